@@ -13,12 +13,12 @@ from collections import defaultdict
 
 import numpy as np
 
-from eegprint.analysis.distance import ks_statistics
-from eegprint.analysis.medoids import best_medoids, by_first_member, iterate_medoids
-from eegprint.analysis.published import brownian_bridges
-from eegprint.analysis.smc import height, smc
+from eegprint.analysis.clustering.medoids import best_medoids, by_first_member, iterate_medoids
+from eegprint.analysis.clustering.published import brownian_bridges
+from eegprint.analysis.distance.projective import ks_statistics
+from eegprint.analysis.order.smc import height, smc
 from eegprint.core.tree import built_in
-from eegprint.offline.parallel import Workers
+from eegprint.offline.study.parallel import Workers
 from eegprint.stream.simulator.paper import mean_of_sines
 
 CELLS = list(itertools.product(("ternary", "quaternary"), (300, 600, 900)))

@@ -9,10 +9,10 @@ import click
 import numpy as np
 
 from eegprint.core.records import Layout
-from eegprint.offline.blinks import blinks
-from eegprint.offline.blinks.scoring import closures, score
-from eegprint.offline.traces import electrodes
-from eegprint.session.companions import Companions
+from eegprint.offline.companions.blinks import blinks
+from eegprint.offline.companions.blinks.scoring import closures, score
+from eegprint.offline.preprocess.continuous import electrodes
+from eegprint.pipeline.companions import Companions
 from eegprint.stream.files import Recording, open_recording
 
 

@@ -15,8 +15,8 @@ import eegprint
 from eegprint.core.results import ChannelResult
 from eegprint.core.settings import Settings
 from eegprint.core.tree import ContextTree, built_in
-from eegprint.offline.parallel import Workers
-from eegprint.session.pipeline import run
+from eegprint.offline.study.parallel import Workers
+from eegprint.pipeline.pipeline import run
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.recording import simulated_recording
 

@@ -8,10 +8,10 @@ import time
 import click
 import numpy as np
 
+from eegprint.core.channels import PUBLISHED_ELECTRODES
 from eegprint.core.records import Chunk, Marker, Stimulus
-from eegprint.core.scalp import PUBLISHED_ELECTRODES
 from eegprint.core.settings import ALPHA
-from eegprint.session.companions import Companions
+from eegprint.pipeline.companions import Companions
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.recording import simulated_recording
 

@@ -14,9 +14,9 @@ import itertools
 import numpy as np
 
 from eegprint.core.settings import Settings
-from eegprint.offline.parallel import Workers
-from eegprint.offline.spatial import fit_components
-from eegprint.session.pipeline import run
+from eegprint.offline.preprocess.spatial import fit_components
+from eegprint.offline.study.parallel import Workers
+from eegprint.pipeline.pipeline import run
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.recording import simulated_recording
 

@@ -21,8 +21,8 @@ from eegprint.core.errors import InputError
 from eegprint.core.records import Chunk, Marker
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
-from eegprint.stream.biosemi import ActiView, ActiViewInlet
-from eegprint.stream.inlet import Lost
+from eegprint.stream.sources.biosemi import ActiView, ActiViewInlet
+from eegprint.stream.sources.source import Lost
 from eegprint.stream.xdf import Channel, Recording, RecordingWriter, Stream
 
 SLOW_SECONDS = 2.0

@@ -19,9 +19,9 @@ from scipy.stats import binomtest
 
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
-from eegprint.offline.group import Member, combine, summarise
-from eegprint.offline.parallel import Workers
-from eegprint.session.pipeline import run
+from eegprint.offline.study import Member, combine, summarise
+from eegprint.offline.study.parallel import Workers
+from eegprint.pipeline.pipeline import run
 from eegprint.stream.files import open_recording
 from eegprint.stream.simulator.background import read_background
 from eegprint.stream.simulator.profile import Profile

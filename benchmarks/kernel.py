@@ -14,8 +14,8 @@ from collections.abc import Callable
 import numpy as np
 import psutil
 
-from eegprint.analysis.distance import ProjectiveDistance, memory_needed
-from eegprint.analysis.published import brownian_bridges
+from eegprint.analysis.clustering.published import brownian_bridges
+from eegprint.analysis.distance.projective import ProjectiveDistance, memory_needed
 from eegprint.core.tree import built_in
 
 SAMPLES, TIMED, USUAL = 113, 60, 900

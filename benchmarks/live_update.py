@@ -12,7 +12,7 @@ import numpy as np
 import eegprint
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
-from eegprint.session.pipeline import Pipeline, warm_up
+from eegprint.pipeline.pipeline import Pipeline, warm_up
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.recording import simulated_recording
 

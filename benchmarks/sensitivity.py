@@ -12,10 +12,10 @@ import numpy as np
 from real_eeg import FIRST_SEED, bump, neuromat
 
 import eegprint
-from eegprint.analysis.distance import ks_statistics
-from eegprint.analysis.published import brownian_bridges
+from eegprint.analysis.clustering.published import brownian_bridges
+from eegprint.analysis.distance.projective import ks_statistics
 from eegprint.core.tree import built_in
-from eegprint.offline.parallel import Workers
+from eegprint.offline.study.parallel import Workers
 
 TREE = built_in("ternary")
 BRIDGES = brownian_bridges(300, 113, 0)

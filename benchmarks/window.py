@@ -22,7 +22,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from eegprint.core.records import Chunk, Layout, Marker
 from eegprint.core.settings import Settings
 from eegprint.gui.replay import ReplayWindow
-from eegprint.session.replay import Replay
+from eegprint.live.replay import Replay
 from eegprint.stream.files import Recording
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.recording import simulated_recording

@@ -9,15 +9,15 @@ __version__ = "0.1.0"
 _HOMES = {
     "ContextTree": "core.tree",
     "InputError": "core.errors",
-    "ProjectiveDistance": "analysis.distance",
+    "ProjectiveDistance": "analysis.distance.projective",
     "analyze": "offline.analyze",
-    "blinks": "offline.blinks",
-    "components": "offline.components",
+    "blinks": "offline.companions.blinks",
+    "components": "offline.companions.components",
     "ctw": "analysis.entropy",
-    "decode": "offline.decode",
-    "entropy": "offline.entropy",
-    "states": "offline.states",
-    "victor_purpura": "analysis.victor_purpura",
+    "decode": "offline.companions.decode",
+    "entropy": "offline.companions.entropy",
+    "states": "offline.companions.states",
+    "victor_purpura": "analysis.spikes.victor_purpura",
 }
 __all__ = list(_HOMES)
 

@@ -33,6 +33,6 @@ from eegprint.cli.options import names
 @companion_options("blinks.csv and figures")
 def command(file: Path, **options: Any) -> Any:
     """Find and measure the blinks of a recording."""
-    from eegprint.offline.blinks import blinks
+    from eegprint.offline.companions.blinks import blinks
 
     return blinks(file, **options)

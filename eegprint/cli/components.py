@@ -24,6 +24,6 @@ from eegprint.cli.options import names
 @companion_options("figures")
 def command(file: Path, **options: Any) -> Any:
     """Find the patterns that an array's firing rates, or a recording's EEG channels, share."""
-    from eegprint.offline.components import components
+    from eegprint.offline.companions.components import components
 
     return components(file, **options)

@@ -33,6 +33,6 @@ def command(file: Path, **options: Any) -> Any:
 
     FILE is a table with the columns trial, label and time, or a recording whose markers start the trials.
     """
-    from eegprint.offline.decode import decode
+    from eegprint.offline.companions.decode import decode
 
     return decode(file, **options)

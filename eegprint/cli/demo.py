@@ -44,7 +44,7 @@ def command(
     from eegprint.core.protocol import single_run
     from eegprint.core.tree import load_tree
     from eegprint.gui.display import require_display
-    from eegprint.session.demo import start_demo
+    from eegprint.live.demo import start_demo
 
     if not speed > 0:
         raise click.BadParameter("give a number.", param_hint="--speed")

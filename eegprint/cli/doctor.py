@@ -28,7 +28,7 @@ def command(protocol_file: str, equip: Equip, out: Path, network: bool, as_json:
 
     protocol = equip(load_protocol(protocol_file))
     lsl.configure(network)
-    from eegprint.session.doctor import equipment, examine
+    from eegprint.live.doctor import equipment, examine
 
     findings = list(tqdm(examine(protocol, out), desc="Checking", unit=" checks", leave=False, disable=None))
     found = equipment()

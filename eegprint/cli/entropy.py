@@ -38,6 +38,6 @@ from eegprint.cli.options import pairs_option
 @companion_options("figures")
 def command(bias: bool, repeats: int, file: Path | None = None, **options: Any) -> Any:
     """Estimate the entropy rate of symbols, spike times or a recording's stimuli."""
-    from eegprint.offline.entropy import entropy
+    from eegprint.offline.companions.entropy import entropy
 
     return entropy(file, bias=repeats if bias else 0, **options)

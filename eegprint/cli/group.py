@@ -11,7 +11,7 @@ from eegprint.cli.parallel_options import parallel_options
 from eegprint.cli.reading import reading_options
 
 if TYPE_CHECKING:
-    from eegprint.offline.group import Study
+    from eegprint.offline.study import Study
 
 
 @click.command()
@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 @json_option
 def command(folder: Path, out: Path, as_json: bool, **options: Any) -> None:
     """Analyse a study: a folder with a file or a subfolder for each participant, or a BIDS dataset."""
-    from eegprint.offline.group import analyze_group
     from eegprint.offline.report.group import write_group_report
+    from eegprint.offline.study import analyze_group
 
     study = analyze_group(folder, out, **options)
     report = write_group_report(study, out, folder.resolve().name)

@@ -19,9 +19,9 @@ from eegprint.core.errors import InputError
 
 if TYPE_CHECKING:
     from eegprint.core.protocol import Protocol
-    from eegprint.session.analyst import Findings
-    from eegprint.session.live import LiveSession
-    from eegprint.stream.biosemi import ActiView
+    from eegprint.live.analyst import Findings
+    from eegprint.live.supervisor import LiveSession
+    from eegprint.stream.sources.biosemi import ActiView
 
 headless_option = click.option("--headless", is_flag=True, help="Run without a window.")
 out_option = click.option(
@@ -63,7 +63,7 @@ def amplifier_options(command: Command) -> Command:
         **values: Any,
     ) -> Any:
         from eegprint.core import lsl
-        from eegprint.session.recorder import Wiring
+        from eegprint.live.recorder import Wiring
         from eegprint.stream.units import volts_per_unit
 
         if units is not None and volts_per_unit(units) is None:
@@ -80,7 +80,7 @@ def amplifier_options(command: Command) -> Command:
 
 
 def _actiview(address: str, n_channels: int | None, sfreq: float | None) -> "ActiView":
-    from eegprint.stream.biosemi import ActiView
+    from eegprint.stream.sources.biosemi import ActiView
 
     host, _, port = address.rpartition(":")
     if not (host and port.isdecimal() and 0 < int(port) < 2**16):
@@ -121,7 +121,7 @@ class Interrupts:
 
 @contextlib.contextmanager
 def interrupts() -> Iterator[Interrupts]:
-    from eegprint.session.child import STOP_SIGNALS
+    from eegprint.live.child import STOP_SIGNALS
 
     received = Interrupts()
     # Under nohup, a closed terminal is meant to change nothing.

@@ -15,7 +15,7 @@ def parallel_options(command: Command) -> Command:
     @click.option("--dask", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
     @functools.wraps(command)
     def collect(jobs: int | None, dask: str | None, **values: Any) -> Any:
-        from eegprint.offline.parallel import Workers
+        from eegprint.offline.study.parallel import Workers
 
         if jobs and dask:
             raise click.UsageError("A Dask cluster has its own workers. Give --jobs or --dask, not both.")

@@ -11,7 +11,7 @@ from eegprint.cli.parallel_options import parallel_options
 from eegprint.cli.simulation_options import simulation_options
 
 if TYPE_CHECKING:
-    from eegprint.offline.power import PowerTable
+    from eegprint.offline.study.power import PowerTable
 
 
 @click.command()
@@ -52,8 +52,8 @@ if TYPE_CHECKING:
 def command(tree: str, epsilon: float, out: Path, as_json: bool, **options: Any) -> None:
     """Find how many stimuli and participants an effect needs, in simulated noise or that of a --pilot."""
     from eegprint.core.tree import load_tree
-    from eegprint.offline.power import power
     from eegprint.offline.report.power import write_power_report
+    from eegprint.offline.study.power import power
 
     out.mkdir(parents=True, exist_ok=True)  # to fail now rather than after the simulation
     table = power(tree=load_tree(tree, epsilon), **options)

@@ -12,7 +12,7 @@ from eegprint.cli.output import emit, summary
 from eegprint.cli.reading import reading_options
 
 if TYPE_CHECKING:
-    from eegprint.session.replay import Replay
+    from eegprint.live.replay import Replay
     from eegprint.stream.files import Reading
 
 
@@ -38,7 +38,7 @@ def command(
     """Watch a recording go through the live window."""
     from eegprint.gui.app import show_replay
     from eegprint.gui.display import require_display
-    from eegprint.session.replay import start_replay
+    from eegprint.live.replay import start_replay
 
     if speed is not None and math.isnan(speed):
         raise click.BadParameter("give a number.", param_hint="--speed")

@@ -48,7 +48,7 @@ def command(
     tables: tuple[int, ...], lengths: tuple[int, ...], noise: str, store: Path, as_json: bool, **options: Any
 ) -> None:
     """Run the paper's Tables 1 to 4 with its method and with the default."""
-    from eegprint.offline.reproduce import as_text, reproduce
+    from eegprint.offline.study.reproduce import as_text, reproduce
 
     noises: Any = ("variance", "sd") if noise == "both" else (noise,)
     try:

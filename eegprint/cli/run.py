@@ -11,7 +11,7 @@ from eegprint.cli.options import analysis_options, json_option
 from eegprint.cli.output import tell
 
 if TYPE_CHECKING:
-    from eegprint.session.recorder import Wiring
+    from eegprint.live.recorder import Wiring
 
 
 @click.command()
@@ -46,7 +46,7 @@ def command(
     from eegprint.core.protocol import load_protocol
     from eegprint.gui.app import show_run
     from eegprint.gui.display import require_display
-    from eegprint.session.experiment import Session
+    from eegprint.live.experiment import Session
 
     protocol = equip(load_protocol(protocol_file))
     protocol = protocol.changed(

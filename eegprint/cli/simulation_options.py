@@ -12,7 +12,7 @@ KINDS = ("none", "last-stimulus", "overlap", "context", "average", "autoregressi
 
 
 def _electrodes(text: str) -> tuple[str, ...]:
-    from eegprint.stream.xdf.montage import BIOSEMI_CAPS, biosemi_labels
+    from eegprint.stream.description import BIOSEMI_CAPS, biosemi_labels
 
     if not text.isdecimal():
         return names(text)

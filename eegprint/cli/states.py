@@ -23,6 +23,6 @@ from eegprint.cli.options import names
 @companion_options("states.csv and figures")
 def command(file: Path, **options: Any) -> Any:
     """Divide a recording into states, such as alpha, blinks and muscle, by k-means."""
-    from eegprint.offline.states import states
+    from eegprint.offline.companions.states import states
 
     return states(file, **options)

@@ -10,7 +10,7 @@ from eegprint.cli import live
 from eegprint.cli.options import analysis_options, json_option
 
 if TYPE_CHECKING:
-    from eegprint.session.recorder import Wiring
+    from eegprint.live.recorder import Wiring
 
 
 @click.command()
@@ -39,9 +39,9 @@ def command(
     """
     from eegprint.core.settings import Settings
     from eegprint.gui.display import require_display
-    from eegprint.session.archive import checked_id, new_path
-    from eegprint.session.live import USUAL_STIMULI, LiveSession
-    from eegprint.session.recorder import Job
+    from eegprint.live.archive import checked_id, new_path
+    from eegprint.live.recorder import Job
+    from eegprint.live.supervisor import USUAL_STIMULI, LiveSession
 
     settings = Settings().changed(**changes)
     participant = participant and checked_id(participant)

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from eegprint.gui.display import require_display
-from eegprint.session.feed import Feed
+from eegprint.live.feed import Feed
 
 if TYPE_CHECKING:
     from eegprint.gui.window import Window
-    from eegprint.session.experiment import Session
-    from eegprint.session.replay import Replay
+    from eegprint.live.experiment import Session
+    from eegprint.live.replay import Replay
 
 
 def show(feed: Feed, should_close: Callable[[], bool] = lambda: False) -> None:

@@ -7,7 +7,7 @@ from eegprint.core.palette import VERDICT_COLOURS
 from eegprint.core.settings import ALPHA
 from eegprint.gui import theme, widgets
 from eegprint.gui.view import VERDICT_NAMES, View
-from eegprint.session.feed import Status
+from eegprint.live.feed import Status
 
 _FIGURES = {
     "effect size": "How large the effect that the verdict names is against the EEG's spread. 0 is chance.",

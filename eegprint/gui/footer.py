@@ -5,7 +5,7 @@ from pathlib import PurePath
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from eegprint.gui import theme, widgets
-from eegprint.session.feed import Phase, Status
+from eegprint.live.feed import Phase, Status
 
 _LATE = 2.0
 _COLOURS: dict[Phase, str] = {

@@ -9,7 +9,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPen
 
-from eegprint.core.scalp import positions
+from eegprint.core.channels import positions
 from eegprint.gui import theme
 from eegprint.gui.canvas import LEFT, Canvas, Painter
 

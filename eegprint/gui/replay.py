@@ -6,8 +6,8 @@ from PySide6.QtGui import QKeySequence, QShortcut
 
 from eegprint.gui import widgets
 from eegprint.gui.window import Window
-from eegprint.session.feed import Status
-from eegprint.session.replay import Replay
+from eegprint.live.feed import Status
+from eegprint.live.replay import Replay
 
 _SPEEDS = (0.5, 1.0, 2.0, 5.0, 10.0, 30.0, math.inf)
 

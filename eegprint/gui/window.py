@@ -12,7 +12,7 @@ from eegprint.gui.banner import Banner, Notices
 from eegprint.gui.board import Board
 from eegprint.gui.footer import Footer
 from eegprint.gui.view import View, Viewpoint
-from eegprint.session.feed import Feed, Status
+from eegprint.live.feed import Feed, Status
 
 _FRAME_MS = 25
 _SECONDS_BETWEEN_RESULTS = 0.25

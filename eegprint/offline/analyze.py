@@ -8,9 +8,9 @@ from eegprint.core.records import Condition
 from eegprint.core.results import Result
 from eegprint.core.settings import Settings
 from eegprint.core.tree import ContextTree, load_tree
-from eegprint.session.pipeline import run
-from eegprint.stream.labels import plain
-from eegprint.stream.trials import as_labels, from_arrays, from_epochs
+from eegprint.pipeline.pipeline import run
+from eegprint.stream.epoching.trials import as_labels, from_arrays, from_epochs
+from eegprint.stream.events.labels import plain
 
 
 def analyze(

@@ -11,7 +11,7 @@ import mne
 
 from eegprint.core.errors import InputError
 from eegprint.core.records import MARKED_BAD
-from eegprint.stream.epoch_file import fif_name
+from eegprint.stream.epoching.epoch_file import fif_name
 from eegprint.stream.files import Recording
 from eegprint.stream.files.events import CONDITION
 from eegprint.stream.files.recording import SIMULATED, stem

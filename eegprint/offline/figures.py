@@ -17,8 +17,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Ellipse
 from matplotlib.ticker import NullFormatter
 
+from eegprint.core.channels import positions
 from eegprint.core.palette import CLUSTER_COLOURS
-from eegprint.core.scalp import positions
 
 INK, MUTED, FAINT = "#1F2733", "#667080", "#D0D4DA"
 MOST_NAMED_ELECTRODES = 70

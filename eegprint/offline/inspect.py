@@ -16,11 +16,11 @@ import numpy as np
 from eegprint.core.records import Chunk, Layout, Trial
 from eegprint.core.settings import Settings
 from eegprint.core.tree import MAX_SYMBOLS
-from eegprint.stream.cleaning import FLAT_BELOW
+from eegprint.stream.epoching.cleaning import FLAT_BELOW
+from eegprint.stream.events.labels import is_pause, symbol_of
 from eegprint.stream.files import Recording
 from eegprint.stream.files.events import chain_of
 from eegprint.stream.files.signals import listing
-from eegprint.stream.labels import is_pause, symbol_of
 
 LARGE_OFFSET, GLITCH = 1e-3, 2e-3
 NOISY_FACTOR = 5

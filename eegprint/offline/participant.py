@@ -11,10 +11,10 @@ from tqdm import tqdm
 from eegprint.core.errors import NO_MARKERS, InputError
 from eegprint.core.records import Chunk, Layout, Record
 from eegprint.core.settings import Settings
-from eegprint.offline.spatial import fit_components
-from eegprint.session.pipeline import Pipeline
-from eegprint.stream.cleaning import respell
-from eegprint.stream.epoch_file import to_epochs
+from eegprint.offline.preprocess.spatial import fit_components
+from eegprint.pipeline.pipeline import Pipeline
+from eegprint.stream.epoching.cleaning import respell
+from eegprint.stream.epoching.epoch_file import to_epochs
 from eegprint.stream.files import Reading, Recording, open_recordings
 from eegprint.stream.files.signals import listing
 
@@ -39,7 +39,7 @@ def analyze_files(
     steps: list[str] = []
     cleanings: list[Callable[[Iterable[Record]], Iterator[Record]]] = [iter] * len(recordings)
     if remove_blinks:
-        from eegprint.offline.blinks import fit_removal
+        from eegprint.offline.companions.blinks import fit_removal
 
         removals = [
             fit_removal(recording, bads=settings.bads, seed=settings.seed) for recording in recordings

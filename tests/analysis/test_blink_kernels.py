@@ -4,7 +4,7 @@ import pytest
 from eegprint.analysis.blinks import blinker
 from eegprint.analysis.blinks.dependence import blink_dependence
 from eegprint.analysis.blinks.shape import measure
-from eegprint.analysis.mending import mended
+from eegprint.analysis.glitches import mended
 from eegprint.analysis.quantiles import quantile
 from eegprint.core.records import Stimulus
 from eegprint.core.tree import built_in

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from eegprint.analysis import components, synchrony
+from eegprint.analysis import components
+from eegprint.analysis.spikes import synchrony
 
 
 def mixed(seed, n_sources, n_samples=600):

@@ -7,9 +7,9 @@ from scipy.io import loadmat
 from scipy.stats import ks_2samp
 
 from eegprint import InputError, ProjectiveDistance
-from eegprint.analysis import distance_ranks
-from eegprint.analysis.distance import ks_statistics, memory_needed
-from eegprint.analysis.published import pruned_tree
+from eegprint.analysis.clustering.published import pruned_tree
+from eegprint.analysis.distance import ranks as distance_ranks
+from eegprint.analysis.distance.projective import ks_statistics, memory_needed
 
 
 def slow_statistics(projections, labels):

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from eegprint.analysis import clusters, contrasts, features
-from eegprint.analysis.distance import ks_statistics
-from eegprint.analysis.embedding import Discriminants
-from eegprint.analysis.looks import planned_looks
+from eegprint.analysis.clustering import clusters
+from eegprint.analysis.clustering.embedding import Discriminants
+from eegprint.analysis.distance.projective import ks_statistics
+from eegprint.analysis.evidence import features
+from eegprint.analysis.evidence import tester as contrasts
+from eegprint.analysis.evidence.looks import planned_looks
 
 
 def test_looks_share_one_error_rate():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from eegprint.analysis.evidence import Evidence
+from eegprint.analysis.evidence.electrode import Evidence
 from eegprint.analysis.group import combined_p, consensus, evened, group_p, mode_tree, paired_p, separation
 from eegprint.core.tree import BUILT_IN, built_in
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from eegprint import InputError
-from eegprint.analysis import medoids
-from eegprint.analysis.medoids import best_medoids, by_first_member, iterate_medoids
+from eegprint.analysis.clustering import medoids
+from eegprint.analysis.clustering.medoids import best_medoids, by_first_member, iterate_medoids
 
 
 def random_distances(rng, size, shift=0.0):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from eegprint import victor_purpura
-from eegprint.analysis import neighbours
+from eegprint.analysis.spikes import decoding as neighbours
 
 
 def credit(matrix, labels, trial, others):

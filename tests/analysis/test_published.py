@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from eegprint.analysis.published import brownian_bridges, clusters_by_law, pruned_tree
+from eegprint.analysis.clustering.published import brownian_bridges, clusters_by_law, pruned_tree
 from eegprint.core.tree import built_in
 
 

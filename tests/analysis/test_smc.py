@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 import numpy as np
 import pytest
 
-from eegprint.analysis.champions import Champions
-from eegprint.analysis.smc import height, search_depth, smc
-from eegprint.analysis.smc_bootstrap import JoinedBlocks, blocks_between
+from eegprint.analysis.order.bootstrap import JoinedBlocks, blocks_between
+from eegprint.analysis.order.champions import Champions
+from eegprint.analysis.order.smc import height, search_depth, smc
 from eegprint.core.tree import built_in
 
 # The champions of two corpora of Portuguese rhythm (Galves et al. 2012): log-likelihoods and contexts.

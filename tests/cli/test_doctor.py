@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from eegprint.session import doctor
+from eegprint.live import doctor
 from tests.helpers import eegprint, invoke
 from tests.pulse import sound_server
 

@@ -8,7 +8,7 @@ import pyxdf
 
 from eegprint.cli.live import Interrupts, narrate
 from eegprint.core.results import Snapshot
-from eegprint.session.feed import Status
+from eegprint.live.feed import Status
 from tests.amplifiers import (
     ActiViewStandIn,
     LslAmplifier,

@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from eegprint.gui.replay import ReplayWindow
-from eegprint.session.replay import start_replay
+from eegprint.live.replay import start_replay
 from eegprint.stream.files import Reading
 from tests.helpers import eegprint
 from tests.pulse import wait_for

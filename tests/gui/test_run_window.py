@@ -12,8 +12,8 @@ from eegprint.cli.live import conclude
 from eegprint.core.protocol import single_run
 from eegprint.core.tree import built_in
 from eegprint.gui.run.window import RunWindow
-from eegprint.session.experiment import Session
-from eegprint.session.recorder import Wiring
+from eegprint.live.experiment import Session
+from eegprint.live.recorder import Wiring
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.server import spawned
 from tests.pulse import sound_server

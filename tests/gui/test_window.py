@@ -9,20 +9,20 @@ from PySide6.QtGui import QColor, QImage, QTextDocument
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QLabel, QMessageBox
 
+from eegprint.core.channels import PUBLISHED_ELECTRODES
 from eegprint.core.config import config_folder
 from eegprint.core.palette import VERDICT_COLOURS
 from eegprint.core.records import Chunk
 from eegprint.core.results import BlinkFinding, Snapshot
-from eegprint.core.scalp import PUBLISHED_ELECTRODES
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
 from eegprint.gui import board, theme, widgets
 from eegprint.gui.head import Electrode, HeadMap
 from eegprint.gui.view import steady_colours
 from eegprint.gui.window import Window
-from eegprint.session.feed import Status, Traces
-from eegprint.session.pipeline import Pipeline
-from eegprint.session.scope import Scope
+from eegprint.live.feed import Status, Traces
+from eegprint.live.trace_buffer import Scope
+from eegprint.pipeline.pipeline import Pipeline
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.recording import simulated_recording
 

@@ -6,8 +6,8 @@ import pytest
 
 import eegprint
 from eegprint.core.records import Chunk
-from eegprint.offline.blinks import fit_removal
-from eegprint.offline.traces import as_recording
+from eegprint.offline.companions.blinks import fit_removal
+from eegprint.offline.preprocess.continuous import as_recording
 from tests.blinking import blinking, found_share, pink
 from tests.helpers import document, invoke, refusal
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import eegprint
-from eegprint.offline.decode import decode_distances
+from eegprint.offline.companions.decode import decode_distances
 from tests.blinking import bumps, pink
 from tests.helpers import document, invoke, refusal
 

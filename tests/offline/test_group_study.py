@@ -7,10 +7,10 @@ import pytest
 
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
-from eegprint.offline.group import Member, analyze_group, combine
-from eegprint.offline.group.folder import find_runs
-from eegprint.offline.parallel import Workers
-from eegprint.offline.power import power
+from eegprint.offline.study import Member, analyze_group, combine
+from eegprint.offline.study.folder import find_runs
+from eegprint.offline.study.parallel import Workers
+from eegprint.offline.study.power import power
 from eegprint.stream.simulator.files import write_recording
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.xdf import RecordingWriter

@@ -6,8 +6,8 @@ import pytest
 
 import eegprint
 from eegprint.core.errors import InputError
-from eegprint.offline.group.folder import find_runs
-from eegprint.stream.cleaning import respell
+from eegprint.offline.study.folder import find_runs
+from eegprint.stream.epoching.cleaning import respell
 from tests.helpers import document, refusal
 from tests.recordings import (
     NAMES,

@@ -5,8 +5,8 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from eegprint import InputError
-from eegprint.offline import parallel
-from eegprint.offline.parallel import Workers
+from eegprint.offline.study import parallel
+from eegprint.offline.study.parallel import Workers
 
 MATRICES = [np.random.default_rng(seed).normal(size=(9, 9)) for seed in range(7)]
 

@@ -4,9 +4,9 @@ import pytest
 from eegprint.core.records import Chunk
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
-from eegprint.offline.parallel import Workers
-from eegprint.offline.power import _p_values, power
-from eegprint.session.pipeline import run
+from eegprint.offline.study.parallel import Workers
+from eegprint.offline.study.power import _p_values, power
+from eegprint.pipeline.pipeline import run
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.recording import simulated_recording
 from tests.helpers import document, invoke, refusal

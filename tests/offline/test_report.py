@@ -16,10 +16,10 @@ from eegprint.core.results import Snapshot
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
 from eegprint.offline.report import write_report
-from eegprint.session.pipeline import run
+from eegprint.pipeline.pipeline import run
+from eegprint.stream.epoching.trials import from_arrays
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.recording import simulated_recording
-from eegprint.stream.trials import from_arrays
 
 SCRIPT = "<script>document.title='ran'</script>"
 NAMES = ("Fz", "Pz", SCRIPT, "=1+1", r"$\nosuch$ 脳" + "\x01")

@@ -2,8 +2,8 @@ import pytest
 
 from eegprint import analyze
 from eegprint.core.tree import built_in
-from eegprint.offline.reproduce import PUBLISHED, published_method
-from eegprint.offline.run_store import RunStore
+from eegprint.offline.study.reproduce import PUBLISHED, published_method
+from eegprint.offline.study.run_store import RunStore
 from eegprint.stream.simulator.paper import paper_epochs
 from tests.helpers import document, invoke, refusal
 

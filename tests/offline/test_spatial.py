@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from eegprint.core.channels import PUBLISHED_ELECTRODES as NAMES
 from eegprint.core.errors import InputError
 from eegprint.core.records import Chunk, Layout, Marker, Trial
-from eegprint.core.scalp import PUBLISHED_ELECTRODES as NAMES
 from eegprint.core.settings import Settings
-from eegprint.offline import spatial
-from eegprint.offline.spatial import fit_components
-from eegprint.session.pipeline import run
+from eegprint.offline.preprocess import spatial
+from eegprint.offline.preprocess.spatial import fit_components
+from eegprint.pipeline.pipeline import run
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.recording import simulated_recording
 from tests.helpers import invoke

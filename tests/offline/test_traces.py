@@ -3,7 +3,7 @@ import pytest
 from scipy import signal
 
 from eegprint import InputError
-from eegprint.offline.traces import as_recording, load, timed_markers
+from eegprint.offline.preprocess.continuous import as_recording, load, timed_markers
 from tests.helpers import invoke
 
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from eegprint.core.errors import InputError
-from eegprint.stream import biosemi_frames
-from eegprint.stream.biosemi import ActiView, Stamper
-from eegprint.stream.inlet import Absent, Lost
+from eegprint.stream.sources import biosemi_frames
+from eegprint.stream.sources.biosemi import ActiView, Stamper
+from eegprint.stream.sources.source import Absent, Lost
 from tests.amplifiers import ActiViewStandIn, as_frames, bdf_frames
 
 

@@ -8,7 +8,7 @@ from scipy import signal
 from eegprint.core.errors import InputError
 from eegprint.core.records import Chunk, Dropped, Epoch, Gap, Layout, Marker
 from eegprint.core.settings import Settings
-from eegprint.stream.epocher import Epocher
+from eegprint.stream.epoching.epocher import Epocher
 
 SFREQ = 500.0
 LABELS = "211201210211211200211211"

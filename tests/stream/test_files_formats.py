@@ -6,7 +6,7 @@ import scipy.io
 from eegprint.core.errors import InputError
 from eegprint.core.records import Epoch, Trial
 from eegprint.core.settings import Settings
-from eegprint.stream.epocher import Epocher
+from eegprint.stream.epoching.epocher import Epocher
 from eegprint.stream.files import Reading, is_recording, open_recordings
 from tests.recordings import (
     NAMES,

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from eegprint.core.errors import InputError
-from eegprint.stream.inlet import Absent, Lost
-from eegprint.stream.lsl import LslSource
+from eegprint.stream.sources.lsl import LslSource
+from eegprint.stream.sources.source import Absent, Lost
 from tests.amplifiers import (
     LslAmplifier,
     StreamInfo,

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import signal
 
+from eegprint.core.channels import PUBLISHED_ELECTRODES
 from eegprint.core.errors import InputError
 from eegprint.core.records import Chunk, Condition, Marker
-from eegprint.core.scalp import PUBLISHED_ELECTRODES
 from eegprint.core.tree import built_in
 from eegprint.stream.simulator.paper import paper_epochs
 from eegprint.stream.simulator.participant import Participant

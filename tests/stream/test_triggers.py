@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import resample_poly
 
-from eegprint.stream.triggers import SmearedTriggers, TriggerDecoder, status_advice
+from eegprint.stream.events.triggers import SmearedTriggers, TriggerDecoder, status_advice
 
 
 def decode(values, size=10**6, mask=None, sfreq=250):

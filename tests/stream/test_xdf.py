@@ -12,9 +12,9 @@ from eegprint.core.lsl import Description
 from eegprint.core.records import Chunk, Condition, Gap, Layout, Marker
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
-from eegprint.stream.labels import symbol_of
+from eegprint.stream.description import Montage, biosemi_labels
+from eegprint.stream.events.labels import symbol_of
 from eegprint.stream.xdf import Channel, Recording, RecordingWriter, Stream, is_recording, whole_length
-from eegprint.stream.xdf.montage import Montage, biosemi_labels
 
 EEG = Stream("amp", "EEG", 100.0, "float32", (Channel("Fz", "µV", "EEG"), Channel("Cz", "mV", "EEG")))
 MARKERS = Stream("marks", "Markers", 0, "string", (Channel("marker"),))

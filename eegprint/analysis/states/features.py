@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import signal
 
-from eegprint.analysis.mending import mended
+from eegprint.analysis.glitches import mended
 
 HIGHPASS, NOTCH_HALF_WIDTH = 1.0, 3.0
 LOWEST, HIGHEST = 1.0, 40.0

@@ -12,7 +12,7 @@ from eegprint.gui import theme, widgets
 from eegprint.gui.canvas import RIGHT, Canvas, Painter, round_above
 from eegprint.gui.panels.panel import Panel
 from eegprint.gui.view import View
-from eegprint.session.feed import Traces
+from eegprint.live.feed import Traces
 
 _SECONDS = 6.0
 _ROW_PIXELS = 15

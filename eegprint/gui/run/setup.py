@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QDockWidget, QWidget
 from eegprint.gui import widgets
 from eegprint.gui.panels.traces import TracesPanel
 from eegprint.gui.run.signal import SignalPanel, findings
-from eegprint.session.experiment import Session
-from eegprint.session.feed import Status
+from eegprint.live.experiment import Session
+from eegprint.live.feed import Status
 
 # The level moves by steps alone, so that no slip of the hand can jump it from quiet to loud.
 _STEP_DB = 2.0

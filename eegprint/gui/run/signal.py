@@ -11,7 +11,7 @@ from eegprint.gui.head import Electrode, HeadMap
 from eegprint.gui.panels.panel import Panel
 from eegprint.gui.panels.scalp import shade
 from eegprint.gui.view import View
-from eegprint.session.signal_check import MAINS_UV, NOISY_UV, OFFSET_MV, ChannelCheck, SignalCheck
+from eegprint.live.signal_check import MAINS_UV, NOISY_UV, OFFSET_MV, ChannelCheck, SignalCheck
 
 
 class _Measure(NamedTuple):

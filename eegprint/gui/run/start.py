@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QLineEdit, QListWidget, QWidget
 
 from eegprint.core.errors import InputError
 from eegprint.gui import widgets
-from eegprint.session.experiment import Session
+from eegprint.live.experiment import Session
 
 
 class StartPage(QWidget):

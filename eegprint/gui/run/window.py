@@ -12,8 +12,8 @@ from eegprint.gui import theme, widgets
 from eegprint.gui.run.setup import SetupPage
 from eegprint.gui.run.start import StartPage
 from eegprint.gui.window import Window
-from eegprint.session.experiment import Session
-from eegprint.session.feed import Status
+from eegprint.live.experiment import Session
+from eegprint.live.feed import Status
 
 QUICK_NOTES = {"M": "movement", "T": "talking", "D": "drowsy", "E": "electrode"}
 _REPLY_MS = 8000

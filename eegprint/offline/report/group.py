@@ -8,16 +8,16 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
+from eegprint.core.channels import positions
 from eegprint.core.palette import VERDICT_COLOURS
-from eegprint.core.scalp import positions
 from eegprint.core.settings import ALPHA
 from eegprint.offline.figures import style
-from eegprint.offline.group import Electrode, Study
 from eegprint.offline.report import methods, panels
 from eegprint.offline.report.page import Page
 from eegprint.offline.report.panels import WIDTH
 from eegprint.offline.report.participant import MOST_DETAILED, RANKS, headline
 from eegprint.offline.report.tables import braces
+from eegprint.offline.study import Electrode, Study
 
 MOST_NAMES = 70
 OWN_FINDINGS = ("verdict", "p_response", "p_history", "history_effect", "order", "problem")

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from eegprint import __version__
-from eegprint.analysis import clusters, evidence, sequence
-from eegprint.analysis.smc_bootstrap import RESAMPLES
+from eegprint.analysis.clustering import clusters
+from eegprint.analysis.evidence import electrode as evidence
+from eegprint.analysis.order import sequence
+from eegprint.analysis.order.bootstrap import RESAMPLES
 from eegprint.core.records import LONGEST_HISTORY
 from eegprint.core.results import Result, Snapshot
 from eegprint.core.settings import ALPHA, Settings

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 
 from eegprint import __version__
 from eegprint.core.palette import CLUSTER_COLOURS, VERDICT_COLOURS
-from eegprint.core.tables import write_csv
 from eegprint.offline.figures import MUTED, save
+from eegprint.stream.tables.table import write_csv
 
 PAGE, FIGURES, TABLES = "report.html", "figures", "tables"
 

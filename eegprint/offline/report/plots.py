@@ -11,9 +11,9 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from eegprint.core.channels import positions
 from eegprint.core.palette import VERDICT_COLOURS
 from eegprint.core.results import BlinkFinding, ChannelResult, Result, StateStrip
-from eegprint.core.scalp import positions
 from eegprint.core.settings import ALPHA
 from eegprint.offline.figures import FAINT, INK, MUTED, head_map, style
 from eegprint.offline.report import panels

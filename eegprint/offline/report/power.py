@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from eegprint.offline.figures import INK, style
-from eegprint.offline.power import Cell, PowerTable
 from eegprint.offline.report.page import Page
 from eegprint.offline.report.panels import WIDTH
+from eegprint.offline.study.power import Cell, PowerTable
 
 COLUMNS = 3
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from eegprint.core.errors import InputError
-from eegprint.core.numerals import natural_order
-from eegprint.core.tables import read_table
 from eegprint.stream.files.event_table import read_events
 from eegprint.stream.files.recording import Reading
 from eegprint.stream.files.signals import Signal, listing
+from eegprint.stream.tables.numerals import natural_order
+from eegprint.stream.tables.table import read_table
 from eegprint.stream.units import channel_kind
 
 _DATA_FILE = re.compile(r"sub-.+_eeg\.(vhdr|edf|bdf|set|fif)")

@@ -10,11 +10,11 @@ import numpy as np
 
 from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
+from eegprint.stream.events.triggers import status_advice
+from eegprint.stream.files.event_sources import Source, label_text
 from eegprint.stream.files.raws import ANNOTATIONS, from_raw
 from eegprint.stream.files.signals import Channel, Signal, listing
-from eegprint.stream.files.sources import Source, label_text
 from eegprint.stream.files.timeline import Timeline
-from eegprint.stream.triggers import status_advice
 from eegprint.stream.units import channel_kind, volts_per_unit
 
 SLOWEST_EEG = 60.0

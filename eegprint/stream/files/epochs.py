@@ -12,10 +12,10 @@ from pymatreader import read_mat
 
 from eegprint.core.errors import InputError
 from eegprint.core.records import Layout, Marker, Record, Trial
-from eegprint.stream import trials
+from eegprint.stream.epoching import trials
+from eegprint.stream.events.history import is_pause
+from eegprint.stream.files.event_sources import label_text
 from eegprint.stream.files.recording import Reading, Recording
-from eegprint.stream.files.sources import label_text
-from eegprint.stream.history import is_pause
 from eegprint.stream.units import channel_kind, volts_per_unit
 
 

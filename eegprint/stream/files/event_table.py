@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.core.numerals import is_missing
 from eegprint.core.records import Marker
-from eegprint.core.tables import Table, read_table
-from eegprint.stream.files.sources import Source, label_text
+from eegprint.stream.files.event_sources import Source, label_text
 from eegprint.stream.files.timeline import Timeline
+from eegprint.stream.tables.numerals import is_missing
+from eegprint.stream.tables.table import Table, read_table
 
 SHORTEST_INTERVAL = 0.005
 """Events that are closer on average were read in too small a unit."""

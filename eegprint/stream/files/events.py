@@ -11,10 +11,10 @@ import numpy as np
 from eegprint.core.records import MARKED_BAD, Marker
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in, recognise
-from eegprint.stream.files.sources import Source
+from eegprint.stream.events.history import is_pause as is_long
+from eegprint.stream.events.labels import EGI_SYMBOLS, is_pause, plain
+from eegprint.stream.files.event_sources import Source
 from eegprint.stream.files.timeline import Timeline
-from eegprint.stream.history import is_pause as is_long
-from eegprint.stream.labels import EGI_SYMBOLS, is_pause, plain
 
 CONDITION = "condition: "
 """Starts the label of an event that names the condition of the stimuli from there on."""

@@ -11,7 +11,7 @@ from pymatreader import read_mat
 
 from eegprint.core.errors import InputError
 from eegprint.core.records import PUBLISHED_INTERVAL, Record
-from eegprint.stream import trials
+from eegprint.stream.epoching import trials
 from eegprint.stream.files.epochs import of_trials
 from eegprint.stream.files.recording import Reading, Recording
 

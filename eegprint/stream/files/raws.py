@@ -10,9 +10,9 @@ import numpy as np
 
 from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
+from eegprint.stream.files.event_sources import Source, label_text
 from eegprint.stream.files.recording import SIMULATED
 from eegprint.stream.files.signals import BLOCK_VALUES, Channel, Signal
-from eegprint.stream.files.sources import Source, label_text
 from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.units import channel_kind, volts_per_unit
 

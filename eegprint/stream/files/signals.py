@@ -14,9 +14,9 @@ import numpy as np
 from eegprint.core.errors import InputError
 from eegprint.core.records import Chunk, Condition, Gap, Layout, Marker, Record
 from eegprint.stream.files import events
+from eegprint.stream.files.event_sources import Source, merge, of_trigger_channel
 from eegprint.stream.files.event_table import read_events
 from eegprint.stream.files.recording import Reading, Recording
-from eegprint.stream.files.sources import Source, merge, of_trigger_channel
 from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.units import Kind, likely_unit, volts_per_unit
 

@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.core.numerals import is_missing
 from eegprint.core.records import Marker
-from eegprint.core.tables import Block, Table, plain, read_table
-from eegprint.stream.cleaning import MAX_CHANNELS
+from eegprint.stream.epoching.cleaning import MAX_CHANNELS
 from eegprint.stream.files import text_times
+from eegprint.stream.files.event_sources import Source, label_text
 from eegprint.stream.files.recording import Reading
 from eegprint.stream.files.signals import Channel, Signal, Spool
-from eegprint.stream.files.sources import Source, label_text
+from eegprint.stream.tables.numerals import is_missing
+from eegprint.stream.tables.table import Block, Table, plain, read_table
 from eegprint.stream.units import channel_kind, volts_per_unit
 
 FEWEST_ROWS = 100

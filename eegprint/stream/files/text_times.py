@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.core.tables import Block, Table, plain
-from eegprint.stream.epocher import BREAK_SECONDS
+from eegprint.stream.epoching.epocher import BREAK_SECONDS
 from eegprint.stream.files.recording import MAX_SFREQ
 from eegprint.stream.files.timeline import Timeline
+from eegprint.stream.tables.table import Block, Table, plain
 
 USUAL_RATES = (
     100,

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from eegprint.core.records import Marker
-from eegprint.stream.epocher import BREAK_SECONDS
-from eegprint.stream.tape import Stretch
+from eegprint.stream.epoching.buffer import Stretch
+from eegprint.stream.epoching.epocher import BREAK_SECONDS
 
 
 @dataclass(eq=False)

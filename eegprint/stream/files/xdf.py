@@ -14,10 +14,10 @@ import numpy as np
 from eegprint.core import lsl
 from eegprint.core.errors import InputError
 from eegprint.core.records import Condition, Marker
-from eegprint.stream.epocher import BREAK_SECONDS
+from eegprint.stream.epoching.epocher import BREAK_SECONDS
+from eegprint.stream.files.event_sources import Source, label_text, of_trigger_channel
 from eegprint.stream.files.recording import Reading
 from eegprint.stream.files.signals import RATE_TOLERANCE, Channel, Signal, Spool
-from eegprint.stream.files.sources import Source, label_text, of_trigger_channel
 from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.units import channel_kind, volts_per_unit
 from eegprint.stream.xdf import Recording as OwnRecording

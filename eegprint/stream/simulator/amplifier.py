@@ -9,7 +9,7 @@ import numpy as np
 from eegprint.core.lsl import Description
 from eegprint.core.records import Marker
 from eegprint.core.tree import BUILT_IN, ContextTree, built_in
-from eegprint.stream.labels import symbol_of
+from eegprint.stream.events.labels import symbol_of
 from eegprint.stream.simulator.participant import Participant
 
 LAG_SECONDS = 0.08

@@ -5,8 +5,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from eegprint.core.channels import PUBLISHED_ELECTRODES
 from eegprint.core.errors import InputError, explain
-from eegprint.core.scalp import PUBLISHED_ELECTRODES
 
 Kind = Literal["none", "last-stimulus", "overlap", "context", "average", "autoregressive"]
 

@@ -16,9 +16,9 @@ from eegprint.core.records import Marker
 from eegprint.core.tree import ContextTree
 from eegprint.stream.simulator.amplifier import Amplifier
 from eegprint.stream.simulator.listener import Listener
+from eegprint.stream.simulator.outputs import ActiViewServer, BioSemiOutlet, PlainOutlet
 from eegprint.stream.simulator.participant import Participant
 from eegprint.stream.simulator.profile import Profile
-from eegprint.stream.simulator.wires import ActiViewServer, BioSemiOutlet, PlainOutlet
 
 Wire = Literal["lsl", "biosemi-lsl", "actiview"]
 

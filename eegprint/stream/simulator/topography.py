@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eegprint.core.scalp import positions
+from eegprint.core.channels import positions
 
 FRONTOCENTRAL = (0.0, 0.3)
 GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))

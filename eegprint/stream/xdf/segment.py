@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from eegprint.core.records import Chunk, Layout, Marker
-from eegprint.stream.triggers import SmearedTriggers, Trigger, TriggerDecoder
+from eegprint.stream.description import Montage
+from eegprint.stream.events.triggers import SmearedTriggers, Trigger, TriggerDecoder
 from eegprint.stream.xdf.format import Stream
-from eegprint.stream.xdf.montage import Montage
 
 
 class Segment:

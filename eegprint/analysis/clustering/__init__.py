@@ -1,0 +1,1 @@
+"""Which strings the EEG does not tell apart."""

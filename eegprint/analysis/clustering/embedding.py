@@ -1,0 +1,113 @@
+"""The few learned coordinates of an epoch on which the adaptive method measures its distances."""
+
+import numpy as np
+from scipy import special
+from scipy.ndimage import uniform_filter1d
+
+from eegprint.analysis.evidence import features
+
+MAX_COORDINATES = 12
+SMALLEST_GROUP = 3
+LEAST_WEIGHT = 0.05
+NEIGHBOURING_COSINES = 9
+
+
+class Embedding:
+    """Discriminants of the waveform, and of its level and powers, which tell laws with one mean apart."""
+
+    def __init__(self, beats: np.ndarray, groups: np.ndarray, sfreq: float) -> None:
+        self._sfreq = sfreq
+        waveform, summary = self._views(beats)
+        spread = np.median(np.abs(features.centred(summary, groups)), axis=0)
+        has_level = spread[0] > 0.02 * np.median(np.abs(features.centred(waveform, groups)), axis=0).max()
+        usable = np.r_[has_level, features.has_power(summary[:, 1:])] & (
+            spread > 1e-9 * np.abs(summary).max(0)
+        )
+        self._scale = np.divide(1, spread, out=np.zeros_like(spread), where=usable)
+        self._waveform = Discriminants(waveform, groups, spectrum=True)
+        self._summary = Discriminants(summary * self._scale, groups, spectrum=False)
+        self.fitted = _joined(self._waveform.fitted, self._summary.fitted)
+        """The coordinates of the epochs that it was learned from."""
+        self.p_equal = 2 * np.minimum(
+            _p_equal_jointly(waveform @ self._waveform.to_white, groups),
+            _p_equal_singly(summary[:, usable], groups),
+        )
+        """For each pair of groups, a p-value for equal means that uses no learned direction."""
+
+    def __call__(self, beat: np.ndarray) -> np.ndarray:
+        """The coordinates of a later epoch."""
+        waveform, summary = self._views(beat[None])
+        return _joined(self._waveform(waveform), self._summary(summary * self._scale))[0]
+
+    def _views(self, beats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        cosines = features.cosines(beats)
+        return cosines[:, 1:], np.column_stack([cosines[:, 0], features.powers(beats, self._sfreq)])
+
+
+class Discriminants:
+    """The directions in which groups' means differ, each weighted by how far it stands above the noise.
+
+    An epoch helped to find them, and would lie falsely close to its own group. `fitted` has that pull taken
+    out, so each group's mean is where it would be had each epoch been left out in turn.
+    """
+
+    def __init__(self, values: np.ndarray, groups: np.ndarray, spectrum: bool) -> None:
+        counts = np.bincount(groups)
+        self._centre = values.mean(axis=0)
+        residuals = features.centred(values, groups)
+        noise_free = np.abs(residuals).max() <= 1e-9 * np.abs(values).max()
+        to_white = features.whitener(values - self._centre if noise_free else residuals)
+        scale = np.sqrt(counts) * (counts >= SMALLEST_GROUP)
+        means = features.group_means(values - self._centre, groups) @ to_white * scale[:, None]
+
+        relevance = _relevance(means) if spectrum and means.size else np.ones(means.shape[1])
+        self.to_white = to_white = to_white * relevance
+        left, strength, right = np.linalg.svd(means * relevance, full_matrices=False)
+        rank = min(MAX_COORDINATES, len(counts) - 1, int(np.sum(strength > 1e-6)))
+        left, strength, right = left[:, :rank], strength[:rank], right[:rank]
+
+        size = np.sum(relevance**2)
+        if spectrum:
+            # A rare string's direction is little stronger than noise's mean, and must still count in full.
+            weights = 1.5 * np.sqrt(np.maximum(1 - size / strength**2, 0))
+        else:
+            weights = np.sqrt(np.maximum(1 - (np.sqrt(size) + np.sqrt(len(counts))) ** 2 / strength**2, 0))
+        weights = weights.clip(LEAST_WEIGHT, 1) / np.linalg.norm(right * relevance, axis=1)
+        self._matrix = to_white @ right.T * weights
+        pull = np.sum((residuals @ to_white) ** 2, axis=1) * (scale / np.maximum(counts - 1, 1))[groups]
+        self.fitted = self(values) - pull[:, None] * (left * weights / strength)[groups]
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return (values - self._centre) @ self._matrix
+
+
+def _relevance(means: np.ndarray) -> np.ndarray:
+    """Near 1 in the bands where the groups differ by more than noise, and small elsewhere."""
+    ratio = uniform_filter1d(np.sum(means**2, axis=0) / max(1, len(means) - 1), NEIGHBOURING_COSINES)
+    return np.sqrt(np.clip(1 - 1.3 / ratio.clip(1e-9), 0.01, 1))
+
+
+def _squared_t(values: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each pair of groups and each column: the squared difference of means, its variance and freedom."""
+    counts, means = np.bincount(groups), features.group_means(values, groups)
+    scatter = features.group_means((values - means[groups]) ** 2, groups) * counts[:, None]
+    freedom = np.maximum(np.add.outer(counts, counts) - 2, 1)
+    variance = (scatter[:, None] + scatter) * (np.add.outer(1 / counts, 1 / counts) / freedom)[..., None]
+    return (means[:, None] - means) ** 2, variance + 1e-12 * values.var(axis=0) + 1e-200, freedom
+
+
+def _p_equal_jointly(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    squares, variance, freedom = _squared_t(values, groups)
+    spread = features.centred(values, groups).var(axis=0) + 1e-100
+    size = max(1.0, spread.sum() ** 2 / np.sum(spread**2)) if len(spread) else 1.0
+    return special.fdtrc(size, size * freedom, squares.sum(axis=2) / variance.sum(axis=2).clip(1e-200))
+
+
+def _p_equal_singly(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    squares, variance, freedom = _squared_t(values, groups)
+    return max(1, values.shape[1]) * special.fdtrc(1, freedom, (squares / variance).max(axis=2, initial=0))
+
+
+def _joined(waveform: np.ndarray, summary: np.ndarray) -> np.ndarray:
+    # The zero keeps one coordinate even for a flat channel.
+    return np.hstack([waveform, summary, np.zeros((len(waveform), 1))])

@@ -1,0 +1,1 @@
+"""The projective distance, kept up to date epoch by epoch."""

@@ -1,0 +1,1 @@
+"""Whether the EEG depends on the stimuli, and on which."""

@@ -1,0 +1,1 @@
+"""The Markov order of a sequence of clusters or symbols."""

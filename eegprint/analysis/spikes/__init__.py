@@ -1,0 +1,1 @@
+"""Distances between trains of events, and what can be decoded from them."""

@@ -1,0 +1,208 @@
+"""A recording played back at a chosen pace, through the analysis process of a live session."""
+
+import math
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from eegprint.core.errors import NO_MARKERS, InputError
+from eegprint.core.records import PUBLISHED_INTERVAL, Chunk, Layout, Marker, Record, Trial
+from eegprint.core.results import Snapshot
+from eegprint.core.settings import Settings
+from eegprint.live.analyst import Analyst, Reached
+from eegprint.live.child import Child, Parent
+from eegprint.live.feed import Phase, Status, Traces
+from eegprint.live.trace_buffer import Scope
+from eegprint.stream.events.labels import symbol_of
+from eegprint.stream.files import Reading, Recording, open_recording
+
+_TURN_SECONDS = 0.02
+_LONGEST_PIECE = 1.0
+_LEAD_SECONDS = 10.0
+"""How much of the recording may wait for the analysis. Beyond that the replay slows down."""
+
+
+@dataclass(frozen=True)
+class _Batch:
+    records: Sequence[Record]
+    played: float
+
+
+@dataclass(frozen=True)
+class _End:
+    warnings: Sequence[str]
+
+
+def start_replay(path: Path, reading: Reading, changes: Mapping[str, Any], speed: float) -> "Replay":
+    """`changes` override the settings stored in the file."""
+    recording = open_recording(path, replace(reading, labels=changes.get("events", {})))
+    if not recording.markers:
+        raise InputError(" ".join(dict.fromkeys([NO_MARKERS, *recording.warnings])))
+    return Replay(recording, (recording.settings or Settings()).changed(**changes), speed)
+
+
+class Replay:
+    """A `Feed`. `speed` and `paused` may be changed at any time, and change nothing in the result."""
+
+    def __init__(self, recording: Recording, settings: Settings, speed: float = 1.0) -> None:
+        self.speed, self.paused = speed, False
+        self.failure: str | None = None
+        self._recording, self._scope, self._empty = recording, Scope(settings.events), Snapshot()
+        self._stimuli = sum(symbol_of(mark.label, settings.events) is not None for mark in recording.markers)
+        self._length = _length(recording)
+        self._played = 0.0
+        self._stopped = self._abandoned = self._ending = False
+        self._analyst = Child("analysis", _analyse, settings, self._stimuli, recording.warnings)
+        self._player = threading.Thread(target=self._run)
+        self._player.start()
+
+    def status(self) -> Status:
+        phase, message = self._phase()
+        paced = phase in ("running", "paused") and math.isfinite(self.speed)
+        return Status(
+            phase,
+            source=self._recording.path.name,
+            message=message,
+            simulated=self._recording.layout.simulated,
+            lag=self._lead / self.speed if paced else 0.0,
+            stimuli_planned=self._stimuli or None,
+            seconds_left=max(0.0, self._length - self._played) / self.speed if paced else None,
+        )
+
+    def traces(self) -> Traces | None:
+        return self._scope.traces()
+
+    def snapshot(self) -> Snapshot:
+        return self._analyst.newest(Snapshot) or self._empty
+
+    def stop(self) -> None:
+        self._stopped = True
+
+    def abandon(self) -> None:
+        """Ends at once, without a final result."""
+        self._stopped = self._abandoned = True
+        self.wait()
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Whether it has ended."""
+        self._player.join(seconds)
+        return not self._player.is_alive()
+
+    @property
+    def _lead(self) -> float:
+        reached = self._analyst.newest(Reached)
+        return self._played - ((reached and reached.time) or 0.0)
+
+    def _phase(self) -> tuple[Phase, str]:
+        if not self._player.is_alive():
+            return ("failed", self.failure) if self.failure else ("finished", "")
+        if self._ending:
+            return "running", "Finishing the analysis."
+        if self._analyst.newest(Reached) is None:
+            return "waiting", "Getting ready. The very first start takes longer, as the analysis is compiled."
+        return ("paused" if self.paused else "running"), ""
+
+    def _run(self) -> None:
+        try:
+            whole = self._play()
+            self._ending = True
+            early = [] if whole else ["The replay was stopped early, so this is not the whole recording."]
+            if not self._abandoned:
+                self._analyst.send(_End([*self._recording.warnings, *early]))
+            while not (self._abandoned or self._analyst.ended):
+                time.sleep(_TURN_SECONDS)
+        except (InputError, OSError) as error:
+            self.failure = str(error)
+        finally:
+            if not (self.failure or self._abandoned or self.snapshot().final):
+                self.failure = self._analyst.failure or "The replay was broken off."
+            self._analyst.end(patience=0)
+
+    def _play(self) -> bool:
+        """Whether it came to the end."""
+        due = 0.0
+        batch: list[Record] = []
+        for record, seconds in self._pieces(self._marked_ahead(self._recording.records())):
+            batch.append(record)
+            if not seconds:
+                continue
+            while self._must_wait(due):
+                if self._stopped or self._analyst.ended:
+                    return False
+                time.sleep(_TURN_SECONDS / 4)
+            # After a pause or a hold-up it goes on from now, and does not rush to catch up.
+            due = max(due, time.monotonic() - 5 * _TURN_SECONDS) + seconds / self.speed
+            self._scope.push(record)
+            self._played += seconds
+            self._analyst.send(_Batch(batch, self._played))
+            batch = []
+        self._analyst.send(_Batch(batch, self._played))
+        return True
+
+    def _must_wait(self, due: float) -> bool:
+        ready = self._analyst.newest(Reached) is not None
+        behind = self._lead > _LEAD_SECONDS
+        return self._stopped or self.paused or not ready or behind or time.monotonic() < due
+
+    def _marked_ahead(self, records: Iterable[Record]) -> Iterator[Record]:
+        """The same records. The scope gets all but samples here, so it has a marker before its chunk."""
+        held: list[Record] = []
+        for record in records:
+            if not isinstance(record, Marker):
+                yield from held
+                held = []
+            if not isinstance(record, Chunk | Trial):
+                self._scope.push(record)
+            held.append(record)
+        yield from held
+
+    def _pieces(self, records: Iterable[Record]) -> Iterator[tuple[Record, float]]:
+        """Each record and how long it lasts. Chunks are cut to about a frame, and gaps take no time."""
+        sfreq = self._recording.layout.sfreq
+        for record in records:
+            if isinstance(record, Chunk):
+                start = 0
+                while start < len(record.stamps):
+                    end = start + math.ceil(sfreq * min(_TURN_SECONDS * self.speed, _LONGEST_PIECE))
+                    piece = Chunk(record.data[:, start:end], record.stamps[start:end])
+                    yield piece, len(piece.stamps) / sfreq
+                    start = end
+            else:
+                sfreq = record.sfreq if isinstance(record, Layout) else sfreq
+                yield record, PUBLISHED_INTERVAL if isinstance(record, Trial) else 0.0
+
+
+def _length(recording: Recording) -> float:
+    if recording.epoched:
+        return PUBLISHED_INTERVAL * len(recording.markers)
+    return recording.n_samples / recording.layout.sfreq
+
+
+class _Inbox:
+    """The records that have come down the pipe. Its time is the seconds played."""
+
+    def __init__(self, parent: Parent) -> None:
+        self.time = 0.0
+        self.end: _End | None = None
+        self._parent = parent
+
+    def read(self) -> Iterator[Record]:
+        for command in self._parent.commands():
+            if isinstance(command, _End):
+                self.end = command
+            else:
+                yield from command.records
+                self.time = command.played
+
+
+def _analyse(parent: Parent, settings: Settings, stimuli: int, warnings: list[str]) -> None:
+    analyst, inbox = Analyst(parent, settings, stimuli), _Inbox(parent)
+    analyst.pipeline.notes += warnings
+    parent.publish(Reached(0.0))
+    analyst.follow(inbox, until=lambda: inbox.end is not None)
+    if inbox.end is not None:
+        analyst.pipeline.notes += inbox.end.warnings
+        parent.publish(analyst.pipeline.finish())

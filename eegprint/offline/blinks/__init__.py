@@ -1,7 +1,0 @@
-"""Blinks in a whole recording, and their removal."""
-
-from eegprint.offline.blinks.finding import blinks
-from eegprint.offline.blinks.removal import Removal, fit_removal
-from eegprint.offline.blinks.result import BlinkResult
-
-__all__ = ["BlinkResult", "Removal", "blinks", "fit_removal"]

@@ -1,0 +1,1 @@
+"""The companion methods, on whole files."""

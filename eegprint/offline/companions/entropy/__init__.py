@@ -1,0 +1,6 @@
+"""Entropy rates of a sequence, of a set of spike trains, or of a recording's stimuli."""
+
+from eegprint.offline.companions.entropy.estimating import entropy
+from eegprint.offline.companions.entropy.result import EntropyResult
+
+__all__ = ["EntropyResult", "entropy"]

@@ -1,0 +1,235 @@
+"""From symbols, spike times or a recording to every estimate of the entropy rate."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from eegprint.analysis.entropy import estimators, structure
+from eegprint.analysis.entropy.bias import bias_against_length, known_sources, renewal_source
+from eegprint.analysis.entropy.mixture import fit_mixture
+from eegprint.analysis.entropy.weighting import fit_tree
+from eegprint.core.errors import InputError
+from eegprint.core.settings import ALPHA
+from eegprint.offline.companions.entropy.result import EntropyResult, Firing, SequenceResult
+from eegprint.offline.companions.sequences import (
+    Symbols,
+    as_symbols,
+    holds_samples,
+    is_text,
+    read_characters,
+    read_columns,
+    stimulus_symbols,
+)
+from eegprint.offline.companions.spikes import Spikes, Timing, as_spikes, listed, read_spikes
+from eegprint.stream.files import Reading
+from eegprint.stream.tables.table import read_table
+
+SYMBOL_DEPTH, SPIKE_DEPTH, SPIKE_WORD = 10, 100, 20
+MOST_BINS = 50_000_000
+FANO_WINDOW, CORRELOGRAM_REACH = 0.1, 0.3
+
+
+@dataclass(frozen=True)
+class _Choices:
+    depth: int | None
+    beta: float | None
+    word: int | None
+    window: int | None
+    matches: int | None
+    renewal_test: bool
+    seed: int
+
+
+def entropy(
+    source: Any = None,
+    depth: int | None = None,
+    *,
+    unit: str | None = None,
+    sfreq: float | None = None,
+    bin_ms: float = 1.0,
+    start: float | None = None,
+    stop: float | None = None,
+    trains: Iterable[str] = (),
+    column: str | None = None,
+    breaks: Iterable[int] = (),
+    beta: float | None = None,
+    word: int | None = None,
+    window: int | None = None,
+    matches: int | None = None,
+    renewal_test: bool = False,
+    bias: int = 0,
+    events: Mapping[str, int] | None = None,
+    reading: Reading | None = None,
+    seed: int = 0,
+) -> EntropyResult:
+    """Every estimate of the entropy rate, and the MAP context tree.
+
+    `source` is a path, a sequence of symbols or, with a `unit`, spike times: one train, a list of them
+    or a mapping from names. `bias` is the number of simulations for a study of the estimators' bias,
+    which needs no source. The other arguments are the options of `eegprint entropy`.
+    """
+    if source is None and not bias:
+        raise InputError("Give a file to analyse, or ask for the study of bias (--bias).")
+    if bias < 0 or bias == 1:
+        raise InputError("The study of bias needs two simulations or more.")
+    choices = _Choices(depth, beta, word, window, matches, renewal_test, seed)
+    reading = reading or Reading(sfreq=sfreq)
+    timing = Timing(unit, reading.sfreq, start, stop)
+    data: Path | Spikes | dict[str, Symbols] = {}
+    if isinstance(source, PathLike) or (isinstance(source, str) and re.search(r"[^\w\s]|_", source)):
+        data = _read(Path(source), timing, column)
+    elif source is not None:
+        data = as_spikes(source, timing) if unit else {"sequence": as_symbols(source, breaks)}
+
+    if isinstance(data, Spikes):
+        result = _of_spikes(
+            data, [trains] if isinstance(trains, str) else list(trains), bin_ms / 1000, choices
+        )
+    elif start is not None or stop is not None or tuple(trains) or bin_ms != 1:
+        raise InputError(
+            "A bin, start, stop or choice of trains needs spike times. State their unit (--unit)."
+        )
+    elif isinstance(data, Path):
+        result = _of_recording(data, events, reading, choices)
+    else:
+        result = EntropyResult({name: _of_symbols(symbols, choices) for name, symbols in data.items()})
+    if renewal_test and not any(one.renewal_test for one in result.sequences.values()):
+        raise InputError("The renewal test needs spike times, or bins of 0 and 1, with more than 30 spikes.")
+    if constant := [name for name, one in result.sequences.items() if len(one.alphabet) == 1]:
+        note = f"There is only one symbol in {listed(constant)}. Any estimate above 0 is bias."
+        result = replace(result, warnings=(*result.warnings, note))
+    return replace(result, bias=_study_bias(result, bias, seed)) if bias else result
+
+
+def _read(path: Path, timing: Timing, column: str | None) -> Path | Spikes | dict[str, Symbols]:
+    """A recording is returned as its path."""
+    if not is_text(path) or (timing.sfreq and not timing.unit):
+        return path
+    if not (timing.unit or column) and (symbols := read_characters(path)):
+        return {path.stem: symbols}
+    table = read_table(path)
+    if timing.unit:
+        return read_spikes(table, timing)
+    if not column and holds_samples(table):
+        return path
+    return read_columns(table, column) or read_spikes(table, timing)
+
+
+def _estimate(symbols: Symbols, depth: int, word: int, choices: _Choices) -> SequenceResult:
+    codes = symbols.codes
+    depth, word = (
+        depth if choices.depth is None else choices.depth,
+        word if choices.word is None else choices.word,
+    )
+    fit = fit_tree(codes, len(symbols.alphabet), depth, choices.beta, symbols.breaks)
+    window, matches = estimators.sliding_window(len(codes), choices.window, choices.matches)
+    rates = {
+        "ctw": fit.bits_per_symbol,
+        "plug_in": estimators.plug_in(codes, word, symbols.breaks),
+        **estimators.lempel_ziv(codes, window, matches),
+    }
+    result = SequenceResult(len(codes), symbols.alphabet, fit, rates, word, window, matches)
+    if symbols.alphabet != ("0", "1") or symbols.breaks:
+        return result
+    rng = np.random.default_rng(choices.seed)
+    mixture = fit_mixture(np.diff(np.flatnonzero(codes)), rng)
+    result = replace(result, bits_per_symbol=rates | {"renewal": estimators.renewal(codes)}, mixture=mixture)
+    if not (choices.renewal_test and mixture):
+        return result
+    order = structure.shuffle_intervals(codes, depth, rng)
+    test = {
+        "verdict": "not-renewal" if order.p_value <= ALPHA else "no-evidence",
+        "p_value": order.p_value,
+        **asdict(order),
+        "segments": [asdict(one) for one in structure.compare_segments(codes, mixture, depth, rng)],
+    }
+    return replace(result, renewal_test=test)
+
+
+def _of_symbols(symbols: Symbols, choices: _Choices) -> SequenceResult:
+    longest = int(np.diff([0, *symbols.breaks, len(symbols.codes)]).max())
+    word = estimators.well_sampled_word(len(symbols.codes), len(symbols.alphabet))
+    return _estimate(symbols, min(SYMBOL_DEPTH, longest // 4), word, choices)
+
+
+def _of_spikes(spikes: Spikes, chosen: list[str], width: float, choices: _Choices) -> EntropyResult:
+    if unknown := [name for name in chosen if name not in spikes.trains]:
+        raise InputError(f"There are no spikes of {listed(unknown)}. Choose from {listed(spikes.trains)}.")
+    names = list(dict.fromkeys(chosen)) or list(spikes.trains)
+    start, n_bins = spikes.bins(width, MOST_BINS)
+
+    def analyse(name: str) -> SequenceResult:
+        train = np.zeros(n_bins, np.uint8)
+        train[spikes.places(name, start, width)] = 1
+        result = _estimate(Symbols(train, ("0", "1")), SPIKE_DEPTH, SPIKE_WORD, choices)
+        whole_windows = int(n_bins * width / FANO_WINDOW + 1e-6)
+        counts = np.bincount(spikes.places(name, start, FANO_WINDOW), minlength=whole_windows)[:whole_windows]
+        deep = result.fit if choices.beta is None else fit_tree(train, 2, result.fit.depth)
+        firing = Firing(
+            bin_seconds=width,
+            spikes=len(spikes.trains[name]),
+            occupied=int(np.count_nonzero(train)),
+            intervals=np.diff(np.flatnonzero(train)),
+            autocorrelogram=structure.autocorrelogram(
+                train, min(3000, max(1, round(CORRELOGRAM_REACH / width)))
+            ),
+            fano_factor=structure.fano_factor(counts),
+            memory_drop=structure.memory_drop(train, deep),
+            independent_drop=structure.independent_drop(
+                train, deep.depth, np.random.default_rng(choices.seed)
+            ),
+        )
+        return replace(result, firing=firing)
+
+    if n_bins < 2:
+        raise InputError(
+            "The spikes all fall in one bin. Give more of them, or the record's --start and --stop."
+        )
+    # Each thread holds about 30 bytes for each bin.
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8, MOST_BINS // n_bins)) as pool:
+        done = tqdm(pool.map(analyse, names), "Trains", len(names), leave=False, disable=None)
+        results = dict(zip(names, done, strict=True))
+    notes = list(spikes.warnings)
+    if crowded := [name for name, one in results.items() if one.firing and one.firing.merged_share > 0.05]:
+        notes.append(
+            f"Over 5% of the spikes of {listed(crowded)} share a bin and count once. Use finer bins."
+        )
+    return EntropyResult(results, span=(start, start + n_bins * width), warnings=tuple(notes))
+
+
+def _of_recording(
+    path: Path, events: Mapping[str, int] | None, reading: Reading, choices: _Choices
+) -> EntropyResult:
+    from eegprint.offline.participant import analyze_files
+
+    pipeline = analyze_files([path], {"events": events} if events else {}, reading)
+    found = pipeline.snapshot().results
+    sequences = {
+        name or "stimuli": replace(
+            _of_symbols(stimulus_symbols(pipeline.outcomes, name), choices), analysis=result
+        )
+        for name, result in found.items()
+    }
+    return EntropyResult(
+        sequences, warnings=tuple(dict.fromkeys(w for one in found.values() for w in one.warnings))
+    )
+
+
+def _study_bias(result: EntropyResult, repeats: int, seed: int) -> dict[str, Any]:
+    sources = known_sources()
+    for name, one in result.sequences.items():
+        if one.mixture:
+            sources[f"renewal fitted to {name}"] = renewal_source(one.mixture)
+            break
+    return {
+        name: bias_against_length(source, repeats, np.random.default_rng(seed))
+        for name, source in tqdm(sources.items(), "Sources", leave=False, disable=None)
+    }

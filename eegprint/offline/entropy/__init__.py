@@ -1,6 +1,0 @@
-"""Entropy rates of a sequence, of a set of spike trains, or of a recording's stimuli."""
-
-from eegprint.offline.entropy.estimating import entropy
-from eegprint.offline.entropy.result import EntropyResult
-
-__all__ = ["EntropyResult", "entropy"]

@@ -1,0 +1,1 @@
+"""Work on continuous data before they are cut into epochs."""

@@ -1,0 +1,222 @@
+"""Spatial components of EEG, which can be analysed in place of its electrodes.
+
+The fit reads samples alone, never a marker or label, and the projection mixes channels but never times.
+So a component cannot depend on the stimuli or their history unless the electrodes do.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from eegprint.analysis.components import Principal, principal_components
+from eegprint.core.errors import InputError
+from eegprint.core.records import ChannelKind, Chunk, Gap, Layout, Record, Trial
+from eegprint.core.settings import Settings
+from eegprint.stream.epoching.cleaning import AVERAGE_FROM, FLAT_BELOW, Cleaner
+from eegprint.stream.epoching.filters import BeatFilter, epoch_times
+
+WINDOW_TIMES = np.linspace(0, 0.4, 41)
+FEWEST_WINDOWS, MOST_WINDOWS = 10, 1024
+NOISY_FACTOR = 5
+"""A channel whose usual amplitude is so many times the others' would be a component by itself."""
+
+
+@dataclass(frozen=True, eq=False)
+class CleanEeg:
+    """Referenced stretches from all over some recordings, end to end and in time order."""
+
+    electrodes: tuple[str, ...]
+    data: np.ndarray
+    inputs: tuple[str, ...]
+    reference: np.ndarray
+    """The matrix that turns the recorded `inputs` into the referenced `electrodes`."""
+    referenced_to: str
+    excluded: dict[str, str]
+    simulated: bool
+
+
+@dataclass(frozen=True, eq=False)
+class SpatialComponents:
+    names: tuple[str, ...]
+    eeg: CleanEeg
+    principal: Principal
+    settings: Settings
+    """For analysing the components: the choice of electrodes and the reference are already applied."""
+
+    @property
+    def maps(self) -> dict[str, dict[str, float]]:
+        """For each component, its weight at each electrode."""
+        rows = zip(self.names, self.principal.patterns.tolist(), strict=False)
+        return {name: dict(zip(self.eeg.electrodes, row, strict=True)) for name, row in rows}
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """For each component, its share of the variance."""
+        return dict(zip(self.names, self.principal.shares.tolist(), strict=False))
+
+    @property
+    def sentence(self) -> str:
+        reference = "" if self.eeg.referenced_to == "none" else f" (reference: {self.eeg.referenced_to})"
+        return (
+            f"The {len(self.names)} leading principal components of {len(self.eeg.electrodes)} electrodes"
+            f"{reference}, fitted without the stimuli, were analysed in their place."
+        )
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(
+            f"{name} is left out of the components: it is {why}." for name, why in self.eeg.excluded.items()
+        )
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        """A component gets the volts of the electrode where it is largest, so the amplitude limit holds."""
+        patterns = self.principal.patterns[: len(self.names)]
+        return patterns * patterns.max(axis=1, keepdims=True) @ self.eeg.reference
+
+    def transform(self, records: Iterable[Record]) -> Iterator[Record]:
+        """The same records, with components in place of the EEG channels."""
+        for record in records:
+            if isinstance(record, Layout):
+                layout = record
+            yield self.project(record, layout)
+
+    def project(self, record: Record, layout: Layout) -> Record:
+        """One record of the recording that `layout` opened. Channels that are not EEG pass through."""
+        if not isinstance(record, Layout | Chunk | Trial):
+            return record
+        others = [n for n, kind in enumerate(layout.kinds) if kind != "eeg"]
+        if isinstance(record, Layout):
+            names = (*self.names, *(layout.names[n] for n in others))
+            kinds: list[ChannelKind] = ["eeg"] * len(self.names)
+            kinds += [layout.kinds[n] for n in others]
+            bads = tuple(name for name in layout.bads if name in names)
+            return replace(layout, names=names, kinds=tuple(kinds), bads=bads, derived=True)
+        if record.data is None:
+            return record
+        place = {name: n for n, name in enumerate(layout.names)}
+        with np.errstate(invalid="ignore"):
+            mixed = self._weights @ record.data[[place[name] for name in self.eeg.inputs]]
+        data = np.vstack([mixed, record.data[others]])
+        return (
+            replace(record, data=data, beat=None) if isinstance(record, Trial) else replace(record, data=data)
+        )
+
+
+def fit_components(records: Iterable[Record], n_components: int, settings: Settings) -> SpatialComponents:
+    """The strongest spatial patterns in the records of one person's recordings."""
+    eeg = clean_eeg(records, settings)
+    principal = principal_components(eeg.data)
+    rank = int((principal.shares > 1e-9).sum())
+    if not 1 <= n_components <= rank:
+        raise InputError(f"The {len(eeg.electrodes)} usable EEG channels allow 1 to {rank} components.")
+    names = tuple(f"PC{n + 1}" for n in range(n_components))
+    return SpatialComponents(names, eeg, principal, settings.changed(channels=(), bads=(), reference="auto"))
+
+
+def clean_eeg(records: Iterable[Record], settings: Settings) -> CleanEeg:
+    """A bounded sample of the EEG without offsets, mains, bad channels or artefacts."""
+    if settings.regions:
+        raise InputError("Components and regions both combine electrodes. Choose one of the two.")
+    layouts, windows = _sample(records, settings)
+    cleaner = Cleaner(layouts[0], settings)
+    inputs, continuous = np.array(cleaner.inputs), layouts[0].epoch_start is None
+    faults = _faults(windows, settings.reject_uv * 1e-6 if continuous else np.inf)
+    faults["marked as bad"] = np.isin(
+        inputs, [*cleaner.bads, *(name for one in layouts for name in one.bads)]
+    )
+    faults["not in every recording"] = ~np.all([np.isin(inputs, one.names) for one in layouts], axis=0)
+    excluded = {name: why for why, hit in faults.items() for name in inputs[hit].tolist()}
+    good = ~np.isin(inputs, list(excluded))
+    inputs, windows = inputs[good], windows[:, good]
+
+    chosen = np.isin(inputs, cleaner.names)
+    if chosen.sum() < 2:
+        reasons = "".join(f" {name} is {why}." for name, why in list(excluded.items())[:8])
+        raise InputError(f"Components need two usable EEG channels or more, not {chosen.sum()}.{reasons}")
+    # As in any analysis, epochs that were cut elsewhere keep their reference unless another is named.
+    named = "none" if not continuous and settings.reference == "auto" else cleaner.reference
+    donors = np.isin(inputs, named.split(" + ")) | (named == "average")
+    if named != "none" and not donors.any():
+        raise InputError(f"The reference {named} is unusable. Choose another.")
+    reference = (np.eye(len(inputs)) - donors / max(1, donors.sum()))[chosen]
+    used = reference.any(axis=0)
+    reference = reference[:, used]
+
+    windows = reference @ windows[np.isfinite(windows[:, used]).all(axis=(1, 2))][:, used]
+    if continuous:
+        windows = windows[np.ptp(windows, axis=2).max(axis=1) <= settings.reject_uv * 1e-6]
+    windows = windows[windows.any(axis=(1, 2))]
+    if len(windows) < FEWEST_WINDOWS:
+        raise InputError(
+            "Too little of the EEG is free of artefacts to find components. Check its unit and limit."
+        )
+    # No window may outweigh two usual ones, so artefacts under the limit cannot lead the fit either.
+    power = np.square(windows).sum(axis=(1, 2), keepdims=True)
+    data = np.hstack(list(windows * np.sqrt(np.minimum(1, 2 * np.median(power) / power))))
+    simulated = any(layout.simulated for layout in layouts)
+    return CleanEeg(
+        tuple(inputs[chosen].tolist()),
+        data,
+        tuple(inputs[used].tolist()),
+        reference,
+        named,
+        excluded,
+        simulated,
+    )
+
+
+def _faults(windows: np.ndarray, limit: float) -> dict[str, np.ndarray]:
+    """For each reason to leave a channel out, the channels that it applies to."""
+    missing = ~np.isfinite(windows).all(axis=2)
+    windows = np.where(missing[..., None], 0, windows)
+    flat = ~missing & (np.ptp(windows, axis=2) < FLAT_BELOW)
+    faults = {"often missing": missing.mean(axis=0) > 0.1, "flat": flat.mean(axis=0) > 0.1}
+    live = ~(faults["often missing"] | faults["flat"])
+    many = live.sum() >= AVERAGE_FROM
+    amplitude = np.ptp(windows - (np.median(windows[:, live], axis=1, keepdims=True) if many else 0), axis=2)
+    usual = np.median(amplitude, axis=0)
+    loud = usual > (NOISY_FACTOR * np.median(usual[live]) if many else np.inf)
+    return faults | {"noisy": live & (loud | ((amplitude > limit).mean(axis=0) > 1 / 3))}
+
+
+def _sample(records: Iterable[Record], settings: Settings) -> tuple[list[Layout], np.ndarray]:
+    """The layouts, and evenly spread windows on the first one's channels. Absent channels are NaN."""
+    layouts: list[Layout] = []
+    kept: list[np.ndarray] = []
+    seen, stride = 0, 1
+    for record in records:
+        windows = []
+        if isinstance(record, Layout):
+            layouts.append(record)
+            picks = np.array([_place(name, record) for name in Cleaner(layouts[0], settings).inputs])
+            rest = np.empty((len(picks), 0))
+            if record.epoch_start is None:
+                epoch_times(record.sfreq, settings)  # refuses an impossible rate
+                smooth = BeatFilter(record.sfreq, WINDOW_TIMES, settings.lowpass)
+        elif isinstance(record, Gap):
+            rest = rest[:, :0]
+        elif isinstance(record, Chunk):
+            rest = np.hstack([rest, record.data[picks]])
+            *whole, rest = np.split(rest, range(smooth.length, rest.shape[1] + 1, smooth.length), axis=1)
+            windows = [smooth(window) for window in whole]
+        elif isinstance(record, Trial) and record.data is not None:
+            spread = np.linspace(0, record.data.shape[1] - 1, len(WINDOW_TIMES)).round().astype(int)
+            epoch = record.data[picks][:, spread]
+            with np.errstate(invalid="ignore"):
+                windows = [epoch - epoch.mean(axis=1, keepdims=True)]
+        for window in windows:
+            if seen % stride == 0:
+                kept.append(np.where(picks[:, None] < 0, np.nan, window))
+            seen += 1
+            if len(kept) > MOST_WINDOWS:
+                kept, stride = kept[::2], 2 * stride
+    if len(kept) < FEWEST_WINDOWS:
+        raise InputError("The recording is too short to find components. They need 5 s of EEG, or 10 epochs.")
+    return layouts, np.array(kept)
+
+
+def _place(name: str, layout: Layout) -> int:
+    return layout.names.index(name) if name in layout.names else -1

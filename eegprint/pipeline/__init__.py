@@ -1,0 +1,1 @@
+"""Records in, snapshots out. Nothing here knows of clocks or processes."""

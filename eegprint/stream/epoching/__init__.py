@@ -1,0 +1,1 @@
+"""From samples and stimuli to cleaned epochs."""

@@ -1,0 +1,1 @@
+"""From triggers and markers to stimuli with their histories."""

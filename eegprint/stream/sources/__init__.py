@@ -1,0 +1,1 @@
+"""Live amplifiers and marker streams."""

@@ -1,0 +1,1 @@
+"""Text tables, as people type or export them."""

@@ -1,0 +1,199 @@
+"""The one reader of tables as people type or export them, and the one writer of CSV."""
+
+import csv
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eegprint.core.errors import InputError
+from eegprint.stream.tables import numerals
+from eegprint.stream.tables import shape as table_shape
+
+MAX_LINE = 1_000_000
+MAX_COLUMNS = 10_000
+_SAMPLE_LINES = 200
+_BLOCK_CELLS = 200_000
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")  # and not a spreadsheet's error, such as #DIV/0!
+
+Row = tuple[int, list[str]]
+"""A line number and its cells."""
+
+
+def plain(name: str) -> str:
+    """A column's name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive rows of a table. Short rows end in empty cells."""
+
+    table: "Table"
+    rows: list[Row]
+
+    @cached_property
+    def _columns(self) -> list[tuple[str, ...]]:
+        return list(zip_longest(*(cells for _, cells in self.rows), fillvalue=""))
+
+    def texts(self, column: int) -> list[str]:
+        return list(self._columns[column]) if column < len(self._columns) else [""] * len(self.rows)
+
+    def numbers(self, column: int) -> np.ndarray:
+        """NaN stands for an empty cell or "n/a". Any other text is an error that names its line."""
+        try:
+            return numerals.parse(self.texts(column), self.table.decimal_mark)
+        except numerals.BadNumber as error:
+            where = f"{self.table.path.name}, line {self.rows[error.index][0]}"
+            raise InputError(f"{where}, column '{self.table.names[column]}': {error}") from None
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether most of the column's filled cells are numbers."""
+        return numerals.mostly_numbers(self.texts(column)[:_SAMPLE_LINES])
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table on disk. `blocks` reads it in bounded memory; `texts` and `numbers` read it whole."""
+
+    path: Path
+    separator: str
+    title: tuple[str, ...]
+    """The lines above the header."""
+    names: tuple[str, ...]
+    """From the header, or "column 1" and so on."""
+    has_header: bool
+    has_numbers: bool
+    first_line: int
+    decimal_mark: str | None
+
+    def find(self, *names: str) -> int | None:
+        """The column with the first of these names that there is, whatever its case or spacing."""
+        own = [plain(name) for name in self.names]
+        for name in map(plain, names):
+            if own.count(name) > 1:
+                raise InputError(f"{self.path.name} has two columns named '{name}'. Rename one of them.")
+            if name in own:
+                return own.index(name)
+        return None
+
+    def blocks(self) -> Iterator[Block]:
+        rows = self._data_rows()
+        while some := list(islice(rows, _BLOCK_CELLS // len(self.names))):
+            yield Block(self, some)
+
+    @cached_property
+    def whole(self) -> Block:
+        return Block(self, list(self._data_rows()))
+
+    def texts(self, column: int) -> list[str]:
+        return self.whole.texts(column)
+
+    def numbers(self, column: int) -> np.ndarray:
+        return self.whole.numbers(column)
+
+    def is_numeric(self, column: int) -> bool:
+        return self.whole.is_numeric(column)
+
+    def _data_rows(self) -> Iterator[Row]:
+        for line, cells in _rows(self.path, self.separator, self.first_line):
+            repeats_header = len(cells) > 1 and cells == list(self.names[: len(cells)])
+            if repeats_header or (_COMMENT.match(cells[0]) and not any(map(numerals.is_number, cells))):
+                continue
+            if len(cells) > len(self.names):
+                raise InputError(
+                    f"{self.path.name}, line {line}: there are {len(cells)} cells but only {len(self.names)} "
+                    "columns. Name every column, and put quotes around cells that hold the separator."
+                )
+            yield line, cells
+
+
+def read_table(path: Path | str) -> Table:
+    """Finds a text table's separator, title, header and decimal mark."""
+    path = Path(path)
+    lines = list(islice((line for line in _lines(path) if line.strip(" \t\r\n,;")), _SAMPLE_LINES))
+    separator = table_shape.find_separator(path, lines)
+    rows = list(islice(_rows(path, separator), _SAMPLE_LINES))
+    if not rows:
+        raise InputError(f"{path.name} is empty.")
+    cells = [row for _, row in rows]
+    header, start = table_shape.find_header(cells)
+    names = [] if header is None else [cells[header][0].lstrip("#% "), *cells[header][1:]]
+    if header is not None and start == header + 2:
+        units = zip_longest(names, cells[header + 1], fillvalue="")
+        names = [f"{name} ({unit.strip('()[]')})" if unit.strip("-") else name for name, unit in units]
+    names = [" ".join(name.split()) for name in names]
+    width = len(names) or max(map(len, cells[start:]), default=1)
+    if width > MAX_COLUMNS:
+        raise InputError(f"{path.name} has over {MAX_COLUMNS:,} columns. Put each channel in a column.")
+    marks = numerals.decimal_marks(cell for row in cells[start:] for cell in row)
+    return Table(
+        path,
+        separator,
+        title=tuple(" ".join(filter(None, row)) for row in cells[: start if header is None else header]),
+        names=tuple(name or f"column {n + 1}" for n, name in zip_longest(range(width), names)),
+        has_header=header is not None,
+        has_numbers=any(map(numerals.mostly_numbers, zip_longest(*cells[start:], fillvalue=""))),
+        first_line=rows[start][0] if start < len(rows) else rows[-1][0] + 1,
+        decimal_mark=marks.pop() if len(marks) == 1 else "," if separator == ";" and not marks else None,
+    )
+
+
+def write_csv(
+    path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]], overwrite: bool = False
+) -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe. None and NaN become empty cells."""
+    with path.open("w" if overwrite else "x", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(inert, header))
+        writer.writerows(map(inert, row) for row in rows)
+
+
+def inert(cell: Any) -> Any:
+    """A cell in a form that no spreadsheet runs."""
+    if isinstance(cell, float) and math.isnan(cell):
+        return None
+    if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) and not numerals.is_number(cell):
+        return f"'{cell}"
+    return cell
+
+
+def _lines(path: Path) -> Iterator[str]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            while line := file.readline(MAX_LINE):
+                if len(line) == MAX_LINE:
+                    raise InputError(f"{path.name} is no table: a line has over {MAX_LINE:,} characters.")
+                if "\0" in line:
+                    raise UnicodeError
+                yield line
+    except UnicodeError:
+        raise InputError(f"{path.name} is not text in UTF-8. Save it as 'CSV UTF-8'.") from None
+
+
+def _split(lines: Iterable[str], separator: str) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _rows(path: Path, separator: str, first_line: int = 1) -> Iterator[Row]:
+    """The rows that are not empty, without their trailing empty cells."""
+    reader = _split(islice(_lines(path), first_line - 1, None), separator)
+    line = first_line
+    try:
+        for row in reader:
+            cells = list(map(str.strip, row))
+            while cells and not cells[-1]:
+                cells.pop()
+            if first_line + reader.line_num > line + 1 and any(cell.count("\n") > 3 for cell in cells):
+                raise csv.Error
+            if cells:
+                yield line, cells
+            line = first_line + reader.line_num
+    except csv.Error:
+        raise InputError(f"{path.name}, line {line}: a quote is never closed, or a cell is huge.") from None

@@ -1,0 +1,245 @@
+"""Reads eegprint's own recordings. Live analysis, replay and `analyze` all get the same records."""
+
+import json
+import struct
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eegprint.core.errors import InputError
+from eegprint.core.records import Condition, Gap, Marker, Record
+from eegprint.core.settings import Settings
+from eegprint.core.tree import ContextTree
+from eegprint.stream.events.labels import symbol_of
+from eegprint.stream.events.pairing import PATIENCE, CrossCheck
+from eegprint.stream.xdf import format as xdf
+from eegprint.stream.xdf.chunks import ChunkReader
+from eegprint.stream.xdf.format import Stream, Tag
+from eegprint.stream.xdf.markers import MarkerDecoder
+from eegprint.stream.xdf.segment import Segment
+from eegprint.stream.xdf.writer import FORMAT_VERSION, LOG
+
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, struct.error)
+CLOCK_RESET = 0.5
+SAME_CLOCK = 0.005
+"""Two streams of one computer share its clock, so a smaller difference between their offsets is noise."""
+
+
+def is_recording(path: Path) -> bool:
+    """Whether eegprint wrote this file."""
+    with path.open("rb") as file:
+        start = file.read(256)
+    return start.startswith(xdf.MAGIC) and b"<eegprint>" in start
+
+
+def _named_by_code(codes: dict[int, int], events: dict[str, int]) -> dict[str, str]:
+    """New labels for our presenter's markers, where `events` name their trigger codes instead of them."""
+    renamed = {}
+    for symbol in range(10):
+        code = str(codes.get(symbol, 10 + symbol))
+        by_label, by_code = symbol_of(str(symbol), events), symbol_of(code, events)
+        if by_code not in (None, by_label) and (by_label is None or by_code == symbol):
+            renamed[str(symbol)] = code
+    return renamed
+
+
+class Recording:
+    """One pass through a file, which may still be growing. `events` replace the stored ones.
+
+    Without `samples` it gives the LSL markers and the log alone, which is much quicker.
+    """
+
+    def __init__(self, path: Path, events: dict[str, int] | None = None, samples: bool = True) -> None:
+        self.path, self._samples = path, samples
+        self._chunks = ChunkReader(path)
+        try:
+            _tag, header = next(self._chunks.read())
+            self.about: dict[str, Any] = json.loads(xdf.parse_xml(header.decode()).findtext("eegprint", ""))
+            if self.about["format"] > FORMAT_VERSION:
+                raise InputError(f"{path.name} was written by a newer eegprint. Update eegprint to read it.")
+            self.settings = Settings(**self.about["settings"])
+            trees = self.about["conditions"].items()
+            self._ready: list[Record] = [Condition(name, ContextTree(**tree)) for name, tree in trees]
+            self._limit = int(self.about.get("stimuli") or 0)
+        except InputError:
+            raise
+        except (StopIteration, *_DAMAGE):
+            raise InputError(
+                f"{path.name} is cut short or damaged in its header, so it holds no data."
+            ) from None
+        self.events = events or self.settings.events
+        self.log: list[dict[str, Any]] = []
+        self.stimuli = 0
+        """How many have been read."""
+        self.last_onset: float | None = None
+        self._streams: dict[int, Stream] = {}
+        self._offsets: dict[int, float] = {}
+        self._segment: Segment | None = None
+        self._early: list[tuple[int, Marker]] = []
+        self._decoders: dict[int, MarkerDecoder] = {}
+        self._renamed: dict[int, dict[str, str]] = {}
+        self._damaged = False
+        self._cross_check = CrossCheck(lambda label: symbol_of(label, self.events))
+        self._bads: tuple[str, ...] = ()
+        self._notes: list[str] = []
+
+    def records(self) -> Iterator[Record]:
+        """All that remains of a file that is complete."""
+        yield from self.read()
+        yield from self.finish()
+
+    def read(self) -> Iterator[Record]:
+        """What has been written since the last call. Run it to its end."""
+        yield from self._take_ready()
+        try:
+            for tag, content in () if self._damaged else self._chunks.read():
+                self._take(tag, content)
+                yield from self._take_ready()
+        except InputError:
+            raise
+        except _DAMAGE:
+            self._damaged = True
+
+    def finish(self) -> list[Record]:
+        """The markers that were still waiting for a trigger or for samples."""
+        self._close_segment()
+        self._emit([marker for _, marker in self._early])
+        self._early = []
+        return self._take_ready()
+
+    @property
+    def simulated(self) -> bool:
+        return bool(self.about["simulated"]) or any(stream.simulated for stream in self._streams.values())
+
+    @property
+    def time(self) -> float | None:
+        """The stamp of the newest sample."""
+        return self._segment.now if self._segment else None
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the user should know of a file that has been read to its end."""
+        warnings = []
+        if self._damaged:
+            warnings.append(f"{self.path.name} is damaged. Everything before the damage was recovered.")
+        elif rest := self.path.stat().st_size - self._chunks.position:
+            warnings.append(
+                f"{self.path.name} is cut short. It was recovered up to its last whole chunk, "
+                f"without the last {rest} bytes."
+            )
+        elif not self._chunks.closed:
+            warnings.append(
+                f"{self.path.name} was cut short by a crash or a full disk. All of it was recovered."
+            )
+        troubles = Counter(
+            f"Gap in the recording: {entry['reason']}" if entry["kind"] == "gap" else str(entry["text"])
+            for entry in self.log
+            if entry["kind"] in ("gap", "warning")
+        )
+        warnings += [text if count == 1 else f"{text} ({count} times)" for text, count in troubles.items()]
+        return warnings + self.trigger_warnings
+
+    @property
+    def trigger_warnings(self) -> list[str]:
+        notes = self._notes + (self._segment.notes() if self._segment else [])
+        if crossed := self._cross_check.warnings():
+            notes = [note for note in notes if not note.startswith("No triggers seen")]
+        return list(dict.fromkeys(crossed + notes))
+
+    def _take_ready(self) -> list[Record]:
+        ready, self._ready = self._ready, []
+        return ready
+
+    def _take(self, tag: int, content: bytes) -> None:
+        stream_id, body = int.from_bytes(content[:4], "little"), content[4:]
+        if tag == Tag.STREAM_HEADER:
+            self._streams[stream_id] = stream = Stream.from_xml(body.decode())
+            if stream.role == "markers" and stream != LOG:
+                self._decoders[stream_id] = MarkerDecoder(stream)
+            if presenter := stream.presenter:
+                self._ready += [Condition(name, tree) for name, tree in presenter.trees.items()]
+                codes = presenter.trigger_codes
+                self._renamed[stream_id] = renamed = _named_by_code(codes, self.events)
+                self._cross_check.expect({str(codes[n]): renamed.get(str(n), str(n)) for n in codes})
+        elif tag == Tag.CLOCK_OFFSET:
+            self._offsets[stream_id] = struct.unpack("<dd", body)[1]
+        elif tag == Tag.SAMPLES:
+            stream = self._streams[stream_id]
+            if stream.role == "signals" and not self._samples:
+                return
+            values, stamps = xdf.unpack_samples(stream, body)
+            if stream == LOG:
+                for (text,), stamp in zip(values, stamps, strict=True):
+                    self._take_entry({**json.loads(text), "time": float(stamp)})
+            elif stream.role == "markers":
+                renamed = self._renamed.get(stream_id, {})
+                for marker in self._decoders[stream_id].push(values, stamps):
+                    self._take_marker(
+                        stream_id, replace(marker, label=renamed.get(marker.label, marker.label))
+                    )
+            elif len(stamps):
+                self._take_samples(stream_id, np.asarray(values), stamps)
+
+    def _take_entry(self, entry: dict[str, Any]) -> None:
+        match entry["kind"]:
+            case "gap":
+                self._release(patience=0)
+                self._ready.append(Gap(str(entry["reason"])))
+            case "warning":
+                entry["text"] = str(entry["text"])
+            case "bads":
+                self._bads = tuple(map(str, entry["names"]))
+                if self._segment:
+                    self._release(patience=0)
+                    self._ready.append(self._segment.open(self._bads))
+        self.log.append(entry)
+
+    def _take_samples(self, stream_id: int, values: np.ndarray, stamps: np.ndarray) -> None:
+        if self._segment is None or self._segment.stream_id != stream_id:
+            self._close_segment()
+            self._segment = Segment(stream_id, self._streams[stream_id], self.about)
+            self._ready.append(self._segment.open(self._bads))
+            early, self._early = self._early, []
+            for source, marker in early:
+                self._take_marker(source, marker)
+        if stamps[-1] < self._segment.now - CLOCK_RESET:
+            self._emit(self._cross_check.release())  # the clock will not reach them now
+        chunk, triggers = self._segment.push(values, stamps)
+        self._ready.append(chunk)
+        for trigger in triggers:
+            self._cross_check.trigger(trigger)
+        self._release(PATIENCE if self._decoders else 0)
+
+    def _take_marker(self, stream_id: int, marker: Marker) -> None:
+        if self._segment is None:
+            self._early.append((stream_id, marker))
+            return
+        eeg_id = self._segment.stream_id
+        shift = self._offsets.get(stream_id, 0.0) - self._offsets.get(eeg_id, 0.0)
+        if abs(shift) > SAME_CLOCK or self._streams[stream_id].hostname != self._streams[eeg_id].hostname:
+            marker = replace(marker, time=marker.time + shift)
+        self._emit(self._cross_check.marker(marker) if self._segment.has_triggers else [marker])
+
+    def _release(self, patience: float) -> None:
+        if self._segment:
+            self._emit(self._cross_check.release(self._segment.now, patience))
+
+    def _close_segment(self) -> None:
+        if self._segment:
+            for trigger in self._segment.finish():
+                self._cross_check.trigger(trigger)
+            self._emit(self._cross_check.release())
+            self._notes += self._segment.notes()
+
+    def _emit(self, markers: list[Marker]) -> None:
+        for marker in markers:
+            if symbol_of(marker.label, self.events) is not None:
+                if self.stimuli == self._limit > 0:
+                    continue
+                self.stimuli += 1
+                self.last_onset = marker.time
+            self._ready.append(self._segment.place(marker) if self._segment else marker)
