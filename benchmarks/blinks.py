@@ -8,7 +8,7 @@ from dataclasses import replace
 import click
 import numpy as np
 
-from eegprint.core.records import Layout
+from eegprint.core.records import Acquisition
 from eegprint.offline.companions.blinks import blinks
 from eegprint.offline.companions.blinks.scoring import closures, score
 from eegprint.offline.preprocess.continuous import electrodes
@@ -18,9 +18,9 @@ from eegprint.stream.files import Recording, open_recording
 
 def live_times(recording: Recording, channel: str) -> np.ndarray:
     companions = Companions()
-    others = tuple(name for name in recording.layout.names if name != channel)
+    others = tuple(name for name in recording.acquisition.names if name != channel)
     for record in recording.records():
-        companions.push(replace(record, bads=others) if isinstance(record, Layout) else record)
+        companions.push(replace(record, bads=others) if isinstance(record, Acquisition) else record)
     return np.array(companions.blink_times)
 
 
@@ -29,8 +29,8 @@ def live_times(recording: Recording, channel: str) -> np.ndarray:
 def main(file: str) -> None:
     recording = open_recording(file)
     print(f"{len(closures(recording))} closures")
-    for n in electrodes(recording.layout, "eeg", "eog"):
-        channel = recording.layout.names[n]
+    for n in electrodes(recording.acquisition, "eeg", "eog"):
+        channel = recording.acquisition.names[n]
         scores = {}
         for method in ("adaptive", "paper"):
             compared = blinks(recording, channels=[channel], method=method, compare=True).scores or {}

@@ -23,7 +23,7 @@ from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
 from eegprint.stream.sources.biosemi import ActiView, ActiViewInlet
 from eegprint.stream.sources.source import Lost
-from eegprint.stream.xdf import Channel, Recording, RecordingWriter, Stream
+from eegprint.stream.xdf import Channel, RecordingReader, RecordingWriter, Stream
 
 SLOW_SECONDS = 2.0
 
@@ -59,7 +59,7 @@ def mutated(content: bytes, rng: np.random.Generator) -> bytes:
 
 def read_recording(content: bytes, path: Path) -> None:
     path.write_bytes(content)
-    recording = Recording(path)
+    recording = RecordingReader(path)
     for record in recording.records():
         if isinstance(record, Chunk):
             assert record.data.shape[1] == len(record.stamps) and np.isfinite(record.stamps).all()

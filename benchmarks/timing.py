@@ -22,8 +22,8 @@ import numpy as np
 
 from eegprint.core.protocol import Audio
 from eegprint.core.records import Marker
-from eegprint.stimulus.clicks import Timing
-from eegprint.stream.xdf import Recording
+from eegprint.stimulus.clicks import ClickTiming
+from eegprint.stream.xdf import RecordingReader
 from tests.pulse import RATE, onsets, sound_server
 
 INTERVAL_FRAMES = 21_600
@@ -108,7 +108,7 @@ def measure(stimuli: int, folder: Path) -> dict[str, object]:
         (frames, heard), (_, bare_heard) = ear.finish(), baseline_ear.finish()
 
     (path,) = folder.rglob("*.xdf")
-    markers = [record for record in Recording(path).records() if isinstance(record, Marker)]
+    markers = [record for record in RecordingReader(path).records() if isinstance(record, Marker)]
     claps = [marker for marker in markers if marker.label != "0"]
     if len(markers) != stimuli or len(claps) != len(heard):
         sys.exit(f"{len(markers)} of {stimuli} markers, and {len(heard)} sounds for {len(claps)} claps.")
@@ -119,8 +119,8 @@ def measure(stimuli: int, folder: Path) -> dict[str, object]:
         "claps": len(claps),
         "underflows": sum(bool(marker.fault) for marker in markers),
         "wrong_intervals": int(np.count_nonzero(np.diff(frames) != planned)),
-        "eegprint": Timing(stamps, heard - stamps).summary(),
-        "baseline": Timing(bare_stamps, bare_heard - bare_stamps).summary(),
+        "eegprint": ClickTiming(stamps, heard - stamps).summary(),
+        "baseline": ClickTiming(bare_stamps, bare_heard - bare_stamps).summary(),
     }
 
 

@@ -19,7 +19,7 @@ from PySide6.QtCore import QEvent, QEventLoop, QObject, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 
-from eegprint.core.records import Chunk, Layout, Marker
+from eegprint.core.records import Acquisition, Chunk, Marker
 from eegprint.core.settings import Settings
 from eegprint.gui.replay import ReplayWindow
 from eegprint.live.replay import Replay
@@ -107,11 +107,11 @@ def main() -> None:
     profile = Profile(channels=names, sfreq=options.sfreq)
     stimuli = options.stimuli + math.ceil((2 * options.seconds + 45) / profile.interval)
     records = list(simulated_recording(profile, stimuli))
-    layout = next(record for record in records if isinstance(record, Layout))
+    acquisition = next(record for record in records if isinstance(record, Acquisition))
     chunks = [record.data for record in records if isinstance(record, Chunk)]
     markers = [record for record in records if isinstance(record, Marker)]
     samples = sum(chunk.shape[1] for chunk in chunks)
-    recording = Recording(Path("simulated"), "", layout, samples, markers, lambda: iter(records))
+    recording = Recording(Path("simulated"), "", acquisition, samples, markers, lambda: iter(records))
 
     application = QApplication([])
     print(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eegprint.core.records import Chunk, Layout
+from eegprint.core.records import Acquisition, Chunk
 
 
 def pink(rng, channels, seconds, sfreq, rms=15e-6):
@@ -39,7 +39,7 @@ def found_share(wanted, among, tolerance=0.08):
 
 
 def records(data, sfreq, names, size=10**9, start=0.0):
-    yield Layout(tuple(names), tuple("eog" if "EOG" in name else "eeg" for name in names), sfreq)
+    yield Acquisition(tuple(names), tuple("eog" if "EOG" in name else "eeg" for name in names), sfreq)
     stamps = start + np.arange(data.shape[1]) / sfreq
     for first in range(0, len(stamps), size):
         yield Chunk(data[:, first : first + size], stamps[first : first + size])

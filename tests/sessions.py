@@ -12,7 +12,7 @@ import psutil
 
 from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
-from eegprint.stream.xdf import Recording
+from eegprint.stream.xdf import RecordingReader
 from tests.pulse import wait_for
 
 
@@ -89,13 +89,15 @@ class Command:
 
 def markers_in(path):
     try:
-        return [record for record in Recording(path, samples=False).records() if isinstance(record, Marker)]
+        return [
+            record for record in RecordingReader(path, samples=False).records() if isinstance(record, Marker)
+        ]
     except InputError:  # the header is on its way
         return []
 
 
 def log_of(path, kind):
-    recording = Recording(path, samples=False)
+    recording = RecordingReader(path, samples=False)
     list(recording.records())
     return [entry for entry in recording.log if entry["kind"] == kind]
 

@@ -5,7 +5,7 @@ import numpy as np
 GLITCH_VOLTS, GLITCH_STEPS = 500e-6, 30
 
 
-def mended(samples: np.ndarray) -> np.ndarray:
+def deglitched(samples: np.ndarray) -> np.ndarray:
     """Starts at 0 and holds its level over holes, joins and jumps that no body makes, which would ring."""
     steps = np.diff(samples.astype(float), prepend=samples[:1])
     sizes = np.abs(steps)

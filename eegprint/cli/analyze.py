@@ -53,8 +53,10 @@ def command(
     if out:
         from eegprint.offline.report import write_report
 
-        layout = pipeline.epocher.layout if pipeline.epocher else None
+        acquisition = pipeline.epocher.acquisition if pipeline.epocher else None
         sources = tuple(file.name for file in files)
-        report = write_report(snapshot, out, sources=sources, layout=layout, outcomes=pipeline.outcomes)
+        report = write_report(
+            snapshot, out, sources=sources, acquisition=acquisition, outcomes=pipeline.outcomes
+        )
         tell(f"Report: {report}")
     emit(snapshot.to_dict(), summary(snapshot), as_json)

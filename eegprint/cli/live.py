@@ -33,7 +33,7 @@ out_option = click.option(
 
 
 def amplifier_options(command: Command) -> Command:
-    """Adds the options that say where the EEG comes from. The command gets `wiring` and `wait`."""
+    """Adds the options that say where the EEG comes from. The command gets `inputs` and `wait`."""
 
     @click.option("--lsl", "name", metavar="NAME", help="The LSL stream of the EEG.  [default: the only one]")
     @click.option("--biosemi", metavar="HOST:PORT", help="Take the EEG from ActiView's TCP server instead.")
@@ -63,7 +63,7 @@ def amplifier_options(command: Command) -> Command:
         **values: Any,
     ) -> Any:
         from eegprint.core import lsl
-        from eegprint.live.recorder import Wiring
+        from eegprint.live.recorder import Inputs
         from eegprint.stream.units import volts_per_unit
 
         if units is not None and volts_per_unit(units) is None:
@@ -74,7 +74,7 @@ def amplifier_options(command: Command) -> Command:
             raise click.UsageError("--n-channels and --sfreq go with --biosemi HOST:PORT.")
         lsl.configure(network)
         eeg = _actiview(biosemi, n_channels, sfreq) if biosemi else name
-        return command(wiring=Wiring(eeg, units=units, trigger_mask=trigger_mask), **values)
+        return command(inputs=Inputs(eeg, units=units, trigger_mask=trigger_mask), **values)
 
     return collect
 
@@ -225,7 +225,7 @@ def conclude(findings: "Findings") -> None:
         title=about.get("participant") or path.stem,
         sources=[recording.path.name for recording in recordings],
         details={label: text for label, text in details.items() if text},
-        layout=findings.layout,
+        acquisition=findings.acquisition,
         outcomes=findings.outcomes,
     )
 

@@ -11,7 +11,7 @@ from eegprint.cli.options import analysis_options, json_option
 from eegprint.cli.output import tell
 
 if TYPE_CHECKING:
-    from eegprint.live.recorder import Wiring
+    from eegprint.live.recorder import Inputs
 
 
 @click.command()
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 def command(
     protocol_file: str,
     participant: str | None,
-    wiring: "Wiring",
+    inputs: "Inputs",
     wait: float,
     equip: Any,
     level_db: float | None,
@@ -61,7 +61,7 @@ def command(
         protocol,
         out,
         live.conclude,
-        wiring,
+        inputs,
         blind=blind,
         attended=not headless,
         patience=wait if headless else None,

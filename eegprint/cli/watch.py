@@ -10,7 +10,7 @@ from eegprint.cli import live
 from eegprint.cli.options import analysis_options, json_option
 
 if TYPE_CHECKING:
-    from eegprint.live.recorder import Wiring
+    from eegprint.live.recorder import Inputs
 
 
 @click.command()
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @analysis_options
 @json_option
 def command(
-    wiring: "Wiring",
+    inputs: "Inputs",
     wait: float,
     markers: str | None,
     participant: str | None,
@@ -49,7 +49,7 @@ def command(
         require_display()
     job = Job(
         new_path(out, participant or "watch"),
-        replace(wiring, markers=markers),
+        replace(inputs, markers=markers),
         settings,
         about={"participant": participant, "stimuli": stimuli},
         seconds=(stimuli or USUAL_STIMULI) * 0.45,

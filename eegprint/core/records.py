@@ -18,7 +18,7 @@ PUBLISHED_INTERVAL = 0.45
 
 
 @dataclass(frozen=True)
-class Layout:
+class Acquisition:
     """Opens a recording. A later one settles all that went before, and its clock may start afresh."""
 
     names: tuple[str, ...]
@@ -41,7 +41,7 @@ class Layout:
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
-    """Samples of every channel of the layout, each with its stamp as it arrived."""
+    """Samples of every channel of the acquisition, each with its stamp as it arrived."""
 
     data: np.ndarray
     stamps: np.ndarray
@@ -54,7 +54,7 @@ class Marker:
     time: float
     label: str
     sample: int | None = None
-    """Its place among the samples since the layout, where the source knows it. This outranks `time`."""
+    """Its place among the samples of this acquisition, where the source knows it. This outranks `time`."""
     condition: str = ""
     run: str = ""
     index: int | None = None
@@ -94,7 +94,7 @@ class Trial:
     """As in `Epoch`, where the file stores it."""
 
 
-Record = Layout | Chunk | Marker | Gap | Condition | Trial
+Record = Acquisition | Chunk | Marker | Gap | Condition | Trial
 
 
 @dataclass(frozen=True)

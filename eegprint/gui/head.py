@@ -18,7 +18,7 @@ _SHARE_PLACED = 0.6
 
 
 @dataclass(frozen=True)
-class Electrode:
+class Dot:
     colour: str | None
     """None draws it hollow."""
     tip: str
@@ -28,11 +28,11 @@ class Electrode:
 class HeadMap(Canvas):
     def __init__(self) -> None:
         super().__init__()
-        self.electrodes: Mapping[str, Electrode] = {}
+        self.electrodes: Mapping[str, Dot] = {}
         self.selected = ""
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
-    def set(self, electrodes: Mapping[str, Electrode], selected: str = "") -> None:
+    def set(self, electrodes: Mapping[str, Dot], selected: str = "") -> None:
         if (electrodes, selected) != (self.electrodes, self.selected):
             self.electrodes, self.selected = electrodes, selected
             self.update()

@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from eegprint.core.records import Layout, Outcome, Record
+from eegprint.core.records import Acquisition, Outcome, Record
 from eegprint.core.results import Snapshot
 from eegprint.core.settings import Settings
 from eegprint.live.child import Parent
-from eegprint.stream.xdf import Recording
+from eegprint.stream.xdf import RecordingReader
 
 READ, FINISH = "read", "finish"
 """The commands: the file has its header; the file is complete."""
@@ -25,8 +25,8 @@ IDLE_SECONDS = 0.01
 @dataclass(frozen=True)
 class Findings:
     snapshot: Snapshot
-    recordings: Sequence[Recording]
-    layout: Layout | None
+    recordings: Sequence[RecordingReader]
+    acquisition: Acquisition | None
     outcomes: Sequence[Outcome]
 
 
@@ -53,7 +53,7 @@ class Concluded:
     pass
 
 
-class Source(Protocol):
+class RecordSource(Protocol):
     def read(self) -> Iterable[Record]:
         """The records that have come since the last call."""
 
@@ -69,7 +69,7 @@ def analyse(parent: Parent, assignment: Assignment) -> None:
         return command in commands or parent.stopping
 
     analyst = Analyst(parent, assignment.settings, assignment.stimuli)
-    recordings = [Recording(path, assignment.settings.events) for path in assignment.paths[:-1]]
+    recordings = [RecordingReader(path, assignment.settings.events) for path in assignment.paths[:-1]]
     for recording in recordings:
         for record in recording.records():
             analyst.push(record)
@@ -77,14 +77,14 @@ def analyse(parent: Parent, assignment: Assignment) -> None:
         time.sleep(IDLE_SECONDS)
     if parent.stopping:
         return
-    recordings.append(Recording(assignment.paths[-1]))
+    recordings.append(RecordingReader(assignment.paths[-1]))
     analyst.follow(recordings[-1], until=lambda: told(FINISH))
     if parent.stopping:
         return
     for record in recordings[-1].records():
         analyst.push(record)
     snapshot = analyst.finish([text for recording in recordings for text in recording.warnings])
-    assignment.conclude(Findings(snapshot, recordings, analyst.layout, analyst.pipeline.outcomes))
+    assignment.conclude(Findings(snapshot, recordings, analyst.acquisition, analyst.pipeline.outcomes))
     parent.publish(Concluded())
 
 
@@ -98,7 +98,7 @@ class Analyst:
 
         pipeline.warm_up(settings)
         self.pipeline = pipeline.Pipeline(settings)
-        self.layout: Layout | None = None
+        self.acquisition: Acquisition | None = None
         self._check_memory = partial(pipeline.check_memory, settings, n_stimuli=stimuli)
         self._parent = parent
         self._news = False
@@ -106,14 +106,14 @@ class Analyst:
         self._next_snapshot = 0.0
 
     def push(self, record: Record) -> None:
-        if isinstance(record, Layout):
-            if self.layout is None:
+        if isinstance(record, Acquisition):
+            if self.acquisition is None:
                 self._check_memory(len(record.picks("eeg")))
-            self.layout = record
+            self.acquisition = record
         if self.pipeline.push(record):
             self._news, self._refined = True, False
 
-    def follow(self, source: Source, until: Callable[[], bool]) -> None:
+    def follow(self, source: RecordSource, until: Callable[[], bool]) -> None:
         while not (until() or self._parent.stopping):
             turn = time.monotonic()
             for record in source.read():
@@ -144,7 +144,7 @@ class Analyst:
             self._news |= not self._refined
 
     def _publish(self, reached: float | None) -> None:
-        if self.layout is None:
+        if self.acquisition is None:
             return
         start = time.monotonic()
         # Once a second even without an epoch, for the state of the participant and for any problem.

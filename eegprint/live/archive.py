@@ -10,7 +10,7 @@ from pathlib import Path
 from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
 from eegprint.stimulus.schedule import Plan, Position
-from eegprint.stream.xdf import Recording, is_recording
+from eegprint.stream.xdf import RecordingReader, is_recording
 
 LONGEST_ID = 64
 
@@ -66,11 +66,11 @@ def past_of(folder: Path, participant: str, plan: Plan) -> Past:
     return past
 
 
-def _recordings_of(folder: Path, participant: str) -> list[Recording]:
+def _recordings_of(folder: Path, participant: str) -> list[RecordingReader]:
     found = []
     for path in filter(is_recording, sorted(folder.glob("*.xdf"))):
         try:
-            recording = Recording(path, samples=False)
+            recording = RecordingReader(path, samples=False)
         except InputError:
             continue  # a file that breaks off in its header holds no stimulus
         if (

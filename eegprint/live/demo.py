@@ -8,7 +8,7 @@ from eegprint.core import lsl
 from eegprint.core.protocol import Protocol
 from eegprint.live.analyst import Findings
 from eegprint.live.archive import new_path
-from eegprint.live.recorder import Job, Wiring
+from eegprint.live.recorder import Inputs, Job
 from eegprint.live.supervisor import LiveSession
 from eegprint.stimulus.schedule import duration, make_plan
 from eegprint.stimulus.state import Setup
@@ -31,7 +31,7 @@ def start_demo(
     }
     seconds = duration(protocol, plan)
     return LiveSession(
-        Job(new_path(out, "simulated-demo"), Wiring(eeg, markers), protocol.settings, about, seconds, speed),
+        Job(new_path(out, "simulated-demo"), Inputs(eeg, markers), protocol.settings, about, seconds, speed),
         conclude,
         presenter=Setup(protocol, plan, markers, sound="if-possible", speed=speed),
         simulator=(

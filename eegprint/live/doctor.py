@@ -37,15 +37,15 @@ SPEED_TRIAL_STIMULI = 150
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     check: str
     status: Literal["ok", "warning", "problem"]
     message: str
     """What was found and, unless all is well, what to do."""
 
 
-def examine(protocol: Protocol, folder: Path) -> Iterator[Finding]:
-    checks: dict[str, Callable[[], Iterator[Finding]]] = {
+def examine(protocol: Protocol, folder: Path) -> Iterator[Diagnosis]:
+    checks: dict[str, Callable[[], Iterator[Diagnosis]]] = {
         "sound": lambda: _sound(protocol),
         "streams": _streams,
         "serial": lambda: _serial(protocol),
@@ -56,7 +56,7 @@ def examine(protocol: Protocol, folder: Path) -> Iterator[Finding]:
         try:
             yield from check()
         except InputError as error:
-            yield Finding(name, "problem", str(error))
+            yield Diagnosis(name, "problem", str(error))
 
 
 def equipment() -> dict[str, list[str]]:
@@ -68,9 +68,9 @@ def equipment() -> dict[str, list[str]]:
     return {"outputs": outputs, "inputs": inputs, "serial_ports": serial_ports()}
 
 
-def _sound(protocol: Protocol) -> Iterator[Finding]:
+def _sound(protocol: Protocol) -> Iterator[Diagnosis]:
     audio = protocol.audio
-    yield from (Finding("sound", "warning", note) for note in check_sounds(protocol))
+    yield from (Diagnosis("sound", "warning", note) for note in check_sounds(protocol))
     device = find_device(audio.device, "output")
     mixer = Mixer(device.rate, interval=1.0)
     with closing(Speaker(device, audio.latency, mixer)) as speaker:
@@ -81,20 +81,20 @@ def _sound(protocol: Protocol) -> Iterator[Finding]:
             time.sleep(0.1)
     if heard[0].fault:
         raise InputError(f"Sound on '{device.name}' breaks up. Close other programs, or raise audio.latency.")
-    yield Finding("sound", "ok", f"'{device.name}' plays at {device.rate} Hz without underflow.")
+    yield Diagnosis("sound", "ok", f"'{device.name}' plays at {device.rate} Hz without underflow.")
     if audio.delay_ms is not None:
-        yield Finding("timing", "ok", f"The protocol gives a delay of {audio.delay_ms:g} ms.")
+        yield Diagnosis("timing", "ok", f"The protocol gives a delay of {audio.delay_ms:g} ms.")
     elif found := stored(device.name, device.rate, audio.latency):
         text = f"Delay {found.delay_ms:.1f} ms, jitter {found.jitter_ms:.2f} ms, on {found.measured[:10]}."
         if found.jitter_ms > GOOD_JITTER_MS:
-            yield Finding("timing", "warning", f"{text} Try a wired device, or its WASAPI entry.")
+            yield Diagnosis("timing", "warning", f"{text} Try a wired device, or its WASAPI entry.")
         else:
-            yield Finding("timing", "ok", text)
+            yield Diagnosis("timing", "ok", text)
     else:
-        yield Finding("timing", "warning", "The delay has not been measured. Run: eegprint calibrate")
+        yield Diagnosis("timing", "warning", "The delay has not been measured. Run: eegprint calibrate")
 
 
-def _streams() -> Iterator[Finding]:
+def _streams() -> Iterator[Diagnosis]:
     name = f"eegprint-doctor-{secrets.token_hex(3)}"
     outlet = marker_outlet(name, Description(trees={}, interval=1, runs=()), kind="Test")
     for _ in range(3):
@@ -106,24 +106,24 @@ def _streams() -> Iterator[Finding]:
         raise InputError("LSL cannot find a stream of its own. Let Python through the firewall.")
     streams = [stream for stream in streams if stream.name != name]
     listing = "; ".join(f"'{stream.name}' ({stream.type})" for stream in streams)
-    yield Finding("streams", "ok", f"LSL works. Streams: {listing or 'none'}.")
+    yield Diagnosis("streams", "ok", f"LSL works. Streams: {listing or 'none'}.")
     if not any(stream.type.casefold() in ("eeg", "exg") for stream in streams):
         advice = "Start the amplifier's LSL program; add --network if it is on another computer."
-        yield Finding("streams", "warning", f"No EEG stream. {advice} ActiView needs none.")
+        yield Diagnosis("streams", "warning", f"No EEG stream. {advice} ActiView needs none.")
     for twin, count in Counter(stream.name for stream in streams).items():
         if count > 1:
-            yield Finding("streams", "warning", f"{count} streams are named '{twin}'. Stop all but one.")
+            yield Diagnosis("streams", "warning", f"{count} streams are named '{twin}'. Stop all but one.")
 
 
-def _serial(protocol: Protocol) -> Iterator[Finding]:
+def _serial(protocol: Protocol) -> Iterator[Diagnosis]:
     if protocol.triggers is None:
-        yield Finding("serial", "ok", "No trigger box is set. To check one, add --serial PORT.")
+        yield Diagnosis("serial", "ok", "No trigger box is set. To check one, add --serial PORT.")
         return
     TriggerBox(protocol.triggers).close()
-    yield Finding("serial", "ok", f"{protocol.triggers.port} opens as a {protocol.triggers.box} port.")
+    yield Diagnosis("serial", "ok", f"{protocol.triggers.port} opens as a {protocol.triggers.box} port.")
 
 
-def _disk(protocol: Protocol, folder: Path) -> Iterator[Finding]:
+def _disk(protocol: Protocol, folder: Path) -> Iterator[Diagnosis]:
     existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
     try:
         with tempfile.TemporaryFile(dir=existing) as file:
@@ -141,14 +141,14 @@ def _disk(protocol: Protocol, folder: Path) -> Iterator[Finding]:
     text = f"{free / 1e9:.1f} GB free in {existing}; 64 channels at 2,048 Hz need {needed / 1e9:.1f} GB."
     if free < 2 * needed:
         status: Literal["warning", "problem"] = "problem" if free < needed else "warning"
-        yield Finding("disk", status, f"{text} Free some space, or choose another --out.")
+        yield Diagnosis("disk", status, f"{text} Free some space, or choose another --out.")
     elif seconds > 2:
-        yield Finding("disk", "warning", f"{text} It is slow to write. Record to a local disk.")
+        yield Diagnosis("disk", "warning", f"{text} It is slow to write. Record to a local disk.")
     else:
-        yield Finding("disk", "ok", text)
+        yield Diagnosis("disk", "ok", text)
 
 
-def _speed() -> Iterator[Finding]:
+def _speed() -> Iterator[Diagnosis]:
     profile = Profile()
     records = list(simulated_recording(profile, SPEED_TRIAL_STIMULI))
     pipeline.warm_up(Settings())
@@ -160,6 +160,6 @@ def _speed() -> Iterator[Finding]:
         advice = (
             "Close other programs or analyse fewer --channels, or results may lag. No data would be lost."
         )
-        yield Finding("speed", "warning", f"{text} {advice}")
+        yield Diagnosis("speed", "warning", f"{text} {advice}")
     else:
-        yield Finding("speed", "ok", text)
+        yield Diagnosis("speed", "ok", text)

@@ -14,7 +14,7 @@ from eegprint.live import archive, workers
 from eegprint.live.analyst import Findings
 from eegprint.live.child import Child
 from eegprint.live.feed import Status, Traces
-from eegprint.live.recorder import Job, Wiring
+from eegprint.live.recorder import Inputs, Job
 from eegprint.live.signal_check import SignalCheck
 from eegprint.live.supervisor import LiveSession
 from eegprint.stimulus.schedule import duration, make_plan
@@ -47,7 +47,7 @@ class Session:
         protocol: Protocol,
         out: Path,
         conclude: Callable[[Findings], None],
-        wiring: Wiring,
+        inputs: Inputs,
         *,
         blind: bool = False,
         attended: bool = True,
@@ -58,7 +58,7 @@ class Session:
         self.level_db = min(FIRST_LEVEL_DB, protocol.audio.level_db) if attended else protocol.audio.level_db
         self.level_locked = False
         self.live: LiveSession | None = None
-        self._out, self._conclude, self._wiring = out, conclude, wiring
+        self._out, self._conclude, self._inputs = out, conclude, inputs
         self._attended, self._patience = attended, patience
         self._participant = ""
         self._plan, self._past = make_plan(protocol), archive.Past()
@@ -73,7 +73,7 @@ class Session:
 
     def sources(self) -> tuple[str, ...]:
         """The EEG streams on offer, or the one that the command named."""
-        if isinstance(eeg := self._wiring.eeg, ActiView):
+        if isinstance(eeg := self._inputs.eeg, ActiView):
             return (f"ActiView at {eeg.host}:{eeg.port}",)
         if eeg:
             return (eeg,)
@@ -90,7 +90,7 @@ class Session:
         past = archive.past_of(self._out, participant, plan)
         level_db = self.level_db if past.level_db is None else past.level_db
         stream = f"{lsl.MARKER_STREAM}-{secrets.token_hex(3)}"
-        wiring = replace(self._wiring, eeg=self._wiring.eeg or source, markers=stream)
+        inputs = replace(self._inputs, eeg=self._inputs.eeg or source, markers=stream)
         about = {
             "participant": participant,
             "protocol": self.protocol.model_dump(mode="json"),
@@ -99,12 +99,12 @@ class Session:
         }
         job = Job(
             archive.new_path(self._out, participant),
-            wiring,
+            inputs,
             self.protocol.settings,
             about,
             duration(self.protocol, plan) + SET_UP_SECONDS,
             # Simulated EEG is taken only if it was asked for by name.
-            simulated=past.simulated if past.paths or wiring.eeg else False,
+            simulated=past.simulated if past.paths or inputs.eeg else False,
         )
         protocol = self.protocol.changed(audio=self.protocol.audio.changed(level_db=level_db))
         self.live = LiveSession(
@@ -122,7 +122,7 @@ class Session:
         self._end_search()
 
     def signal_check(self) -> SignalCheck | None:
-        return self.live.scope.check() if self.live else None
+        return self.live.trace_buffer.check() if self.live else None
 
     def set_bads(self, names: tuple[str, ...]) -> None:
         """They are left out from now on. During a run, the epochs around the change are lost."""

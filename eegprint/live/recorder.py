@@ -13,7 +13,7 @@ import numpy as np
 from eegprint.core.errors import InputError
 from eegprint.core.settings import Settings
 from eegprint.live.child import Heartbeat, Parent
-from eegprint.stream.description import Montage
+from eegprint.stream.description import Columns
 from eegprint.stream.sources.biosemi import ActiView
 from eegprint.stream.sources.source import Absent, Inlet, Lost, Source
 from eegprint.stream.xdf import RecordingWriter, Stream
@@ -29,7 +29,7 @@ SPARE_BYTES = 20_000_000
 
 
 @dataclass(frozen=True)
-class Wiring:
+class Inputs:
     """Where samples and markers come from. Without a name, the only LSL stream that fits is taken."""
 
     eeg: str | ActiView | None = None
@@ -41,7 +41,7 @@ class Wiring:
 @dataclass(frozen=True)
 class Job:
     path: Path
-    wiring: Wiring
+    inputs: Inputs
     settings: Settings
     about: dict[str, Any] = field(default_factory=dict)
     """For the file's header."""
@@ -83,8 +83,8 @@ class RecorderState:
 
 def record(parent: Parent, job: Job, heartbeat: Heartbeat) -> None:
     """`heartbeat` beats while EEG reaches the disk and the markers are listened to."""
-    wiring = job.wiring
-    about = {"units": wiring.units, "trigger_mask": wiring.trigger_mask, **job.about}
+    inputs = job.inputs
+    about = {"units": inputs.units, "trigger_mask": inputs.trigger_mask, **job.about}
     try:
         with RecordingWriter(job.path, job.settings, **about) as writer:
             _Recorder(writer, job).run(parent, heartbeat)
@@ -150,9 +150,9 @@ class _Recorder:
 
         self._writer, self._job = writer, job
         self._clock = lambda: local_clock() * job.speed
-        eeg = job.wiring.eeg
+        eeg = job.inputs.eeg
         self._eeg = _Line(eeg if isinstance(eeg, ActiView) else LslSource("signals", eeg))
-        self._markers = _Line(LslSource("markers", job.wiring.markers))
+        self._markers = _Line(LslSource("markers", job.inputs.markers))
         self._flowing = self._has_triggers = False
         self._silence = self._last_turn = 0.0
         self._warning = ""
@@ -246,7 +246,7 @@ class _Recorder:
         line.state = Input(stream, True, line.state.samples)
 
     def _check(self, stream: Stream, first: bool) -> None:
-        self._has_triggers = Montage.of(stream, self._job.wiring.units).trigger is not None
+        self._has_triggers = Columns.of(stream, self._job.inputs.units).trigger is not None
         if self._job.simulated is False and stream.simulated:
             raise InputError(
                 f"The stream '{stream.name}' is simulated. Start the amplifier's own. To rehearse, name this "

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from eegprint.core.errors import NO_MARKERS, InputError
-from eegprint.core.records import PUBLISHED_INTERVAL, Chunk, Layout, Marker, Record, Trial
+from eegprint.core.records import PUBLISHED_INTERVAL, Acquisition, Chunk, Marker, Record, Trial
 from eegprint.core.results import Snapshot
 from eegprint.core.settings import Settings
 from eegprint.live.analyst import Analyst, Reached
 from eegprint.live.child import Child, Parent
 from eegprint.live.feed import Phase, Status, Traces
-from eegprint.live.trace_buffer import Scope
+from eegprint.live.trace_buffer import TraceBuffer
 from eegprint.stream.events.labels import symbol_of
 from eegprint.stream.files import Reading, Recording, open_recording
 
@@ -50,7 +50,7 @@ class Replay:
     def __init__(self, recording: Recording, settings: Settings, speed: float = 1.0) -> None:
         self.speed, self.paused = speed, False
         self.failure: str | None = None
-        self._recording, self._scope, self._empty = recording, Scope(settings.events), Snapshot()
+        self._recording, self._trace_buffer, self._empty = recording, TraceBuffer(settings.events), Snapshot()
         self._stimuli = sum(symbol_of(mark.label, settings.events) is not None for mark in recording.markers)
         self._length = _length(recording)
         self._played = 0.0
@@ -66,14 +66,14 @@ class Replay:
             phase,
             source=self._recording.path.name,
             message=message,
-            simulated=self._recording.layout.simulated,
+            simulated=self._recording.acquisition.simulated,
             lag=self._lead / self.speed if paced else 0.0,
             stimuli_planned=self._stimuli or None,
             seconds_left=max(0.0, self._length - self._played) / self.speed if paced else None,
         )
 
     def traces(self) -> Traces | None:
-        return self._scope.traces()
+        return self._trace_buffer.traces()
 
     def snapshot(self) -> Snapshot:
         return self._analyst.newest(Snapshot) or self._empty
@@ -135,7 +135,7 @@ class Replay:
                 time.sleep(_TURN_SECONDS / 4)
             # After a pause or a hold-up it goes on from now, and does not rush to catch up.
             due = max(due, time.monotonic() - 5 * _TURN_SECONDS) + seconds / self.speed
-            self._scope.push(record)
+            self._trace_buffer.push(record)
             self._played += seconds
             self._analyst.send(_Batch(batch, self._played))
             batch = []
@@ -148,20 +148,20 @@ class Replay:
         return self._stopped or self.paused or not ready or behind or time.monotonic() < due
 
     def _marked_ahead(self, records: Iterable[Record]) -> Iterator[Record]:
-        """The same records. The scope gets all but samples here, so it has a marker before its chunk."""
+        """The same records. The traces get all but samples here, so they have a marker before its chunk."""
         held: list[Record] = []
         for record in records:
             if not isinstance(record, Marker):
                 yield from held
                 held = []
             if not isinstance(record, Chunk | Trial):
-                self._scope.push(record)
+                self._trace_buffer.push(record)
             held.append(record)
         yield from held
 
     def _pieces(self, records: Iterable[Record]) -> Iterator[tuple[Record, float]]:
         """Each record and how long it lasts. Chunks are cut to about a frame, and gaps take no time."""
-        sfreq = self._recording.layout.sfreq
+        sfreq = self._recording.acquisition.sfreq
         for record in records:
             if isinstance(record, Chunk):
                 start = 0
@@ -171,14 +171,14 @@ class Replay:
                     yield piece, len(piece.stamps) / sfreq
                     start = end
             else:
-                sfreq = record.sfreq if isinstance(record, Layout) else sfreq
+                sfreq = record.sfreq if isinstance(record, Acquisition) else sfreq
                 yield record, PUBLISHED_INTERVAL if isinstance(record, Trial) else 0.0
 
 
 def _length(recording: Recording) -> float:
     if recording.epoched:
         return PUBLISHED_INTERVAL * len(recording.markers)
-    return recording.n_samples / recording.layout.sfreq
+    return recording.n_samples / recording.acquisition.sfreq
 
 
 class _Inbox:

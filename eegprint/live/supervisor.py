@@ -15,9 +15,9 @@ from eegprint.live.analyst import FINISH, READ, Assignment, Concluded, Findings,
 from eegprint.live.child import Child, Failure, Heartbeat
 from eegprint.live.feed import Phase, Status, Traces
 from eegprint.live.recorder import Entry, Job, RecorderState, record
-from eegprint.live.trace_buffer import Scope
+from eegprint.live.trace_buffer import TraceBuffer
 from eegprint.stimulus.state import Setup, State
-from eegprint.stream.xdf import Recording
+from eegprint.stream.xdf import RecordingReader
 
 if TYPE_CHECKING:
     from eegprint.stream.simulator.profile import Profile
@@ -47,7 +47,7 @@ class LiveSession:
         attended: bool = False,
         patience: float | None = None,
     ) -> None:
-        self.job, self.scope = job, Scope(job.settings.events)
+        self.job, self.trace_buffer = job, TraceBuffer(job.settings.events)
         self.failure: str | None = None
         """Why the session broke off or has no result."""
         self.stopped = False
@@ -57,7 +57,7 @@ class LiveSession:
         self._assignment = Assignment(
             (*earlier, job.path), job.settings, self._planned or USUAL_STIMULI, conclude
         )
-        self._recording: Recording | None = None
+        self._recording: RecordingReader | None = None
         self._published = self._snapshot = Snapshot()
         self.ending = self._abandoned = self._ready = False
         self._restarts = 0
@@ -94,7 +94,7 @@ class LiveSession:
         )
 
     def traces(self) -> Traces | None:
-        return self.scope.traces()
+        return self.trace_buffer.traces()
 
     def snapshot(self) -> Snapshot:
         if (newest := self.analyst.newest(Snapshot)) and newest is not self._published:
@@ -203,7 +203,7 @@ class LiveSession:
         if inputs is None:
             return
         if self._recording is None:
-            self._recording = Recording(self.job.path)
+            self._recording = RecordingReader(self.job.path)
             self.analyst.send(READ)
             self._arrived_at = time.monotonic()
         if not inputs.eeg.stream:
@@ -214,7 +214,7 @@ class LiveSession:
         ):
             self._arrivals, self._arrived_at = arrivals, time.monotonic()
         for item in self._recording.read():
-            self.scope.push(item)
+            self.trace_buffer.push(item)
         self._trigger_warnings = self._recording.trigger_warnings
 
     def _mind_analysis(self) -> None:

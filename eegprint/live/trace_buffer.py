@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import signal
 
-from eegprint.core.records import Chunk, Gap, Layout, Marker, Record, Trial
+from eegprint.core.records import Acquisition, Chunk, Gap, Marker, Record, Trial
 from eegprint.live.feed import Traces
 from eegprint.live.signal_check import SignalCheck, check_signal
 from eegprint.stream.events.labels import symbol_of
@@ -21,28 +21,28 @@ _JUMP = 0.25
 _FEWEST_FOR_REFERENCE = 8
 
 
-class Scope:
+class TraceBuffer:
     """Takes records from one thread and gives traces to any other."""
 
     def __init__(self, events: Mapping[str, int] | None = None) -> None:
         self._events = dict(events or {})
         self._lock = threading.Lock()
-        self._layout: Layout | None = None
+        self._acquisition: Acquisition | None = None
         self._stretch: _Stretch | None = None
         self._traces: Traces | None = None
 
     def push(self, record: Record) -> None:
         with self._lock:
-            if isinstance(record, Layout):
+            if isinstance(record, Acquisition):
                 self._open(record)
-            elif self._layout is None:
+            elif self._acquisition is None:
                 return
             elif isinstance(record, Chunk) and len(record.stamps):
-                self._add_chunk(record, self._layout)
+                self._add_chunk(record, self._acquisition)
             elif isinstance(record, Marker):
-                self._add_marker(record, self._layout)
+                self._add_marker(record, self._acquisition)
             elif isinstance(record, Trial):
-                self._add_trial(record, self._layout)
+                self._add_trial(record, self._acquisition)
             elif isinstance(record, Gap):
                 self._stretch = None
             self._traces = None
@@ -50,8 +50,8 @@ class Scope:
     def traces(self) -> Traces | None:
         """The same object until there is news."""
         with self._lock:
-            if self._traces is None and self._layout is not None and self._shown.times.size:
-                names = tuple(self._layout.names[n] for n in self._picks)
+            if self._traces is None and self._acquisition is not None and self._shown.times.size:
+                names = tuple(self._acquisition.names[n] for n in self._picks)
                 start, end = self._shown.times[[0, -1]]
                 marks = tuple(mark for mark in self._marks if start <= mark[0] <= end)
                 self._traces = Traces(names, self._shown.times, self._shown.data, marks)
@@ -60,49 +60,56 @@ class Scope:
     def check(self) -> SignalCheck | None:
         """The quality of each EEG channel over the last unbroken seconds, once there are enough."""
         with self._lock:
-            if self._layout is None or self._stretch is None:
+            if self._acquisition is None or self._stretch is None:
                 return None
-            layout, raw, rate = self._layout, self._stretch.raw.data, self._stretch.rate
-            rows = [row for row, n in enumerate(self._picks) if layout.kinds[n] == "eeg"]
-        return check_signal(tuple(layout.names[n] for n in layout.picks("eeg")), raw[rows], rate)
+            acquisition, raw, rate = self._acquisition, self._stretch.raw.data, self._stretch.rate
+            rows = [row for row, n in enumerate(self._picks) if acquisition.kinds[n] == "eeg"]
+        return check_signal(tuple(acquisition.names[n] for n in acquisition.picks("eeg")), raw[rows], rate)
 
-    def _open(self, layout: Layout) -> None:
+    def _open(self, acquisition: Acquisition) -> None:
         self._samples = 0
         # Marking a channel as bad brings a new layout too, and must not wipe the screen.
-        if self._layout is not None and replace(layout, bads=self._layout.bads) == self._layout:
+        if (
+            self._acquisition is not None
+            and replace(acquisition, bads=self._acquisition.bads) == self._acquisition
+        ):
             return
-        self._layout = layout
-        self._picks = layout.picks("eeg") + layout.picks("eog")
+        self._acquisition = acquisition
+        self._picks = acquisition.picks("eeg") + acquisition.picks("eog")
         self._shown = _Tail(len(self._picks), np.float32)
         self._marks: deque[tuple[float, int]] = deque(maxlen=512)
         self._stretch = None
 
-    def _add_chunk(self, chunk: Chunk, layout: Layout) -> None:
+    def _add_chunk(self, chunk: Chunk, acquisition: Acquisition) -> None:
         self._samples += len(chunk.stamps)
         # Of a long chunk only the end can be seen.
-        end = slice(-int(2 * SECONDS * layout.sfreq), None)
+        end = slice(-int(2 * SECONDS * acquisition.sfreq), None)
         data, stamps = chunk.data[self._picks, end], chunk.stamps[end]
-        jumps = np.flatnonzero(np.abs(np.diff(stamps)) > _JUMP + 1 / layout.sfreq) + 1
+        jumps = np.flatnonzero(np.abs(np.diff(stamps)) > _JUMP + 1 / acquisition.sfreq) + 1
         for part, times in zip(np.split(data, jumps, axis=1), np.split(stamps, jumps), strict=True):
             if self._stretch is None or abs(times[0] - self._stretch.clock) > _JUMP:
-                self._stretch = _Stretch(layout, len(self._picks), times[0])
+                self._stretch = _Stretch(acquisition, len(self._picks), times[0])
                 self._shown.interrupt(times[0])
             self._shown.extend(*self._stretch.advance(part, times[-1]))
 
-    def _add_marker(self, marker: Marker, layout: Layout) -> None:
+    def _add_marker(self, marker: Marker, acquisition: Acquisition) -> None:
         time = marker.time
         if marker.sample is not None and self._stretch is not None:
-            time = self._stretch.clock + (marker.sample - self._samples) / layout.sfreq
+            time = self._stretch.clock + (marker.sample - self._samples) / acquisition.sfreq
         self._mark(time, marker.label)
 
-    def _add_trial(self, trial: Trial, layout: Layout) -> None:
+    def _add_trial(self, trial: Trial, acquisition: Acquisition) -> None:
         self._mark(trial.time, trial.label)
         if trial.data is not None:
-            times = trial.time + (layout.epoch_start or 0.0) + np.arange(trial.data.shape[1]) / layout.sfreq
+            times = (
+                trial.time
+                + (acquisition.epoch_start or 0.0)
+                + np.arange(trial.data.shape[1]) / acquisition.sfreq
+            )
             # Where epochs overlap, the earlier one is shown.
             shown = self._shown.times
             fresh = times > shown[-1] if shown.size and times[-1] > shown[-1] else np.ones(len(times), bool)
-            step = max(1, int(2 * layout.sfreq / _RATE))
+            step = max(1, int(2 * acquisition.sfreq / _RATE))
             self._shown.interrupt(times[fresh][0])
             self._shown.extend(times[fresh][::step], trial.data[self._picks][:, fresh][:, ::step])
 
@@ -150,13 +157,13 @@ class _Tail:
 class _Stretch:
     """Unbroken samples: averaged down to about 250 Hz, then filtered, referenced and thinned."""
 
-    def __init__(self, layout: Layout, channels: int, start: float) -> None:
+    def __init__(self, acquisition: Acquisition, channels: int, start: float) -> None:
         self.clock = start
         """The time of the next sample: counted, and drawn gently towards the stamps, which jitter."""
         self.raw = _Tail(channels, np.float64)
-        self._sfreq = layout.sfreq
-        self._block = max(1, int(layout.sfreq / _RATE))
-        self.rate = layout.sfreq / self._block
+        self._sfreq = acquisition.sfreq
+        self._block = max(1, int(acquisition.sfreq / _RATE))
+        self.rate = acquisition.sfreq / self._block
         self._step = 2 if self.rate >= 200 else 1
         self._blocks = 0
         self._left_over = np.empty((channels, 0))
@@ -169,8 +176,8 @@ class _Stretch:
             ]
         )
         self._state = np.zeros((len(self._filter), channels, 2))
-        eeg = len(layout.picks("eeg"))
-        self._referenced = eeg if eeg >= _FEWEST_FOR_REFERENCE and not layout.derived else 0
+        eeg = len(acquisition.picks("eeg"))
+        self._referenced = eeg if eeg >= _FEWEST_FOR_REFERENCE and not acquisition.derived else 0
 
     def advance(self, data: np.ndarray, last_stamp: float) -> tuple[np.ndarray, np.ndarray]:
         start, span = self.clock, data.shape[1] / self._sfreq

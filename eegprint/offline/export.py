@@ -125,7 +125,7 @@ def _write_brainvision(recording: Recording, header: Path) -> None:
         fname_base=header.stem,
         folder_out=header.parent,
         events=events or None,
-        unit=["n/a" if kind == "misc" else "µV" for kind in recording.layout.kinds],
+        unit=["n/a" if kind == "misc" else "µV" for kind in recording.acquisition.kinds],
         meas_date=raw.info["meas_date"],
     )
     _label_if_simulated(recording, header)
@@ -139,15 +139,18 @@ def _brainvision_event(label: str, onset: int, length: int) -> dict[str, Any]:
 
 
 def _label_if_simulated(recording: Recording, header: Path) -> None:
-    if recording.layout.simulated:
+    if recording.acquisition.simulated:
         with header.open("a", encoding="utf-8") as file:
             file.write(f"{SIMULATED}\n")  # the last section is the comment
 
 
 def _lost_in_brainvision(recording: Recording) -> list[str]:
-    layout = recording.layout
-    kinds = zip(layout.names, layout.kinds, strict=True)
-    lost = [*layout.bads, *(name for name, kind in kinds if kind == "eog" and channel_kind(name) == "eeg")]
+    acquisition = recording.acquisition
+    kinds = zip(acquisition.names, acquisition.kinds, strict=True)
+    lost = [
+        *acquisition.bads,
+        *(name for name, kind in kinds if kind == "eog" and channel_kind(name) == "eeg"),
+    ]
     if not lost:
         return []
     return [

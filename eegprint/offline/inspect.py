@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from eegprint.core.records import Chunk, Layout, Trial
+from eegprint.core.records import Acquisition, Chunk, Trial
 from eegprint.core.settings import Settings
 from eegprint.core.tree import MAX_SYMBOLS
 from eegprint.stream.epoching.cleaning import FLAT_BELOW
@@ -38,19 +38,19 @@ class Inspection:
     warnings: list[str]
 
     def to_dict(self) -> dict[str, Any]:
-        recording, layout = self.recording, self.recording.layout
+        recording, acquisition = self.recording, self.recording.acquisition
         return {
             "file": str(recording.path),
             "format": recording.format,
-            "simulated": layout.simulated,
+            "simulated": acquisition.simulated,
             "epoched": recording.epoched,
-            "sfreq": float(recording.stated_sfreq or layout.sfreq),
-            "sfreq_used": float(layout.sfreq),
-            "channels": list(layout.names),
-            "kinds": dict(zip(layout.names, layout.kinds, strict=True)),
-            "bads": list(layout.bads),
+            "sfreq": float(recording.stated_sfreq or acquisition.sfreq),
+            "sfreq_used": float(acquisition.sfreq),
+            "channels": list(acquisition.names),
+            "kinds": dict(zip(acquisition.names, acquisition.kinds, strict=True)),
+            "bads": list(acquisition.bads),
             "n_samples": recording.n_samples,
-            "seconds": recording.n_samples / layout.sfreq,
+            "seconds": recording.n_samples / acquisition.sfreq,
             "events": self.events,
             "event_sources": recording.event_sources,
             "trigger_masks": {name: f"{mask:#x}" for name, mask in recording.trigger_masks.items()},
@@ -61,13 +61,16 @@ class Inspection:
         }
 
     def text(self) -> str:
-        recording, layout = self.recording, self.recording.layout
+        recording, acquisition = self.recording, self.recording.acquisition
         lines = [
-            f"{'SIMULATED DATA. ' * layout.simulated}{recording.path.name}: {recording.format}, "
-            f"{layout.sfreq:g} Hz, {recording.n_samples} samples ({recording.n_samples / layout.sfreq:.1f} s)"
+            f"{'SIMULATED DATA. ' * acquisition.simulated}{recording.path.name}: {recording.format}, "
+            f"{acquisition.sfreq:g} Hz, {recording.n_samples} samples "
+            f"({recording.n_samples / acquisition.sfreq:.1f} s)"
         ]
         for kind, title in (("eeg", "EEG"), ("eog", "EOG"), ("misc", "Other channels")):
-            if names := [name for name, own in zip(layout.names, layout.kinds, strict=True) if own == kind]:
+            if names := [
+                name for name, own in zip(acquisition.names, acquisition.kinds, strict=True) if own == kind
+            ]:
                 lines.append(f"{title} ({len(names)}): {', '.join(names)}")
         lines += [f"Triggers: {name}, with mask {mask:#x}" for name, mask in recording.trigger_masks.items()]
         if recording.conditions:
@@ -124,14 +127,14 @@ def _quoted(argument: str) -> str:
 
 def _pieces(recording: Recording) -> Iterator[np.ndarray]:
     """About a second at a time, or an epoch, for as long as the channels are the first layout's."""
-    layout, held, count = recording.layout, [], 0
+    acquisition, held, count = recording.acquisition, [], 0
     for record in recording.records():
-        if isinstance(record, Layout) and record.names != layout.names:
+        if isinstance(record, Acquisition) and record.names != acquisition.names:
             break
         if isinstance(record, Chunk | Trial) and record.data is not None:
             held.append(record.data)
             count += record.data.shape[1]
-            if count >= int(layout.sfreq) or recording.epoched:
+            if count >= int(acquisition.sfreq) or recording.epoched:
                 yield np.hstack(held)
                 held, count = [], 0
     if held:
@@ -139,17 +142,17 @@ def _pieces(recording: Recording) -> Iterator[np.ndarray]:
 
 
 def _problems(recording: Recording) -> list[str]:
-    layout, epoch = recording.layout, Settings()
+    acquisition, epoch = recording.acquisition, Settings()
     problems = []
-    if not recording.epoched and recording.n_samples / layout.sfreq < epoch.tmax - epoch.tmin:
+    if not recording.epoched and recording.n_samples / acquisition.sfreq < epoch.tmax - epoch.tmin:
         problems.append(f"The recording is shorter than one epoch ({epoch.tmax - epoch.tmin:g} s).")
-    if not recording.epoched and layout.sfreq <= 2 * epoch.lowpass:
-        problems.append(f"A rate of {layout.sfreq:g} Hz is too low for EEG up to {epoch.lowpass:g} Hz.")
-    if gaps := [f"at {n / layout.sfreq:.1f} s ({reason})" for n, reason in recording.gaps.items()]:
+    if not recording.epoched and acquisition.sfreq <= 2 * epoch.lowpass:
+        problems.append(f"A rate of {acquisition.sfreq:g} Hz is too low for EEG up to {epoch.lowpass:g} Hz.")
+    if gaps := [f"at {n / acquisition.sfreq:.1f} s ({reason})" for n, reason in recording.gaps.items()]:
         problems.append(f"Gaps in the samples, which no epoch spans: {listing(gaps)}.")
-    if layout.bads:
-        problems.append(f"Marked as bad in the file: {listing(layout.bads)}.")
-    eeg = layout.picks("eeg")
+    if acquisition.bads:
+        problems.append(f"Marked as bad in the file: {listing(acquisition.bads)}.")
+    eeg = acquisition.picks("eeg")
     if not eeg:
         return [*problems, "The recording has no EEG channel."]
 
@@ -173,5 +176,5 @@ def _problems(recording: Recording) -> list[str]:
         f"Offsets of up to {np.nan_to_num(level).max() * 1e3:.1f} mV, which the filter removes": level
         > LARGE_OFFSET,
     }
-    names = np.array([layout.names[n] for n in eeg], dtype=object)
+    names = np.array([acquisition.names[n] for n in eeg], dtype=object)
     return problems + [f"{what}: {listing(list(names[hit]))}." for what, hit in findings.items() if hit.any()]

@@ -9,7 +9,7 @@ from typing import Any
 from tqdm import tqdm
 
 from eegprint.core.errors import NO_MARKERS, InputError
-from eegprint.core.records import Chunk, Layout, Record
+from eegprint.core.records import Acquisition, Chunk, Record
 from eegprint.core.settings import Settings
 from eegprint.offline.preprocess.spatial import fit_components
 from eegprint.pipeline.pipeline import Pipeline
@@ -69,27 +69,29 @@ def analyze_files(
 def _matched(recording: Recording, first: Recording) -> Recording:
     """A later run with its channels spelled as in the first, and notes on how the runs fit together."""
 
-    def respelled(layout: Layout) -> Layout:
-        names = dict(zip(layout.names, respell(layout.names, first.layout.names), strict=True))
-        return replace(layout, names=tuple(names.values()), bads=tuple(names[name] for name in layout.bads))
+    def respelled(acquisition: Acquisition) -> Acquisition:
+        names = dict(zip(acquisition.names, respell(acquisition.names, first.acquisition.names), strict=True))
+        return replace(
+            acquisition, names=tuple(names.values()), bads=tuple(names[name] for name in acquisition.bads)
+        )
 
     def records() -> Iterator[Record]:
-        return (respelled(one) if isinstance(one, Layout) else one for one in recording.records())
+        return (respelled(one) if isinstance(one, Acquisition) else one for one in recording.records())
 
-    layout, notes = respelled(recording.layout), list(recording.warnings)
-    ours, theirs = ([one.names[n] for n in one.picks("eeg")] for one in (layout, first.layout))
+    acquisition, notes = respelled(recording.acquisition), list(recording.warnings)
+    ours, theirs = ([one.names[n] for n in one.picks("eeg")] for one in (acquisition, first.acquisition))
     if absent := [name for name in theirs if name not in ours]:
         notes.append(f"These channels of {first.path.name} are missing from this run: {listing(absent)}.")
     if extra := [name for name in ours if name not in theirs]:
         notes.append(f"These channels are not in {first.path.name}, so they are left out: {listing(extra)}.")
-    return replace(recording, layout=layout, source=records, warnings=notes)
+    return replace(recording, acquisition=acquisition, source=records, warnings=notes)
 
 
 def write_epochs(pipeline: Pipeline, path: Path) -> None:
     epocher = pipeline.epocher
     assert epocher
     epochs = to_epochs(
-        pipeline.outcomes, epocher.cleaner.names, epocher.times, epocher.layout, pipeline.settings
+        pipeline.outcomes, epocher.cleaner.names, epocher.times, epocher.acquisition, pipeline.settings
     )
     path.parent.mkdir(parents=True, exist_ok=True)
     epochs.save(path, verbose="error")

@@ -61,13 +61,13 @@ def no_epoch_problem(dropped: Counter[str], settings: Settings) -> str:
 
 
 def warnings(result: Result, epocher: Epocher) -> Iterator[str]:
-    settings, layout, tree = result.settings, epocher.layout, result.tree
+    settings, acquisition, tree = result.settings, epocher.acquisition, result.tree
     if result.reproduction:
         yield (
             "This is a reproduction of a published procedure. It reports clusters, an order and a tree even "
             "for noise, and on filtered epochs. Only the verdict is calibrated."
         )
-    if layout.highpass > 0.2 and not layout.own_filter:
+    if acquisition.highpass > 0.2 and not acquisition.own_filter:
         yield (
             "These data were filtered before eegprint read them. A filter spreads each response into its "
             "neighbours, which can pass for history. Analyse the unfiltered recording if you have it."

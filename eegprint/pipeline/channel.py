@@ -13,7 +13,7 @@ from eegprint.analysis.evidence.looks import looks_until
 from eegprint.analysis.evidence.verdicts import Verdicts
 from eegprint.analysis.order.sequence import LabelSequence, Memory
 from eegprint.core.results import ChannelResult
-from eegprint.pipeline.epoch_store import ChannelEpochs, Ledger
+from eegprint.pipeline.epoch_store import ChannelEpochs, EpochStore
 
 EARLY_FITS = (24, 48)
 """Directions are learned at each look, and at these numbers of stimuli so that there is something to see."""
@@ -21,19 +21,19 @@ ORDER_STRIDE = 1000
 """Finding an order takes longer as a run grows, so it skips a beat for each so many stimuli."""
 
 
-class Chore(NamedTuple):
+class Job(NamedTuple):
     rank: int
     """The lowest goes first: looks, then directions, then the oldest order, then stability."""
     run: Callable[[], None]
 
 
 class ChannelAnalysis:
-    """`update` is quick and chores are slow. Once both are done, the findings depend on the data alone."""
+    """`update` is quick and jobs are slow. Once both are done, the findings depend on the data alone."""
 
-    def __init__(self, row: int, ledger: Ledger, sfreq: float, n_channels: int) -> None:
-        self._ledger, self._sfreq, self._settings = ledger, sfreq, ledger.settings
+    def __init__(self, row: int, store: EpochStore, sfreq: float, n_channels: int) -> None:
+        self._store, self._sfreq, self._settings = store, sfreq, store.settings
         self._adaptive = self._settings.method == "adaptive"
-        self._epochs = ChannelEpochs(ledger, row)
+        self._epochs = ChannelEpochs(store, row)
         self._verdicts = Verdicts(self._settings.depth, sfreq, n_channels)
         self._looked = self._fitted_at = 0
 
@@ -54,7 +54,7 @@ class ChannelAnalysis:
     def update(self) -> None:
         """Takes the new epochs into the distances and the clusters."""
         self._epochs.read()
-        state = (len(self._epochs), self._looked, self._fitted_at, self._reviewed_at, self._ledger.tree)
+        state = (len(self._epochs), self._looked, self._fitted_at, self._reviewed_at, self._store.tree)
         if not self._epochs.varies or state == self._clustered_at:
             return
         self._clustered_at = state
@@ -67,24 +67,24 @@ class ChannelAnalysis:
             if (labels := self._cluster(geometry)) != self._labels:
                 self._labels, self._sequence = labels, None
 
-    def chore(self, final: bool = False) -> Chore | None:
+    def job(self, final: bool = False) -> Job | None:
         """The next piece of slow work, if there is any."""
-        n_stimuli = len(self._ledger.histories)
+        n_stimuli = len(self._store.histories)
         looks = looks_until(n_stimuli)
         if overdue := looks[self._looked :]:
-            return Chore(-1 - len(overdue), partial(self._look, *overdue[0]))
+            return Job(-1 - len(overdue), partial(self._look, *overdue[0]))
         fit = max((size for size in (*EARLY_FITS, *dict(looks)) if size <= n_stimuli), default=0)
         if self._adaptive and fit > self._fitted_at:
-            return Chore(-1, partial(self._fit, fit))
+            return Job(-1, partial(self._fit, fit))
         due = n_stimuli if final else n_stimuli - n_stimuli // ORDER_STRIDE
         if self._ordered_at < due or (self._sequence is None and self._has_clusters):
-            return Chore(self._ordered_at, self._find_order)
-        stage = n_stimuli if final else (fit, len(self._ledger.strings))
-        return Chore(n_stimuli + 1, partial(self._review, stage)) if self._reviewed_at != stage else None
+            return Job(self._ordered_at, self._find_order)
+        stage = n_stimuli if final else (fit, len(self._store.strings))
+        return Job(n_stimuli + 1, partial(self._review, stage)) if self._reviewed_at != stage else None
 
     def finish(self) -> None:
-        while chore := self.chore(final=True):
-            chore.run()
+        while job := self.job(final=True):
+            job.run()
         self._geometry = None  # by far the largest part
 
     def result(self, fault: Callable[[], str]) -> ChannelResult:
@@ -136,7 +136,7 @@ class ChannelAnalysis:
         return 0 if self._settings.method == "law" else self._settings.k or len(set(self._contexts()))
 
     def _contexts(self) -> list[str]:
-        tree = self._ledger.tree
+        tree = self._store.tree
         if tree is None or not tree.height:
             return []
         return [tree.context_of(string) or string for string in sorted(self._epochs.counts)]
@@ -175,10 +175,10 @@ class ChannelAnalysis:
 
     def _find_order(self) -> None:
         self.update()
-        self._ordered_at = len(self._ledger.histories)
+        self._ordered_at = len(self._store.histories)
         if self._has_clusters:
             self._sequence = self._sequence or LabelSequence(self._labels)
-            self._sequence.follow(self._ledger.histories)
+            self._sequence.follow(self._store.histories)
             self._memory = self._sequence.memory(self._settings.seed, downward=not self._adaptive)
 
     def _review(self, stage: object) -> None:

@@ -12,7 +12,7 @@ from eegprint.analysis.blinks.dependence import blink_dependence
 from eegprint.analysis.quantiles import quantile
 from eegprint.analysis.states.bands import BANDS, BandPower
 from eegprint.analysis.states.tracker import NAMES, StateTracker
-from eegprint.core.records import Chunk, Gap, Layout, Record, Stimulus
+from eegprint.core.records import Acquisition, Chunk, Gap, Record, Stimulus
 from eegprint.core.results import BlinkFinding, StateStrip
 
 LOWEST_RATE = 30.0
@@ -43,25 +43,25 @@ class Blocks:
 
 
 class _Eyes:
-    def __init__(self, layout: Layout, eog: list[int], frontal: list[int]) -> None:
-        far = far_channels(layout) if frontal else []
-        self.detector = CausalDetector(layout.sfreq, len(eog), len(frontal), referenced=bool(far))
+    def __init__(self, acquisition: Acquisition, eog: list[int], frontal: list[int]) -> None:
+        far = far_channels(acquisition) if frontal else []
+        self.detector = CausalDetector(acquisition.sfreq, len(eog), len(frontal), referenced=bool(far))
         step = self.detector.step
-        self.blocks = Blocks([*eog, *frontal, *far], step * round(0.5 * layout.sfreq / step))
+        self.blocks = Blocks([*eog, *frontal, *far], step * round(0.5 * acquisition.sfreq / step))
 
 
 class _Bands:
-    def __init__(self, layout: Layout, eeg: list[int]) -> None:
-        self.power = BandPower(layout.sfreq, round(layout.sfreq))
+    def __init__(self, acquisition: Acquisition, eeg: list[int]) -> None:
+        self.power = BandPower(acquisition.sfreq, round(acquisition.sfreq))
         self.tracker = StateTracker()
-        self.blocks = Blocks(eeg[:: -(-len(eeg) // MOST_CHANNELS)], round(layout.sfreq))
+        self.blocks = Blocks(eeg[:: -(-len(eeg) // MOST_CHANNELS)], round(acquisition.sfreq))
 
 
 class Companions:
     """Takes every record of a session. Recordings with the same layout share what is learnt of the person."""
 
     def __init__(self) -> None:
-        self._layout: Layout | None = None
+        self._acquisition: Acquisition | None = None
         self._eyes: _Eyes | None = None
         self._bands: _Bands | None = None
         self._watched_eyes = False
@@ -75,9 +75,9 @@ class Companions:
         match record:
             case Chunk() if len(record.stamps):
                 self._add(record)
-            case Layout() if record != self._layout:
+            case Acquisition() if record != self._acquisition:
                 self._open(record)
-            case Layout() | Gap():
+            case Acquisition() | Gap():
                 self._interrupt()
 
     @property
@@ -101,15 +101,15 @@ class Companions:
         watched = self._eyes.detector.leader() if self._eyes else None
         return blink_dependence(self.blink_times, stimuli, depth, seed, watched)
 
-    def _open(self, layout: Layout) -> None:
-        self._layout, self._eyes, self._bands = layout, None, None
-        if layout.epoch_start is not None or not layout.sfreq >= LOWEST_RATE:
+    def _open(self, acquisition: Acquisition) -> None:
+        self._acquisition, self._eyes, self._bands = acquisition, None, None
+        if acquisition.epoch_start is not None or not acquisition.sfreq >= LOWEST_RATE:
             return
-        eog, frontal = eog_channels(layout), frontal_channels(layout)
+        eog, frontal = eog_channels(acquisition), frontal_channels(acquisition)
         if eog or frontal:
-            self._eyes, self._watched_eyes = _Eyes(layout, eog, frontal), True
-        if eeg := [n for n in layout.picks("eeg") if layout.names[n] not in layout.bads]:
-            self._bands = _Bands(layout, eeg)
+            self._eyes, self._watched_eyes = _Eyes(acquisition, eog, frontal), True
+        if eeg := [n for n in acquisition.picks("eeg") if acquisition.names[n] not in acquisition.bads]:
+            self._bands = _Bands(acquisition, eeg)
 
     def _interrupt(self) -> None:
         if self._eyes:

@@ -12,7 +12,7 @@ from eegprint.core.settings import MAX_STRINGS, Settings
 from eegprint.core.tree import ContextTree, recognise
 
 
-class Ledger:
+class EpochStore:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.histories: list[str] = []
@@ -48,13 +48,13 @@ class Ledger:
 
 
 class ChannelEpochs:
-    """The ledger's epochs in which one channel is usable."""
+    """The store's epochs in which one channel is usable."""
 
-    def __init__(self, ledger: Ledger, row: int) -> None:
-        self._ledger, self._row = ledger, row
+    def __init__(self, store: EpochStore, row: int) -> None:
+        self._store, self._row = store, row
         self.counts: Counter[str] = Counter()
         self.offered = 0
-        """The ledger's epochs read so far, usable or not."""
+        """The store's epochs read so far, usable or not."""
         self.varies = False
         self._epochs: list[Epoch] = []
         self._places: list[int] = []
@@ -64,7 +64,7 @@ class ChannelEpochs:
         return len(self._epochs)
 
     def read(self) -> None:
-        for place, epoch in self._ledger.epochs[self.offered :]:
+        for place, epoch in self._store.epochs[self.offered :]:
             self.offered += 1
             if epoch.valid[self._row]:
                 string, data = self._string(epoch), epoch.data[self._row].astype(float)
@@ -92,4 +92,4 @@ class ChannelEpochs:
             yield self._string(epoch), (epoch.data if filtered else epoch.beat)[self._row]
 
     def _string(self, epoch: Epoch) -> str:
-        return epoch.stimulus.history[-self._ledger.settings.depth :]
+        return epoch.stimulus.history[-self._store.settings.depth :]

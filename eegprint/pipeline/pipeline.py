@@ -13,14 +13,14 @@ from threadpoolctl import ThreadpoolController
 from eegprint.analysis.distance.projective import memory_needed
 from eegprint.analysis.evidence.looks import looks_until
 from eegprint.core.errors import InputError
-from eegprint.core.records import Chunk, Condition, Layout, Outcome, Record
+from eegprint.core.records import Acquisition, Chunk, Condition, Outcome, Record
 from eegprint.core.results import BlinkFinding, Result, Snapshot
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
 from eegprint.pipeline import advice
 from eegprint.pipeline.companions import Companions
 from eegprint.pipeline.condition import ConditionAnalysis
-from eegprint.pipeline.epoch_store import Ledger
+from eegprint.pipeline.epoch_store import EpochStore
 from eegprint.stream.epoching.epocher import Epocher
 from eegprint.stream.epoching.trials import from_arrays
 
@@ -38,7 +38,7 @@ class Pipeline:
         """The source's own warnings, which join the results'."""
         self.steps: tuple[str, ...] = ()
         self.component_maps: dict[str, dict[str, float]] = {}
-        self._ledgers: dict[str, Ledger] = {}
+        self._stores: dict[str, EpochStore] = {}
         self._conditions: dict[str, ConditionAnalysis] = {}
         self._companions = Companions()
         self._blinks: dict[str, tuple[int, BlinkFinding | None]] = {}
@@ -53,16 +53,16 @@ class Pipeline:
         """
         outcomes = []
         if isinstance(record, Condition):
-            self._ledger(record.name).stated_tree = record.tree
+            self._store(record.name).stated_tree = record.tree
         elif self.epocher:
             with _one_blas_thread():
                 outcomes = self.epocher.push(record)
-        elif isinstance(record, Layout):
+        elif isinstance(record, Acquisition):
             self.epocher = Epocher(record, self.settings)
         else:
             raise InputError("There are markers but no EEG. Check that the amplifier is sending.")
         record = original or record
-        if isinstance(record, Layout):
+        if isinstance(record, Acquisition):
             self._simulated |= record.simulated
             record = replace(record, bads=(*record.bads, *self.settings.bads))
         if isinstance(record, Chunk) and self.epocher and len(record.stamps):
@@ -103,25 +103,25 @@ class Pipeline:
         self._final = self._snapshot(final=True)
         return self._final
 
-    def _ledger(self, condition: str) -> Ledger:
-        if condition not in self._ledgers:
-            if len(self._ledgers) == MAX_CONDITIONS:
+    def _store(self, condition: str) -> EpochStore:
+        if condition not in self._stores:
+            if len(self._stores) == MAX_CONDITIONS:
                 raise InputError(f"There are over {MAX_CONDITIONS} conditions. Check the markers.")
-            self._ledgers[condition] = Ledger(self.settings)
-        return self._ledgers[condition]
+            self._stores[condition] = EpochStore(self.settings)
+        return self._stores[condition]
 
     def _enter(self, outcomes: list[Outcome]) -> None:
         for outcome in outcomes:
             name = outcome.stimulus.condition
-            self._ledger(name).add(outcome)
+            self._store(name).add(outcome)
             self.outcomes.append(outcome)
             if name not in self._conditions and self.epocher:
-                self._conditions[name] = ConditionAnalysis(self._ledgers[name], self.epocher)
+                self._conditions[name] = ConditionAnalysis(self._stores[name], self.epocher)
 
     def _test_blinks(self, final: bool) -> bool:
         """At each look and at the end, for the first condition that is due."""
         for name, condition in self._conditions.items():
-            n_stimuli = len(condition.ledger.histories)
+            n_stimuli = len(condition.store.histories)
             due = n_stimuli if final else max(dict(looks_until(n_stimuli)), default=0)
             if self._blinks.get(name, (0, None))[0] < due or (final and self._blinks[name][0] <= due):
                 stimuli = [one.stimulus for one in self.outcomes if one.stimulus.condition == name]
@@ -139,17 +139,17 @@ class Pipeline:
         waited = final or (epocher.now or 0) - (self._start or 0) > PATIENCE
         if waited and (problem := advice.label_problem(epocher.labels, self.settings)):
             return problem
-        ledgers = [condition.ledger for condition in self._conditions.values()]
-        if not any(ledger.epochs for ledger in ledgers):
-            dropped = sum((ledger.dropped for ledger in ledgers), Counter[str]())
+        stores = [condition.store for condition in self._conditions.values()]
+        if not any(store.epochs for store in stores):
+            dropped = sum((store.dropped for store in stores), Counter[str]())
             too_few = 0 < dropped.total() == dropped["no history"] < self.settings.depth
             if final and not dropped:
                 return "No marker is a stimulus. Name each stimulus with --event LABEL=SYMBOL."
             if not too_few and (final or dropped.total() > PATIENCE):
                 return advice.no_epoch_problem(dropped, self.settings)
-        for ledger in ledgers:
-            k, n_strings = self.settings.k or 0, len(ledger.strings)
-            if k > n_strings and looks_until(len(ledger.histories)):
+        for store in stores:
+            k, n_strings = self.settings.k or 0, len(store.strings)
+            if k > n_strings and looks_until(len(store.histories)):
                 return (
                     f"k is {k}, but the stimuli form {n_strings} strings. Choose a k of at most {n_strings}."
                 )

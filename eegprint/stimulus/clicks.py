@@ -23,7 +23,7 @@ MAX_JITTER_MS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Timing:
+class ClickTiming:
     """Sound minus marker, for the clicks that were heard."""
 
     stamps: np.ndarray
@@ -42,7 +42,7 @@ class Timing:
         return {name: round(float(value), 3) for name, value in figures.items()}
 
 
-def find_clicks(samples: np.ndarray, times: np.ndarray, stamps: np.ndarray) -> Timing:
+def find_clicks(samples: np.ndarray, times: np.ndarray, stamps: np.ndarray) -> ClickTiming:
     """Finds each click's onset in a recording. Too few clicks, or sounds at random times, are an error."""
     times = np.maximum.accumulate(times)
     heard = []
@@ -56,7 +56,7 @@ def find_clicks(samples: np.ndarray, times: np.ndarray, stamps: np.ndarray) -> T
             f"{count} clicks were heard. Connect the output to the input with a cable or hold the microphone "
             "to the speaker, raise --level, or choose another --input."
         )
-    timing = Timing(*np.array(heard).T)
+    timing = ClickTiming(*np.array(heard).T)
     if (jitter := timing.summary()["jitter_ms"]) > MAX_JITTER_MS:
         raise InputError(
             f"What was heard does not keep time with the clicks (SD {jitter:.0f} ms). "

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import Layout
+from eegprint.core.records import Acquisition
 from eegprint.stream.units import channel_kind, volts_per_unit
 from eegprint.stream.xdf.format import Stream
 
@@ -26,15 +26,15 @@ def biosemi_labels(count: int) -> list[str]:
 
 
 @dataclass(frozen=True, eq=False)
-class Montage:
-    layout: Layout
+class Columns:
+    acquisition: Acquisition
     columns: list[int]
     """The column of each of the layout's channels."""
     volts: np.ndarray
     trigger: int | None
 
     @classmethod
-    def of(cls, stream: Stream, units: str | None = None) -> "Montage":
+    def of(cls, stream: Stream, units: str | None = None) -> "Columns":
         """`units` outranks those that the stream declares."""
         if stream.role == "markers":
             raise InputError(
@@ -57,7 +57,7 @@ class Montage:
         usual = volts[kinds.index("eeg")]
         names = _distinct([cap.get(labels[n], labels[n]) for n in signals])
         return cls(
-            Layout(names, tuple(signals.values()), stream.sfreq),
+            Acquisition(names, tuple(signals.values()), stream.sfreq),
             list(signals),
             np.array([volts[n] or (usual if kind == "eog" else 1.0) for n, kind in signals.items()]),
             kinds.index("trigger") if "trigger" in kinds else None,

@@ -4,7 +4,7 @@ import pytest
 from eegprint.analysis.blinks import blinker
 from eegprint.analysis.blinks.dependence import blink_dependence
 from eegprint.analysis.blinks.shape import measure
-from eegprint.analysis.glitches import mended
+from eegprint.analysis.glitches import deglitched
 from eegprint.analysis.quantiles import quantile
 from eegprint.core.records import Stimulus
 from eegprint.core.tree import built_in
@@ -62,8 +62,8 @@ def test_mending_removes_offsets_holes_and_glitches_but_not_the_signal():
     spoilt = clean + 0.06
     spoilt[100], spoilt[500] = 0.7, np.nan
     spoilt[501:] -= 0.01
-    np.testing.assert_allclose(mended(spoilt), clean, atol=6e-6)
-    assert not mended(np.full(5, np.nan)).any()
+    np.testing.assert_allclose(deglitched(spoilt), clean, atol=6e-6)
+    assert not deglitched(np.full(5, np.nan)).any()
 
 
 @pytest.mark.parametrize("share", [0, 0.25, 0.5, 1])

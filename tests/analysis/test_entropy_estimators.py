@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from eegprint.analysis.entropy import estimators, structure
-from eegprint.analysis.entropy.bias import Source, bias_against_length, known_sources
+from eegprint.analysis.entropy.bias import KnownSource, bias_against_length, known_sources
 from eegprint.analysis.entropy.mixture import GammaMixture, fit_mixture
 from eegprint.analysis.entropy.suffixes import longest_matches, suffix_array
 from eegprint.analysis.entropy.symbols import encode
@@ -180,7 +180,7 @@ def test_autocorrelogram_counts_every_pair():
 
 def test_bias_falls_with_length_and_faster_for_ctw_than_for_the_plug_in():
     chain = known_sources()["ternary chain"]
-    source = Source(chain.rate, chain.draw, 3, (100, 5000), (3,), 6)
+    source = KnownSource(chain.rate, chain.draw, 3, (100, 5000), (3,), 6)
     bias = bias_against_length(source, 4, np.random.default_rng(0))["bias_percent"]
     assert bias["ctw_3"][0] > 10 > 3 > abs(bias["ctw_3"][1])
     assert bias["plug_in"][1] > 10

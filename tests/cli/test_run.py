@@ -6,7 +6,7 @@ import pytest
 
 from eegprint.core.protocol import load_protocol
 from eegprint.stimulus.schedule import make_plan
-from eegprint.stream.xdf import Recording
+from eegprint.stream.xdf import RecordingReader
 from tests.amplifiers import LslAmplifier, local_clock
 from tests.helpers import document, refusal
 from tests.pulse import RATE, onsets, sound_server, wait_for
@@ -70,7 +70,7 @@ def test_a_session_outlives_a_frozen_window_a_stall_and_two_crashes(tmp_path, pr
             run.signal_all(signal.SIGKILL)
             killed = local_clock()
         time.sleep(0.2)
-        recording = Recording(paths[1])
+        recording = RecordingReader(paths[1])
         list(recording.records())
         assert killed - recording.time < 1 and "cut short" in recording.warnings[0]
 

@@ -13,7 +13,7 @@ from eegprint.core.protocol import single_run
 from eegprint.core.tree import built_in
 from eegprint.gui.run.window import RunWindow
 from eegprint.live.experiment import Session
-from eegprint.live.recorder import Wiring
+from eegprint.live.recorder import Inputs
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.server import spawned
 from tests.pulse import sound_server
@@ -34,7 +34,7 @@ def amplifier(monkeypatch):
 
 @contextmanager
 def opened(qtbot, folder, **options):
-    session = Session(single_run(built_in("ternary"), 400), folder, conclude, Wiring(), **options)
+    session = Session(single_run(built_in("ternary"), 400), folder, conclude, Inputs(), **options)
     try:
         qtbot.addWidget(window := RunWindow(session))
         window.resize(1366, 730)

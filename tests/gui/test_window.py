@@ -17,11 +17,11 @@ from eegprint.core.results import BlinkFinding, Snapshot
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
 from eegprint.gui import board, theme, widgets
-from eegprint.gui.head import Electrode, HeadMap
+from eegprint.gui.head import Dot, HeadMap
 from eegprint.gui.view import steady_colours
 from eegprint.gui.window import Window
 from eegprint.live.feed import Status, Traces
-from eegprint.live.trace_buffer import Scope
+from eegprint.live.trace_buffer import TraceBuffer
 from eegprint.pipeline.pipeline import Pipeline
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.recording import simulated_recording
@@ -36,7 +36,7 @@ LEFT = Qt.MouseButton.LeftButton
 def course(kind="context", stimuli=300, conditions=("ternary",), **settings):
     """The real pipeline's snapshots as a recording goes on, and its last traces. O1 is flat."""
     profile = Profile(kind=kind, channels=CHANNELS, planted=("C3", "C4"), sfreq=250, blinks_per_minute=0)
-    pipeline, scope, snapshots = Pipeline(Settings(**settings)), Scope(), []
+    pipeline, scope, snapshots = Pipeline(Settings(**settings)), TraceBuffer(), []
     for record in simulated_recording(profile, stimuli, {name: built_in(name) for name in conditions}):
         if isinstance(record, Chunk):
             record.data[CHANNELS.index("O1")] = 0
@@ -250,7 +250,7 @@ def test_every_electrode_can_be_clicked(qtbot, names):
     head, clicked = HeadMap(), []
     qtbot.addWidget(head)
     head.resize(260, 200)
-    head.set({name: Electrode(None, "") for name in names})
+    head.set({name: Dot(None, "") for name in names})
     head.clicked.connect(clicked.append)
     head.grab()
     for name in names:

@@ -9,7 +9,7 @@ from eegprint.core.protocol import Protocol
 from eegprint.core.results import Snapshot
 from eegprint.live.archive import new_path, past_of
 from eegprint.live.experiment import Session
-from eegprint.live.recorder import Wiring
+from eegprint.live.recorder import Inputs
 from eegprint.stimulus.schedule import make_plan
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.server import spawned
@@ -38,7 +38,7 @@ def server(monkeypatch):
 def test_a_day_with_unplugged_devices(tmp_path, server, monkeypatch):
     box = Box(tmp_path / "box")
     protocol = protocol_with(triggers={"port": str(box.port), "box": "biosemi"})
-    session = Session(protocol, tmp_path, NO_REPORT, Wiring())
+    session = Session(protocol, tmp_path, NO_REPORT, Inputs())
 
     def hear(count):
         wanted = session.live.stimuli + count
@@ -101,7 +101,7 @@ def test_a_day_with_unplugged_devices(tmp_path, server, monkeypatch):
 
 @pytest.mark.realtime
 def test_simulated_eeg_is_never_taken_unasked(tmp_path, server):
-    session = Session(protocol_with(), tmp_path, NO_REPORT, Wiring(), attended=False, patience=30)
+    session = Session(protocol_with(), tmp_path, NO_REPORT, Inputs(), attended=False, patience=30)
     with spawned(Profile(), name=unique("simulated")):
         session.begin("P01")
         session.live.wait()

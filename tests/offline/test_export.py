@@ -32,7 +32,7 @@ def stimuli_of(recording):
 def test_an_export_reads_back_the_same_and_is_never_overwritten(source, tmp_path, out):
     document("export", source, "--out", tmp_path / out)
     before, after = opened(source), opened(tmp_path / out)
-    assert after.layout.names == before.layout.names and after.layout.simulated
+    assert after.acquisition.names == before.acquisition.names and after.acquisition.simulated
     assert stimuli_of(after) == stimuli_of(before)
     assert gaps_of(after) == [3001]
     np.testing.assert_allclose(samples_of(after), samples_of(before), rtol=2e-7)
@@ -73,8 +73,8 @@ def test_bids_tables_outrank_the_data_file(source, tmp_path):
     document("export", source, "--out", tmp_path / "dataset")
     (channels,) = (tmp_path / "dataset").rglob("*_channels.tsv")
     channels.write_text("name\ttype\tstatus\nFz\tEEG\tbad\nCz\tVEOG\tgood\n=1+1\tEEG\tgood\n")
-    layout = opened(tmp_path / "dataset").layout
-    assert (layout.bads, layout.kinds) == (("Fz",), ("eeg", "eog", "eeg"))
+    acquisition = opened(tmp_path / "dataset").acquisition
+    assert (acquisition.bads, acquisition.kinds) == (("Fz",), ("eeg", "eog", "eeg"))
 
 
 @pytest.mark.parametrize("label", ["../up", "=1+1", "<script>", "a_b"])

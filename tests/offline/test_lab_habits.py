@@ -43,25 +43,25 @@ def test_codes_under_any_name_are_not_eeg(tmp_path):
     coded = [(sample, symbol + 1) for sample, symbol in EVENTS]
     raw = make_raw(trigger=pulses(coded, 6000)).rename_channels({"STI 014": "DC1"})
     path = saved(raw.set_channel_types({"DC1": "eeg"}, verbose="error"), tmp_path / "a_raw.fif")
-    assert opened(path).layout.kinds == ("eeg", "eeg", "eeg", "misc")
+    assert opened(path).acquisition.kinds == ("eeg", "eeg", "eeg", "misc")
     assert "DC1. Name one with --markers" in notes_of(opened(path))
     chosen = opened(path, markers="dc1")
-    assert chosen.layout.names == tuple(NAMES)
+    assert chosen.acquisition.names == tuple(NAMES)
     assert events_of(chosen) == [(sample, str(code)) for sample, code in coded]
 
 
 def test_a_clock_under_any_name_and_a_rest_of_minus_one(tmp_path):
     marker = pulses([(sample, symbol + 1) for sample, symbol in EVENTS], 6000, rest=-1)
     recording = opened(write_samples(tmp_path / "a.csv", Zeit=np.arange(6000) / 250, marker=marker))
-    assert (recording.layout.names, recording.layout.sfreq) == (tuple(NAMES), 250)
+    assert (recording.acquisition.names, recording.acquisition.sfreq) == (tuple(NAMES), 250)
     assert events_of(recording) == LABELLED
 
 
 def test_a_table_without_a_header(tmp_path):
     rows = np.vstack([np.arange(2000) % 256, noise(2000) * 1e6, 1.7e9 + np.arange(2000) / 250])
     np.savetxt(tmp_path / "a.txt", rows.T, "%.3f")
-    layout = opened(tmp_path / "a.txt").layout
-    assert (layout.names, layout.sfreq) == (("Ch2", "Ch3", "Ch4"), 250)
+    acquisition = opened(tmp_path / "a.txt").acquisition
+    assert (acquisition.names, acquisition.sfreq) == (("Ch2", "Ch3", "Ch4"), 250)
     np.savetxt(tmp_path / "a.txt", rows, "%.3f")
     with pytest.raises(InputError, match="each channel in a column"):
         opened(tmp_path / "a.txt", sfreq=250)
@@ -136,7 +136,7 @@ def test_names_beyond_ascii_and_trigger_codes_are_written(tmp_path):
     document("analyze", path, *events, "--epochs-out", tmp_path / "a-epo.fif")
     document("export", path, "--out", tmp_path / "a_raw.fif")
     for name in ("a-epo.fif", "a_raw.fif"):
-        assert opened(tmp_path / name).layout.names[-1] == r"\xd6z"
+        assert opened(tmp_path / name).acquisition.names[-1] == r"\xd6z"
     document("export", path, "--out", tmp_path / "bids")
     assert set(counts_of(opened(tmp_path / "bids", markers="value"))) == {"10", "11", "12"}
 

@@ -5,7 +5,7 @@ import pytest
 
 from eegprint.core.channels import PUBLISHED_ELECTRODES as NAMES
 from eegprint.core.errors import InputError
-from eegprint.core.records import Chunk, Layout, Marker, Trial
+from eegprint.core.records import Acquisition, Chunk, Marker, Trial
 from eegprint.core.settings import Settings
 from eegprint.offline.preprocess import spatial
 from eegprint.offline.preprocess.spatial import fit_components
@@ -15,7 +15,7 @@ from eegprint.stream.simulator.recording import simulated_recording
 from tests.helpers import invoke
 
 SFREQ = 250.0
-LAYOUT = Layout((*NAMES, "VEOG"), ("eeg",) * 18 + ("eog",), SFREQ)
+LAYOUT = Acquisition((*NAMES, "VEOG"), ("eeg",) * 18 + ("eog",), SFREQ)
 MAPS = np.linalg.qr(np.column_stack([np.ones(18), np.random.default_rng(0).normal(size=(18, 2))]))[0].T[1:]
 
 
@@ -25,10 +25,10 @@ def eeg(seconds=60):
     return 1e-6 * np.vstack([MAPS.T @ sources + rng.normal(0, 3, (18, len(times))), times])
 
 
-def records(data, size=1000, layout=LAYOUT):
+def records(data, size=1000, acquisition=LAYOUT):
     stamps = np.arange(data.shape[1]) / SFREQ
     return [
-        layout,
+        acquisition,
         *(Chunk(data[:, n : n + size], stamps[n : n + size]) for n in range(0, len(stamps), size)),
     ]
 
@@ -70,8 +70,8 @@ def test_the_fit_ignores_markers_and_chunk_sizes_and_is_bounded(monkeypatch):
 def test_a_component_has_the_volts_of_its_largest_electrode():
     fit, marker = fit_components(records(eeg()), 2, Settings()), Marker(0.0, "1")
     sample = np.append(MAPS[0] + 0.3, 7.0)[:, None]
-    layout, chunk, same = fit.transform([LAYOUT, Chunk(sample, np.zeros(1)), marker])
-    assert (layout.names, layout.kinds, layout.derived) == (
+    acquisition, chunk, same = fit.transform([LAYOUT, Chunk(sample, np.zeros(1)), marker])
+    assert (acquisition.names, acquisition.kinds, acquisition.derived) == (
         ("PC1", "PC2", "VEOG"),
         ("eeg", "eeg", "eog"),
         True,
@@ -82,7 +82,7 @@ def test_a_component_has_the_volts_of_its_largest_electrode():
 
 def test_recordings_are_matched_by_name():
     data = eeg(30)
-    other = Layout(NAMES[:0:-1], ("eeg",) * 17, SFREQ, bads=("Pz",))
+    other = Acquisition(NAMES[:0:-1], ("eeg",) * 17, SFREQ, bads=("Pz",))
     both = [*records(data, 7500), *records(data[17:0:-1], 7500, other)]
     fit = fit_components(both, 2, Settings())
     assert fit.eeg.excluded == {"Fp1": "not in every recording", "Pz": "marked as bad"}

@@ -11,7 +11,7 @@ from tests.helpers import invoke
 def test_reducing_in_blocks_equals_reducing_at_once(length):
     data = 1e-5 * np.random.default_rng(0).standard_normal((2, length))
     traces = load(as_recording(data, sfreq=1024), [0], 250, unfiltered=[1])
-    assert traces.layout.sfreq == 256
+    assert traces.acquisition.sfreq == 256
     np.testing.assert_allclose(
         traces.data[0], signal.resample_poly(data[0], 1, 4, padtype="edge"), atol=1e-11
     )

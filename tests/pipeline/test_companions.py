@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from eegprint.analysis.blinks.dependence import blink_dependence
-from eegprint.core.records import Gap, Layout, Marker, Stimulus
+from eegprint.core.records import Acquisition, Gap, Marker, Stimulus
 from eegprint.pipeline.companions import Companions
 from tests.blinking import blinking, bumps, found_share, pink, records
 
@@ -99,7 +99,7 @@ def test_gaps_and_further_recordings_keep_time_rising():
         [Gap("lost"), Marker(31, "1")],
         list(records(data + 0.001, 128.0, NAMES, start=40))[1:],
         records(data[:1], 128.0, ["EEG FP1-REF"], start=80),
-        [Layout(("Fp1",), ("eeg",), 250.0, epoch_start=0.0)],
+        [Acquisition(("Fp1",), ("eeg",), 250.0, epoch_start=0.0)],
     )
     planted = np.concatenate([peaks, peaks + 40, peaks + 80])
     assert found_share(planted, companions.blink_times) == found_share(companions.blink_times, planted) == 1

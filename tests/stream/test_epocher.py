@@ -6,7 +6,7 @@ import pytest
 from scipy import signal
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import Chunk, Dropped, Epoch, Gap, Layout, Marker
+from eegprint.core.records import Acquisition, Chunk, Dropped, Epoch, Gap, Marker
 from eegprint.core.settings import Settings
 from eegprint.stream.epoching.epocher import Epocher
 
@@ -33,8 +33,8 @@ def stream(data, marks, size=50, late=0.0, stamps=None):
 
 
 def outcomes(records, n_channels=2, **settings):
-    layout = Layout(tuple(f"E{n}" for n in range(n_channels)), ("eeg",) * n_channels, SFREQ)
-    epocher = Epocher(layout, Settings(**settings))
+    acquisition = Acquisition(tuple(f"E{n}" for n in range(n_channels)), ("eeg",) * n_channels, SFREQ)
+    epocher = Epocher(acquisition, Settings(**settings))
     return [outcome for record in records for outcome in epocher.push(record)] + epocher.finish()
 
 
@@ -84,9 +84,9 @@ def test_long_chunks_stamped_as_they_are_sent_are_no_gaps(lost, dropped):
 
 
 def test_a_channel_marked_bad_on_the_way_is_named_so():
-    layout = Layout(("E0", "E1"), ("eeg", "eeg"), SFREQ)
-    epocher = Epocher(layout, Settings())
-    for record in [replace(layout, bads=("E1",)), *stream(noise(), markers())]:
+    acquisition = Acquisition(("E0", "E1"), ("eeg", "eeg"), SFREQ)
+    epocher = Epocher(acquisition, Settings())
+    for record in [replace(acquisition, bads=("E1",)), *stream(noise(), markers())]:
         epocher.push(record)
     assert epocher.cleaner.fault("E1") == "marked as bad"
 

@@ -38,8 +38,8 @@ def quiet_mne():
 
 
 def outcomes_of(recording, **settings):
-    layout, *records = recording.records()
-    epocher = Epocher(layout, Settings(**settings))
+    acquisition, *records = recording.records()
+    epocher = Epocher(acquisition, Settings(**settings))
     return [outcome for record in records for outcome in epocher.push(record)] + epocher.finish()
 
 
@@ -142,7 +142,7 @@ def test_edf_channels_at_several_rates(tmp_path):
     wave = 1000 * np.sin(np.arange(2500) / 10)
     signals = {"Fz": wave, "Mic": np.zeros(5000), "Trigger": pulses([(110, 7)], 500), "X": np.zeros(10)}
     recording = opened(write_edf(tmp_path / "a.edf", signals, 250))
-    assert recording.layout.kinds == ("eeg", "misc", "misc")
+    assert recording.acquisition.kinds == ("eeg", "misc", "misc")
     assert events_of(recording) == [(1100, "7")]
     np.testing.assert_allclose(samples_of(recording)[0, 500:-500:2] * 1e6, wave[250:-250], atol=3)
 
@@ -198,7 +198,7 @@ def test_a_trigger_stored_as_eeg(tmp_path):
     raw = make_raw(trigger=pulses([(300, 2), (900, 101)], 6000) * 1e-6)
     raw.set_channel_types({"STI 014": "eeg"}, on_unit_change="ignore").rename_channels({"STI 014": "Trig1"})
     recording = opened(saved(raw, tmp_path / "a_raw.fif"))
-    assert recording.layout.names == tuple(NAMES)
+    assert recording.acquisition.names == tuple(NAMES)
     assert events_of(recording) == [(300, "2"), (900, "101")]
 
 
@@ -268,8 +268,8 @@ def test_the_neuromat_struct_holds_two_conditions(tmp_path):
         fields |= {f"X_{key}": np.array([symbol for _, symbol in rhythm(30, chain=chain)]), f"Y_{key}": cells}
     scipy.io.savemat(tmp_path / "V01.mat", {"data": fields})
     recording = opened(tmp_path / "V01.mat")
-    layout, *trials = recording.records()
-    assert (layout.names, layout.epoch_start, layout.highpass) == (tuple(NAMES), -0.048, 1)
+    acquisition, *trials = recording.records()
+    assert (acquisition.names, acquisition.epoch_start, acquisition.highpass) == (tuple(NAMES), -0.048, 1)
     assert [trial.condition for trial in trials] == ["ternary"] * 30 + ["quaternary"] * 30
     np.testing.assert_allclose(trials[-1].data[:, 0], [1e-6, 2e-6, 3e-6])
     assert len(opened(tmp_path / "V01.mat", condition="quaternary").markers) == 30

@@ -33,7 +33,7 @@ def test_muse_rows_without_the_marker_column_never_shift(text, header):
         f"{1000 + n / 256:.3f},1,2,3,4,5" + ("" if n < 700 else f",{2 * (n == 800)}") for n in range(1000)
     ]
     recording = text([header, *rows])
-    assert (recording.layout.sfreq, events_of(recording)) == (256, [(800, "2")])
+    assert (recording.acquisition.sfreq, events_of(recording)) == (256, [(800, "2")])
     np.testing.assert_allclose(samples_of(recording).T, [[1e-6, 2e-6, 3e-6, 4e-6, 5e-6]] * 1000)
 
 
@@ -48,8 +48,13 @@ def test_mind_monitor(text):
     rows = [f"2024-05-01 10:00:{n / 256:06.3f},0.5,801,802,803,804,1" for n in range(1000)]
     rows.insert(500, "2024-05-01 10:00:01.953,,,,,,,/Marker/1")
     recording = text(["TimeStamp,Delta_TP9,RAW_TP9,RAW_AF7,RAW_AF8,RAW_TP10,HSI_TP9,Elements", *rows])
-    assert [recording.layout.names[n] for n in recording.layout.picks("eeg")] == ["TP9", "AF7", "AF8", "TP10"]
-    assert (recording.layout.sfreq, recording.n_samples, events_of(recording)) == (
+    assert [recording.acquisition.names[n] for n in recording.acquisition.picks("eeg")] == [
+        "TP9",
+        "AF7",
+        "AF8",
+        "TP10",
+    ]
+    assert (recording.acquisition.sfreq, recording.n_samples, events_of(recording)) == (
         256,
         1000,
         [(500, "/Marker/1")],
@@ -58,7 +63,7 @@ def test_mind_monitor(text):
 
 def test_both_openbci_layouts_give_the_same(data):
     one, other = map(opened, sorted((data / "openbci").iterdir()))
-    assert one.layout == other.layout
+    assert one.acquisition == other.acquisition
     np.testing.assert_array_equal(samples_of(one)[:8], samples_of(other)[:8])
     assert samples_of(one)[0, 0] == pytest.approx(61379.36e-6)
 
@@ -72,7 +77,7 @@ def test_lost_openbci_packets_are_a_gap(text):
 @pytest.mark.parametrize(("name", "step"), [("time", 0.004), ("Time (ms)", 4), ("timestamp", 4), ("t", 4000)])
 def test_the_rate_comes_from_times_in_any_unit(text, name, step):
     recording = text([f"{name},Fz [mV]", *(f"{n * step},{n % 5}" for n in range(500))])
-    assert (recording.layout.sfreq, recording.layout.names) == (250, ("Fz",))
+    assert (recording.acquisition.sfreq, recording.acquisition.names) == (250, ("Fz",))
     assert samples_of(recording)[0, 1] == 1e-3
 
 
@@ -85,7 +90,7 @@ def test_a_rate_is_never_guessed(text):
 
 def test_a_column_of_labels_is_no_eeg_and_can_give_events(data):
     path = data / "blinks" / "eeg-eye-state.csv"
-    assert opened(path, sfreq=128).layout.kinds == ("eeg",) * 14 + ("misc",)
+    assert opened(path, sfreq=128).acquisition.kinds == ("eeg",) * 14 + ("misc",)
     assert events_of(opened(path, sfreq=128, markers="class"))[0] == (188, "1")
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import Layout
+from eegprint.core.records import Acquisition
 from eegprint.core.settings import Settings
 from eegprint.stream.xdf import Channel, RecordingWriter, Stream
 from tests.recordings import (
@@ -61,7 +61,7 @@ def test_the_status_word_is_never_eeg(path):
         values = np.column_stack([pulses(events, 1000, -8191999), noise(1000).T * 1e6])
         return opened(write_xdf(path, eeg_stream(values=values, labels=["Trig1", *NAMES])))
 
-    assert biosemi([]).layout.names == tuple(NAMES)
+    assert biosemi([]).acquisition.names == tuple(NAMES)
     assert "No triggers seen" in notes_of(biosemi([]))
     assert events_of(biosemi([(300, 2), (600, 2)])) == [(300, "3"), (600, "3")]
 
@@ -76,7 +76,7 @@ def test_two_amplifiers_need_a_choice(path):
     write_xdf(path, eeg_stream(), eeg_stream(sfreq=500, name="other"))
     with pytest.raises(InputError, match=r"--stream with one of: 1 'amp'.*2 'other'"):
         opened(path)
-    assert [opened(path, stream=choice).layout.sfreq for choice in ("Other", "1")] == [500, 250]
+    assert [opened(path, stream=choice).acquisition.sfreq for choice in ("Other", "1")] == [500, 250]
 
 
 def test_another_marker_stream_can_be_chosen(data):
@@ -111,10 +111,10 @@ def test_our_own_recording_brings_its_settings(path):
         writer.samples(cues, [["2"]], [11.0])
         writer.samples(eeg, noise(1000, 1).T * 1e6, 10 + np.arange(1000) / 250)
     recording = opened(path)
-    assert (recording.settings.depth, recording.n_samples, recording.layout.simulated) == (2, 1000, True)
+    assert (recording.settings.depth, recording.n_samples, recording.acquisition.simulated) == (2, 1000, True)
     assert recording.participant == "P7"
-    assert isinstance(next(recording.records()), Layout)
+    assert isinstance(next(recording.records()), Acquisition)
     raw = recording.to_raw()
     assert (list(raw.annotations.onset), list(raw.annotations.description)) == ([1.0], ["2"])
     np.testing.assert_allclose(raw.get_data(), noise(1000, 1), rtol=1e-6)
-    assert opened(path, markers="cues").layout.simulated
+    assert opened(path, markers="cues").acquisition.simulated

@@ -9,12 +9,12 @@ import pyxdf
 
 from eegprint.core.errors import InputError
 from eegprint.core.lsl import Description
-from eegprint.core.records import Chunk, Condition, Gap, Layout, Marker
+from eegprint.core.records import Acquisition, Chunk, Condition, Gap, Marker
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
-from eegprint.stream.description import Montage, biosemi_labels
+from eegprint.stream.description import Columns, biosemi_labels
 from eegprint.stream.events.labels import symbol_of
-from eegprint.stream.xdf import Channel, Recording, RecordingWriter, Stream, is_recording, whole_length
+from eegprint.stream.xdf import Channel, RecordingReader, RecordingWriter, Stream, is_recording, whole_length
 
 EEG = Stream("amp", "EEG", 100.0, "float32", (Channel("Fz", "µV", "EEG"), Channel("Cz", "mV", "EEG")))
 MARKERS = Stream("marks", "Markers", 0, "string", (Channel("marker"),))
@@ -56,10 +56,13 @@ def test_pyxdf_reads_it_as_it_is(tmp_path, caplog):
 
 def test_records_are_in_volts_with_the_stored_settings(tmp_path):
     values = write(tmp_path / "a.xdf")
-    recording = Recording(tmp_path / "a.xdf")
+    recording = RecordingReader(tmp_path / "a.xdf")
     records = list(recording.records())
     assert is_recording(tmp_path / "a.xdf")
-    assert records[:2] == [Condition("t", built_in("ternary")), Layout(("Fz", "Cz"), ("eeg", "eeg"), 100.0)]
+    assert records[:2] == [
+        Condition("t", built_in("ternary")),
+        Acquisition(("Fz", "Cz"), ("eeg", "eeg"), 100.0),
+    ]
     assert np.allclose(np.hstack([c.data for c in of_type(records, Chunk)]), (values * [1e-6, 1e-3]).T)
     assert (recording.settings.seed, recording.stimuli, recording.warnings) == (4, 6, [])
 
@@ -73,15 +76,15 @@ def test_never_overwrites(tmp_path):
 
 def test_a_file_cut_at_any_byte_gives_its_whole_chunks_and_says_so(tmp_path):
     write(tmp_path / "a.xdf", seconds=1)
-    content, whole = (tmp_path / "a.xdf").read_bytes(), summary(Recording(tmp_path / "a.xdf").records())
+    content, whole = (tmp_path / "a.xdf").read_bytes(), summary(RecordingReader(tmp_path / "a.xdf").records())
     cut, counts = tmp_path / "cut.xdf", []
     for size in range(content.index(b"<info><first_timestamp")):
         cut.write_bytes(content[:size])
         if size < content.index(b"</info>", content.index(b"</eegprint>")) + 7:
             with pytest.raises(InputError, match="header"):
-                Recording(cut)
+                RecordingReader(cut)
             continue
-        recording = Recording(cut)
+        recording = RecordingReader(cut)
         records = summary(recording.records())
         assert records == whole[: len(records)]
         assert "cut short" in recording.warnings[0]
@@ -94,11 +97,11 @@ def test_tailing_a_growing_file_gives_the_same_records(tmp_path):
     content = (tmp_path / "a.xdf").read_bytes()
     with (tmp_path / "b.xdf").open("wb", buffering=0) as growing:
         growing.write(content[:1200])
-        recording, records = Recording(tmp_path / "b.xdf"), []
+        recording, records = RecordingReader(tmp_path / "b.xdf"), []
         for start in range(1200, len(content), 37):
             growing.write(content[start : start + 37])
             records += recording.read()
-    assert summary(records) == summary(Recording(tmp_path / "a.xdf").records())
+    assert summary(records) == summary(RecordingReader(tmp_path / "a.xdf").records())
 
 
 def test_zeros_after_a_power_cut_are_reported(tmp_path):
@@ -106,7 +109,7 @@ def test_zeros_after_a_power_cut_are_reported(tmp_path):
     (tmp_path / "b.xdf").write_bytes((tmp_path / "a.xdf").read_bytes()[:4000])
     kept = (tmp_path / "b.xdf").read_bytes()[: whole_length(tmp_path / "b.xdf")]
     (tmp_path / "b.xdf").write_bytes(kept + bytes(4096))
-    recording = Recording(tmp_path / "b.xdf")
+    recording = RecordingReader(tmp_path / "b.xdf")
     assert of_type(recording.records(), Chunk)
     assert "damaged" in recording.warnings[0]
 
@@ -115,7 +118,9 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
     with RecordingWriter(tmp_path / "a.xdf", Settings()) as writer:
         writer.samples(writer.add(EEG), np.zeros((500_000, 2)), np.arange(500_000) / 100)
     tracemalloc.start()
-    samples = sum(len(r.stamps) for r in Recording(tmp_path / "a.xdf").records() if isinstance(r, Chunk))
+    samples = sum(
+        len(r.stamps) for r in RecordingReader(tmp_path / "a.xdf").records() if isinstance(r, Chunk)
+    )
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert samples == 500_000 and peak < 1e6
@@ -127,7 +132,7 @@ def test_a_newer_format_is_refused(tmp_path):
         (tmp_path / "a.xdf").read_bytes().replace(b'"format": 1', b'"format": 2')
     )
     with pytest.raises(InputError, match="newer eegprint"):
-        Recording(tmp_path / "b.xdf")
+        RecordingReader(tmp_path / "b.xdf")
 
 
 @pytest.mark.parametrize(
@@ -138,7 +143,7 @@ def test_markers_keep_their_labels_and_times_whatever_they_declare(tmp_path, for
         marks = writer.add(Stream("m", "Markers", 10_000, format_, (Channel(""),)))
         writer.samples(marks, [[label] for label in labels], [1.0, 1.1, 1.9, 2.0])
         writer.samples(writer.add(EEG), np.zeros((300, 2)), np.arange(300) / 100)
-    markers = of_type(Recording(tmp_path / "a.xdf").records(), Marker)
+    markers = of_type(RecordingReader(tmp_path / "a.xdf").records(), Marker)
     assert Counter(marker.label for marker in markers) == {"1": 3, "2": 1}
     assert [marker.time for marker in markers] == [1.0, 1.1, 1.9, 2.0]
 
@@ -150,7 +155,7 @@ def test_markers_move_to_the_clock_of_the_samples(tmp_path):
         writer.clock_offset(marks, 0, -900.0)
         writer.samples(eeg, np.zeros((300, 2)), np.arange(300) / 100)
         writer.samples(marks, [["1"]], [1001.5])
-    assert of_type(Recording(tmp_path / "a.xdf").records(), Marker) == [Marker(1.5, "1")]
+    assert of_type(RecordingReader(tmp_path / "a.xdf").records(), Marker) == [Marker(1.5, "1")]
 
 
 def test_gaps_bad_channels_and_the_limit_on_stimuli_are_replayed(tmp_path):
@@ -165,9 +170,9 @@ def test_gaps_bad_channels_and_the_limit_on_stimuli_are_replayed(tmp_path):
         writer.samples(eeg, values, 1 + np.arange(100) / 100)
         writer.log("gap", 2.0, reason="the amplifier stalled")
         writer.samples(eeg, values, 5 + np.arange(100) / 100)
-    recording = Recording(tmp_path / "a.xdf")
+    recording = RecordingReader(tmp_path / "a.xdf")
     records = list(recording.records())
-    assert [(layout.names, layout.bads) for layout in of_type(records, Layout)] == [
+    assert [(acquisition.names, acquisition.bads) for acquisition in of_type(records, Acquisition)] == [
         (("Fz", "Cz"), ()),
         (("Fz", "Cz"), ("Cz",)),
     ]
@@ -179,17 +184,20 @@ def test_gaps_bad_channels_and_the_limit_on_stimuli_are_replayed(tmp_path):
 @pytest.mark.parametrize("count", [32, 64])
 def test_biosemi_caps_get_their_10_20_names(count):
     channels = tuple(Channel(label, "microvolts") for label in [*biosemi_labels(count), "EX1", "Status"])
-    montage = Montage.of(Stream("BioSemi", "EEG", 2048, "int32", channels))
-    assert montage.layout.names == (*mne.channels.make_standard_montage(f"biosemi{count}").ch_names, "EX1")
-    assert (montage.layout.kinds[-1], montage.trigger) == ("misc", count + 1)
+    montage = Columns.of(Stream("BioSemi", "EEG", 2048, "int32", channels))
+    assert montage.acquisition.names == (
+        *mne.channels.make_standard_montage(f"biosemi{count}").ch_names,
+        "EX1",
+    )
+    assert (montage.acquisition.kinds[-1], montage.trigger) == ("misc", count + 1)
 
 
 @pytest.mark.parametrize("unit", ["", "counts"])
 def test_unknown_units_must_be_given(unit):
     stream = Stream("amp", "EEG", 100, "float32", (Channel("Fz", unit),))
     with pytest.raises(InputError, match="--units"):
-        Montage.of(stream)
-    assert Montage.of(stream, "uV").volts == [1e-6]
+        Columns.of(stream)
+    assert Columns.of(stream, "uV").volts == [1e-6]
 
 
 def test_a_marker_stream_that_rests_at_0_gives_its_pulses(tmp_path):
@@ -199,7 +207,7 @@ def test_a_marker_stream_that_rests_at_0_gives_its_pulses(tmp_path):
         marks = writer.add(Stream("m", "Markers", 100, "int32", (Channel(""),)))
         for part in (slice(100), slice(100, 300)):
             writer.samples(marks, line[part], np.arange(300)[part] / 100)
-    assert list(Recording(tmp_path / "a.xdf").records()) == [Marker(0.98, "2"), Marker(1.5, "1")]
+    assert list(RecordingReader(tmp_path / "a.xdf").records()) == [Marker(0.98, "2"), Marker(1.5, "1")]
 
 
 def test_triggers_and_markers_stay_paired_when_the_clock_is_reset(tmp_path):
@@ -211,7 +219,7 @@ def test_triggers_and_markers_stay_paired_when_the_clock_is_reset(tmp_path):
         for start in [*np.arange(500, 505, 0.5), *np.arange(10, 15, 0.5)]:
             writer.samples(eeg, values, start + np.arange(50) / 100)
             writer.samples(marks, [["1"]], [start + 0.39])
-    recording = Recording(tmp_path / "a.xdf")
+    recording = RecordingReader(tmp_path / "a.xdf")
     live = of_type(recording.read(), Marker)
     assert [marker.sample for marker in live + recording.finish()] == list(range(40, 1000, 50))
     assert len(live) == 19
@@ -231,7 +239,7 @@ def test_events_may_name_the_trigger_codes_of_our_own_presenter(tmp_path, codes,
         eeg = writer.add(Stream("amp", "EEG", 100.0, "float32", (EEG.channels[0], Channel("Status"))))
         writer.samples(marks, [[str(symbol)] for symbol in symbols], onsets / 100)
         writer.samples(eeg, values, np.arange(800) / 100)
-    recording = Recording(tmp_path / "a.xdf")
+    recording = RecordingReader(tmp_path / "a.xdf")
     markers = of_type(recording.records(), Marker)
     assert [symbol_of(marker.label, events) for marker in markers] == symbols
     assert ([marker.sample for marker in markers], recording.warnings) == (list(onsets), [])

@@ -2,7 +2,7 @@
 
 import re
 
-from eegprint.core.records import Layout
+from eegprint.core.records import Acquisition
 
 # Nearest the eyes first. E8, E25, E9 and E22 lie on the forehead in EGI's 128-channel net.
 _FRONTAL = (
@@ -19,21 +19,25 @@ def electrode(name: str) -> str:
     return next((word for word in re.findall(r"[a-z0-9]+", name.lower()) if word != "eeg"), "")
 
 
-def eog_channels(layout: Layout) -> list[int]:
-    names = {n: layout.names[n] for n in layout.picks("eog")}
-    usable = [n for n, name in names.items() if name not in layout.bads and not _HORIZONTAL.search(name)]
+def eog_channels(acquisition: Acquisition) -> list[int]:
+    names = {n: acquisition.names[n] for n in acquisition.picks("eog")}
+    usable = [n for n, name in names.items() if name not in acquisition.bads and not _HORIZONTAL.search(name)]
     return usable[:MOST_OF_A_KIND]
 
 
-def frontal_channels(layout: Layout) -> list[int]:
-    return _first(layout, _FRONTAL)
+def frontal_channels(acquisition: Acquisition) -> list[int]:
+    return _first(acquisition, _FRONTAL)
 
 
-def far_channels(layout: Layout) -> list[int]:
+def far_channels(acquisition: Acquisition) -> list[int]:
     """Channels that blinks hardly reach, to serve as the reference of the frontal ones."""
-    return _first(layout, _FAR)
+    return _first(acquisition, _FAR)
 
 
-def _first(layout: Layout, electrodes: tuple[str, ...]) -> list[int]:
-    place = {electrode(layout.names[n]): n for n in layout.picks("eeg") if layout.names[n] not in layout.bads}
+def _first(acquisition: Acquisition, electrodes: tuple[str, ...]) -> list[int]:
+    place = {
+        electrode(acquisition.names[n]): n
+        for n in acquisition.picks("eeg")
+        if acquisition.names[n] not in acquisition.bads
+    }
     return [place[name] for name in electrodes if name in place][:MOST_OF_A_KIND]

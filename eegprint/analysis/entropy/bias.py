@@ -14,7 +14,7 @@ from eegprint.core.tree import built_in
 
 
 @dataclass(frozen=True)
-class Source:
+class KnownSource:
     """The defaults are those of the paper's Figure 5."""
 
     rate: float
@@ -25,25 +25,27 @@ class Source:
     word: int = 20
 
 
-def renewal_source(mixture: GammaMixture) -> Source:
-    return Source(mixture.entropy_rate(), mixture.train)
+def renewal_source(mixture: GammaMixture) -> KnownSource:
+    return KnownSource(mixture.entropy_rate(), mixture.train)
 
 
-def known_sources() -> dict[str, Source]:
+def known_sources() -> dict[str, KnownSource]:
     """Two neurons of about 5 Hz in bins of 1 ms, and the stimuli at the lengths of an experiment."""
     chance, chain = 0.005, built_in("ternary")
     bursting = GammaMixture(np.array([0.4, 0.4, 0.2]), np.array([10, 2, 1.0]), np.array([4, 80, 600.0]))
     return {
-        "independent bins": Source(
+        "independent bins": KnownSource(
             estimators.shannon(np.array([chance, 1 - chance])),
             lambda length, rng: rng.random(length) < chance,
         ),
         "three-Gamma renewal": renewal_source(bursting),
-        "ternary chain": Source(chain.entropy_rate(), chain.sample, 3, (100, 300, 1000, 10**4), (3, 10), 6),
+        "ternary chain": KnownSource(
+            chain.entropy_rate(), chain.sample, 3, (100, 300, 1000, 10**4), (3, 10), 6
+        ),
     }
 
 
-def bias_against_length(source: Source, repeats: int, rng: np.random.Generator) -> dict[str, Any]:
+def bias_against_length(source: KnownSource, repeats: int, rng: np.random.Generator) -> dict[str, Any]:
     """The mean and standard deviation of each estimator's error, in percent of the true rate."""
     bias, spread = defaultdict(list), defaultdict(list)
     for length in source.lengths:
@@ -61,7 +63,7 @@ def bias_against_length(source: Source, repeats: int, rng: np.random.Generator) 
     }
 
 
-def _estimates(codes: np.ndarray, source: Source) -> dict[str, float | None]:
+def _estimates(codes: np.ndarray, source: KnownSource) -> dict[str, float | None]:
     return {
         "plug_in": estimators.plug_in(codes, source.word),
         **estimators.lempel_ziv(codes, *estimators.sliding_window(len(codes))),

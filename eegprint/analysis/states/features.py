@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import signal
 
-from eegprint.analysis.glitches import mended
+from eegprint.analysis.glitches import deglitched
 
 HIGHPASS, NOTCH_HALF_WIDTH = 1.0, 3.0
 LOWEST, HIGHEST = 1.0, 40.0
@@ -13,7 +13,7 @@ MAINS_RATIO = 3.0
 
 def find_mains(data: np.ndarray, sfreq: float) -> int | None:
     """50 or 60, whichever stands further above its neighbours in the first minutes, or None."""
-    excerpt = np.array([mended(row[: round(120 * sfreq)]) for row in data])
+    excerpt = np.array([deglitched(row[: round(120 * sfreq)]) for row in data])
     frequencies, power = signal.welch(excerpt, sfreq, nperseg=min(round(2 * sfreq), excerpt.shape[1]))
     power = np.median(power, axis=0)
 
@@ -36,7 +36,7 @@ def clean(samples: np.ndarray, sfreq: float, mains: int | None) -> np.ndarray:
     ]
     # Without a mirrored run-up, the filters' start would be a state of its own.
     run_up = round(3 * sfreq)
-    return signal.sosfilt(np.vstack(sections), np.pad(mended(samples), (run_up, 0), "reflect"))[run_up:]
+    return signal.sosfilt(np.vstack(sections), np.pad(deglitched(samples), (run_up, 0), "reflect"))[run_up:]
 
 
 def windows(samples: np.ndarray, length: int) -> np.ndarray:

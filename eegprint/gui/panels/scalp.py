@@ -7,7 +7,7 @@ from eegprint.core.results import ChannelResult
 from eegprint.core.settings import ALPHA
 from eegprint.gui import widgets
 from eegprint.gui.canvas import Legend
-from eegprint.gui.head import Electrode, HeadMap
+from eegprint.gui.head import Dot, HeadMap
 from eegprint.gui.panels.course import evidence
 from eegprint.gui.panels.matrix import RAMP
 from eegprint.gui.panels.panel import Panel, no_epochs
@@ -28,7 +28,7 @@ class ScalpPanel(Panel):
         if view.result is None or not (channels := view.result.channels):
             return no_epochs(view)
         electrodes = {
-            name: Electrode(self._colour(channel), _describe(channel), crossed=bool(channel.problem))
+            name: Dot(self._colour(channel), _describe(channel), crossed=bool(channel.problem))
             for name, channel in channels.items()
         }
         self.head.set(electrodes, view.name)

@@ -7,7 +7,7 @@ import numpy as np
 
 from eegprint.gui import theme, widgets
 from eegprint.gui.canvas import Legend
-from eegprint.gui.head import Electrode, HeadMap
+from eegprint.gui.head import Dot, HeadMap
 from eegprint.gui.panels.panel import Panel
 from eegprint.gui.panels.scalp import shade
 from eegprint.gui.view import View
@@ -70,7 +70,7 @@ class SignalPanel(Panel):
             self.note.clear()
         return None
 
-    def _electrode(self, name: str, check: ChannelCheck) -> Electrode:
+    def _electrode(self, name: str, check: ChannelCheck) -> Dot:
         state, colour = _PROBLEMS.get(check.problem or "", ("Fine", _FINE))
         if measure := _MEASURES.get(self.mode):
             colour = shade(measure.of(check) / measure.full)
@@ -79,8 +79,8 @@ class SignalPanel(Panel):
             f"mains {check.mains_uv:.1f} µV, alpha {check.alpha:.0%}."
         )
         if name in self._bads:
-            return Electrode(None, f"Marked as bad. {figures}", crossed=True)
-        return Electrode(colour, f"{state}. {figures}")
+            return Dot(None, f"Marked as bad. {figures}", crossed=True)
+        return Dot(colour, f"{state}. {figures}")
 
 
 def findings(check: SignalCheck | None, bads: tuple[str, ...]) -> str:

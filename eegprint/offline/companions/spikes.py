@@ -62,7 +62,7 @@ class Spikes:
 
 
 @dataclass(frozen=True)
-class Timing:
+class SpikeTiming:
     """What the user says of the times. `start` and `stop` are in seconds."""
 
     unit: str | None = None
@@ -77,7 +77,7 @@ def owner_columns(table: Table) -> list[int]:
     return found or [n for n in [table.find("id")] if n is not None]
 
 
-def read_spikes(table: Table, timing: Timing) -> Spikes:
+def read_spikes(table: Table, timing: SpikeTiming) -> Spikes:
     """A column for each train, a row for each spike or, without a header, a row for each train."""
     time, owners = time_column(table), owner_columns(table)
     if len(table.names) == 2 and (time is None or not owners):
@@ -172,7 +172,7 @@ def _share_falling(steps: np.ndarray) -> float:
     return float((steps < 0).sum() / max(1, np.isfinite(steps).sum()))
 
 
-def as_spikes(trains: Any, timing: Timing) -> Spikes:
+def as_spikes(trains: Any, timing: SpikeTiming) -> Spikes:
     """From one train, a list of them, or a mapping from their names. NaN is taken for padding."""
     rate, notes = per_second(timing.unit, timing.sfreq), []
     times = {name: values / rate for name, values in _named(trains).items()}

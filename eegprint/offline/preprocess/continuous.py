@@ -11,10 +11,10 @@ import numpy as np
 from scipy import signal
 
 from eegprint.core.errors import NO_MARKERS, InputError
-from eegprint.core.records import Chunk, Gap, Layout, Marker, Record
+from eegprint.core.records import Acquisition, Chunk, Gap, Marker, Record
 from eegprint.stream.files import Reading, Recording, open_recording
 from eegprint.stream.files.raws import from_raw
-from eegprint.stream.files.signals import Channel, Signal, assemble, listing
+from eegprint.stream.files.signals import FileChannel, Signal, assemble, listing
 from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.units import channel_kind
 
@@ -25,15 +25,15 @@ _BLOCK, _MARGIN = 2048, 10
 
 
 @dataclass(frozen=True, eq=False)
-class Traces:
+class Continuous:
     """Stretches lie end to end, and times count from the first sample. NaN marks each join and hole."""
 
-    layout: Layout
+    acquisition: Acquisition
     data: np.ndarray
 
     @property
     def seconds(self) -> float:
-        return self.data.shape[1] / self.layout.sfreq
+        return self.data.shape[1] / self.acquisition.sfreq
 
 
 def as_recording(
@@ -51,9 +51,10 @@ def as_recording(
         recording = assemble(Path("The array"), _array_signal(source, reading.sfreq, names), reading)
     if recording.epoched:
         raise InputError(f"{recording.path.name} holds epochs, and this needs a continuous recording.")
-    if recording.layout.sfreq < LOWEST_RATE:
+    if recording.acquisition.sfreq < LOWEST_RATE:
         raise InputError(
-            f"The sampling rate is {recording.layout.sfreq:g} Hz, and this needs {LOWEST_RATE:g} Hz or more."
+            f"The sampling rate is {recording.acquisition.sfreq:g} Hz, "
+            f"and this needs {LOWEST_RATE:g} Hz or more."
         )
     return recording
 
@@ -70,7 +71,7 @@ def _array_signal(source: Any, sfreq: float | None, names: Sequence[str]) -> Sig
     if len(names) not in (0, len(data)):
         raise InputError(f"There are {len(names)} names for {len(data)} channels. Give one for each.")
     names = list(names) or [f"EEG{n + 1}" for n in range(len(data))]
-    channels = [Channel(name, channel_kind(name)) for name in names]
+    channels = [FileChannel(name, channel_kind(name)) for name in names]
     timeline = Timeline(float(sfreq), data.shape[1])
     return Signal("array", channels, timeline, lambda picks, start, stop: data[list(picks), start:stop])
 
@@ -80,18 +81,22 @@ def reading_notes(recording: Recording) -> list[str]:
     return [warning for warning in recording.warnings if warning != NO_MARKERS]
 
 
-def named(layout: Layout, names: str | Iterable[str]) -> list[int]:
+def named(acquisition: Acquisition, names: str | Iterable[str]) -> list[int]:
     """The places of these channels, whatever their letter case."""
-    place = {name.casefold(): n for n, name in enumerate(layout.names)}
+    place = {name.casefold(): n for n, name in enumerate(acquisition.names)}
     names = [names] if isinstance(names, str) else list(names)
     for name in names:
         if name.casefold() not in place:
-            raise InputError(f"There is no channel '{name}'. Choose from {listing(layout.names)}.")
+            raise InputError(f"There is no channel '{name}'. Choose from {listing(acquisition.names)}.")
     return list(dict.fromkeys(place[name.casefold()] for name in names))
 
 
-def electrodes(layout: Layout, *kinds: str) -> list[int]:
-    return [n for n, name in enumerate(layout.names) if layout.kinds[n] in kinds and name not in layout.bads]
+def electrodes(acquisition: Acquisition, *kinds: str) -> list[int]:
+    return [
+        n
+        for n, name in enumerate(acquisition.names)
+        if acquisition.kinds[n] in kinds and name not in acquisition.bads
+    ]
 
 
 def load(
@@ -100,21 +105,21 @@ def load(
     rate: float,
     longest: float | None = None,
     unfiltered: Sequence[int] = (),
-) -> Traces:
+) -> Continuous:
     """Keeps every n-th sample, for a rate of `rate` or more, and if need be `longest` seconds of excerpts.
 
     The `unfiltered` channels, such as labels, come after the picks and get no low-pass.
     """
-    layout, smooth, picks = recording.layout, slice(len(picks)), [*picks, *unfiltered]
-    step = max(1, int(layout.sfreq // rate))
-    stride = max(1, int(np.ceil(recording.n_samples / layout.sfreq / longest))) if longest else 1
+    acquisition, smooth, picks = recording.acquisition, slice(len(picks)), [*picks, *unfiltered]
+    step = max(1, int(acquisition.sfreq // rate))
+    stride = max(1, int(np.ceil(recording.n_samples / acquisition.sfreq / longest))) if longest else 1
     if len(picks) * recording.n_samples / step / stride > MOST_VALUES:
         raise InputError(
             f"{len(picks)} channels of this length are too many at once. Choose with --channels."
         )
-    kinds = tuple(layout.kinds[n] for n in picks)
+    kinds = tuple(acquisition.kinds[n] for n in picks)
     data, filled = np.empty((len(picks), -(-recording.n_samples // step)), np.float32), 0
-    for number, block in enumerate(_blocks(_samples(recording.records(), layout, picks), step)):
+    for number, block in enumerate(_blocks(_samples(recording.records(), acquisition, picks), step)):
         if number % stride:
             continue
         reduced = block[:, ::step].copy()
@@ -125,16 +130,21 @@ def load(
             reduced[smooth, :1] = np.nan
         data[:, filled : filled + reduced.shape[1]] = reduced
         filled += reduced.shape[1]
-    names = tuple(layout.names[n] for n in picks)
-    return Traces(replace(layout, names=names, kinds=kinds, sfreq=layout.sfreq / step), data[:, :filled])
+    names = tuple(acquisition.names[n] for n in picks)
+    return Continuous(
+        replace(acquisition, names=names, kinds=kinds, sfreq=acquisition.sfreq / step), data[:, :filled]
+    )
 
 
-def _samples(records: Iterable[Record], layout: Layout, picks: list[int]) -> Iterator[np.ndarray]:
+def _samples(records: Iterable[Record], acquisition: Acquisition, picks: list[int]) -> Iterator[np.ndarray]:
     started = joined = False
     for record in records:
-        if isinstance(record, Layout) and (record.names, record.sfreq) != (layout.names, layout.sfreq):
+        if isinstance(record, Acquisition) and (record.names, record.sfreq) != (
+            acquisition.names,
+            acquisition.sfreq,
+        ):
             raise InputError("The channels or the rate change within the recording. Export each part first.")
-        if isinstance(record, Gap | Layout):
+        if isinstance(record, Gap | Acquisition):
             joined = False
         elif isinstance(record, Chunk) and len(record.stamps):
             data = record.data[picks].astype(float)
@@ -164,13 +174,13 @@ def _blocks(pieces: Iterator[np.ndarray], step: int) -> Iterator[np.ndarray]:
 
 
 def timed_markers(recording: Recording) -> list[tuple[float, Marker]]:
-    """The markers that fall among the samples, each with its time on the axis of `Traces`."""
-    markers, sfreq = recording.markers, recording.layout.sfreq
+    """The markers that fall among the samples, each with its time on the axis of `Continuous`."""
+    markers, sfreq = recording.markers, recording.acquisition.sfreq
     if recording.format == "eegprint XDF":  # Its markers carry stamps, or count from the last restart.
         stamps, markers, count, origin = [], [], 0, 0
         for record in recording.records():
             match record:
-                case Layout():
+                case Acquisition():
                     origin = count
                 case Chunk():
                     stamps.append(record.stamps)

@@ -12,7 +12,7 @@ import numpy as np
 
 from eegprint.analysis.components import Principal, principal_components
 from eegprint.core.errors import InputError
-from eegprint.core.records import ChannelKind, Chunk, Gap, Layout, Record, Trial
+from eegprint.core.records import Acquisition, ChannelKind, Chunk, Gap, Record, Trial
 from eegprint.core.settings import Settings
 from eegprint.stream.epoching.cleaning import AVERAGE_FROM, FLAT_BELOW, Cleaner
 from eegprint.stream.epoching.filters import BeatFilter, epoch_times
@@ -79,24 +79,24 @@ class SpatialComponents:
     def transform(self, records: Iterable[Record]) -> Iterator[Record]:
         """The same records, with components in place of the EEG channels."""
         for record in records:
-            if isinstance(record, Layout):
-                layout = record
-            yield self.project(record, layout)
+            if isinstance(record, Acquisition):
+                acquisition = record
+            yield self.project(record, acquisition)
 
-    def project(self, record: Record, layout: Layout) -> Record:
-        """One record of the recording that `layout` opened. Channels that are not EEG pass through."""
-        if not isinstance(record, Layout | Chunk | Trial):
+    def project(self, record: Record, acquisition: Acquisition) -> Record:
+        """One record of the recording that `acquisition` opened. Channels that are not EEG pass through."""
+        if not isinstance(record, Acquisition | Chunk | Trial):
             return record
-        others = [n for n, kind in enumerate(layout.kinds) if kind != "eeg"]
-        if isinstance(record, Layout):
-            names = (*self.names, *(layout.names[n] for n in others))
+        others = [n for n, kind in enumerate(acquisition.kinds) if kind != "eeg"]
+        if isinstance(record, Acquisition):
+            names = (*self.names, *(acquisition.names[n] for n in others))
             kinds: list[ChannelKind] = ["eeg"] * len(self.names)
-            kinds += [layout.kinds[n] for n in others]
-            bads = tuple(name for name in layout.bads if name in names)
-            return replace(layout, names=names, kinds=tuple(kinds), bads=bads, derived=True)
+            kinds += [acquisition.kinds[n] for n in others]
+            bads = tuple(name for name in acquisition.bads if name in names)
+            return replace(acquisition, names=names, kinds=tuple(kinds), bads=bads, derived=True)
         if record.data is None:
             return record
-        place = {name: n for n, name in enumerate(layout.names)}
+        place = {name: n for n, name in enumerate(acquisition.names)}
         with np.errstate(invalid="ignore"):
             mixed = self._weights @ record.data[[place[name] for name in self.eeg.inputs]]
         data = np.vstack([mixed, record.data[others]])
@@ -120,14 +120,14 @@ def clean_eeg(records: Iterable[Record], settings: Settings) -> CleanEeg:
     """A bounded sample of the EEG without offsets, mains, bad channels or artefacts."""
     if settings.regions:
         raise InputError("Components and regions both combine electrodes. Choose one of the two.")
-    layouts, windows = _sample(records, settings)
-    cleaner = Cleaner(layouts[0], settings)
-    inputs, continuous = np.array(cleaner.inputs), layouts[0].epoch_start is None
+    acquisitions, windows = _sample(records, settings)
+    cleaner = Cleaner(acquisitions[0], settings)
+    inputs, continuous = np.array(cleaner.inputs), acquisitions[0].epoch_start is None
     faults = _faults(windows, settings.reject_uv * 1e-6 if continuous else np.inf)
     faults["marked as bad"] = np.isin(
-        inputs, [*cleaner.bads, *(name for one in layouts for name in one.bads)]
+        inputs, [*cleaner.bads, *(name for one in acquisitions for name in one.bads)]
     )
-    faults["not in every recording"] = ~np.all([np.isin(inputs, one.names) for one in layouts], axis=0)
+    faults["not in every recording"] = ~np.all([np.isin(inputs, one.names) for one in acquisitions], axis=0)
     excluded = {name: why for why, hit in faults.items() for name in inputs[hit].tolist()}
     good = ~np.isin(inputs, list(excluded))
     inputs, windows = inputs[good], windows[:, good]
@@ -156,7 +156,7 @@ def clean_eeg(records: Iterable[Record], settings: Settings) -> CleanEeg:
     # No window may outweigh two usual ones, so artefacts under the limit cannot lead the fit either.
     power = np.square(windows).sum(axis=(1, 2), keepdims=True)
     data = np.hstack(list(windows * np.sqrt(np.minimum(1, 2 * np.median(power) / power))))
-    simulated = any(layout.simulated for layout in layouts)
+    simulated = any(acquisition.simulated for acquisition in acquisitions)
     return CleanEeg(
         tuple(inputs[chosen].tolist()),
         data,
@@ -182,16 +182,16 @@ def _faults(windows: np.ndarray, limit: float) -> dict[str, np.ndarray]:
     return faults | {"noisy": live & (loud | ((amplitude > limit).mean(axis=0) > 1 / 3))}
 
 
-def _sample(records: Iterable[Record], settings: Settings) -> tuple[list[Layout], np.ndarray]:
+def _sample(records: Iterable[Record], settings: Settings) -> tuple[list[Acquisition], np.ndarray]:
     """The layouts, and evenly spread windows on the first one's channels. Absent channels are NaN."""
-    layouts: list[Layout] = []
+    acquisitions: list[Acquisition] = []
     kept: list[np.ndarray] = []
     seen, stride = 0, 1
     for record in records:
         windows = []
-        if isinstance(record, Layout):
-            layouts.append(record)
-            picks = np.array([_place(name, record) for name in Cleaner(layouts[0], settings).inputs])
+        if isinstance(record, Acquisition):
+            acquisitions.append(record)
+            picks = np.array([_place(name, record) for name in Cleaner(acquisitions[0], settings).inputs])
             rest = np.empty((len(picks), 0))
             if record.epoch_start is None:
                 epoch_times(record.sfreq, settings)  # refuses an impossible rate
@@ -215,8 +215,8 @@ def _sample(records: Iterable[Record], settings: Settings) -> tuple[list[Layout]
                 kept, stride = kept[::2], 2 * stride
     if len(kept) < FEWEST_WINDOWS:
         raise InputError("The recording is too short to find components. They need 5 s of EEG, or 10 epochs.")
-    return layouts, np.array(kept)
+    return acquisitions, np.array(kept)
 
 
-def _place(name: str, layout: Layout) -> int:
-    return layout.names.index(name) if name in layout.names else -1
+def _place(name: str, acquisition: Acquisition) -> int:
+    return acquisition.names.index(name) if name in acquisition.names else -1

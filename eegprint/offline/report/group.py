@@ -17,7 +17,7 @@ from eegprint.offline.report.page import Page
 from eegprint.offline.report.panels import WIDTH
 from eegprint.offline.report.participant import MOST_DETAILED, RANKS, headline
 from eegprint.offline.report.tables import braces
-from eegprint.offline.study import Electrode, Study
+from eegprint.offline.study import GroupElectrode, Study
 
 MOST_NAMES = 70
 OWN_FINDINGS = ("verdict", "p_response", "p_history", "history_effect", "order", "problem")
@@ -61,7 +61,7 @@ def _condition(page: Page, study: Study, name: str) -> dict[str, Any]:
 
 
 @style()
-def _scalp(electrodes: dict[str, Electrode]) -> Figure | None:
+def _scalp(electrodes: dict[str, GroupElectrode]) -> Figure | None:
     tested = {name: one for name, one in electrodes.items() if one.history_effect is not None}
     if len(positions(tested)) < 2:
         return None
@@ -111,7 +111,7 @@ def _verdicts(study: Study, condition: str) -> Figure:
 
 
 @style()
-def _detail(electrode: Electrode, contexts: tuple[str, ...] | None) -> Figure:
+def _detail(electrode: GroupElectrode, contexts: tuple[str, ...] | None) -> Figure:
     figure = panels.canvas(2.9)
     apart = panels.titled(figure, (0.05, 0.13, 0.22, 0.76), "Share who separate two strings")
     if len(electrode.strings) > 1:

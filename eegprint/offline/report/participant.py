@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from eegprint.core.records import Epoch, Layout, Outcome
+from eegprint.core.records import Acquisition, Epoch, Outcome
 from eegprint.core.results import ChannelResult, Result, Snapshot
 from eegprint.offline.report import methods, plots
 from eegprint.offline.report.page import Page
@@ -25,7 +25,7 @@ def write_report(
     title: str = "",
     sources: Sequence[Path | str] = (),
     details: Mapping[str, Any] | None = None,
-    layout: Layout | None = None,
+    acquisition: Acquisition | None = None,
     outcomes: Sequence[Outcome] = (),
 ) -> Path:
     """Writes report.html, figures/ and tables/, and returns the page's path. Nothing is overwritten.
@@ -35,7 +35,8 @@ def write_report(
     """
     results = list(snapshot.results.values())
     page = Page(
-        Path(out_dir), any(result.simulated for result in results) or bool(layout and layout.simulated)
+        Path(out_dir),
+        any(result.simulated for result in results) or bool(acquisition and acquisition.simulated),
     )
     write_tables(page, snapshot, outcomes)
     names = [Path(source).name for source in sources]
@@ -48,7 +49,7 @@ def write_report(
         title=title or (names[0] if len(names) == 1 else "Participant report"),
         details=({"Recordings": ", ".join(names)} if names else {}) | dict(details or {}),
         problem=snapshot.problem,
-        conditions=[_condition(page, name, result, layout) for name, result in snapshot.results.items()],
+        conditions=[_condition(page, name, result, acquisition) for name, result in snapshot.results.items()],
         states=page.figure(plots.states(snapshot.states), "states"),
         epochs_by_state=used.most_common(),
         methods=methods.for_participant(snapshot) if results else None,
@@ -79,12 +80,14 @@ def headline(verdicts: Mapping[str, str]) -> str:
     return "There are too few data for a verdict."
 
 
-def _condition(page: Page, name: str, result: Result, layout: Layout | None) -> dict[str, Any]:
+def _condition(page: Page, name: str, result: Result, acquisition: Acquisition | None) -> dict[str, Any]:
     channels = result.channels
     ranked = sorted(
         (own for own in channels if channels[own].evoked.size), key=lambda own: _rank(channels[own])
     )
-    marked = dict.fromkeys([*(layout.bads if layout else ()), *result.settings.bads], "marked as bad")
+    marked = dict.fromkeys(
+        [*(acquisition.bads if acquisition else ()), *result.settings.bads], "marked as bad"
+    )
     return {
         "name": name,
         "result": result,

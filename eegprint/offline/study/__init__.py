@@ -2,6 +2,6 @@
 
 from eegprint.offline.study.combining import analyze_group, combine
 from eegprint.offline.study.members import Member, summarise
-from eegprint.offline.study.result import Electrode, Study
+from eegprint.offline.study.result import GroupElectrode, Study
 
-__all__ = ["Electrode", "Member", "Study", "analyze_group", "combine", "summarise"]
+__all__ = ["GroupElectrode", "Member", "Study", "analyze_group", "combine", "summarise"]

@@ -16,7 +16,7 @@ from eegprint.core.settings import ALPHA, Settings
 from eegprint.offline.study.folder import Exclusion, find_runs
 from eegprint.offline.study.members import Member, Summary, analyze_members
 from eegprint.offline.study.parallel import Workers
-from eegprint.offline.study.result import Comparison, Electrode, Study
+from eegprint.offline.study.result import Comparison, GroupElectrode, Study
 from eegprint.stream.epoching.cleaning import respell
 from eegprint.stream.files import Reading
 
@@ -118,10 +118,10 @@ def _by_electrode(members: Sequence[Member]) -> dict[str, dict[str, Findings]]:
     return findings
 
 
-def _electrode(findings: Findings, n_tests: int) -> Electrode:
+def _electrode(findings: Findings, n_tests: int) -> GroupElectrode:
     own = list(findings.values())
     if len(own) < group.FEWEST_PARTICIPANTS:
-        return Electrode(len(own))
+        return GroupElectrode(len(own))
     response, history = (group.evened([one[test] for one in own]) for test in ("p_response", "p_history"))
     p_response, p_history = map(float, group.group_p(response, history, n_tests))
     verdict: Verdict = (
@@ -132,7 +132,7 @@ def _electrode(findings: Findings, n_tests: int) -> Electrode:
     strings, apart = group.separation(
         partitions if p_response <= ALPHA or len(partitions) == len(own) else []
     )
-    return Electrode(
+    return GroupElectrode(
         participants=len(own),
         verdict=verdict,
         p_value=p_history if verdict == "history" else p_response,
@@ -149,7 +149,7 @@ def _electrode(findings: Findings, n_tests: int) -> Electrode:
 
 
 def _compare(
-    findings: dict[str, dict[str, Findings]], conditions: dict[str, dict[str, Electrode]], seed: int
+    findings: dict[str, dict[str, Findings]], conditions: dict[str, dict[str, GroupElectrode]], seed: int
 ) -> list[Comparison]:
     """A difference counts only where one condition shows history, so it cannot raise an alarm of its own."""
     pairs = list(itertools.combinations(findings, 2))

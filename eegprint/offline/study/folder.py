@@ -17,7 +17,7 @@ _RUN = re.compile(r"[-_ ]+(run|block|part|ses|session)[-_ ]?\d+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Run:
+class RunFile:
     participant: str
     path: Path
     task: str = ""
@@ -32,7 +32,7 @@ class Exclusion:
     """Given if the participant's other files still count."""
 
 
-def find_runs(folder: Path, out_dir: Path) -> tuple[list[Run], list[Exclusion]]:
+def find_runs(folder: Path, out_dir: Path) -> tuple[list[RunFile], list[Exclusion]]:
     """Each subfolder is a participant, and so is each file, unless its name or stored ID makes it a run."""
     owned: dict[str, list[Path]] = {}
     excluded = []
@@ -57,7 +57,7 @@ def find_runs(folder: Path, out_dir: Path) -> tuple[list[Run], list[Exclusion]]:
             if (better := _better_form(path, paths)) != path:
                 excluded.append(Exclusion(name, f"It is taken for another form of {better.name}.", path.name))
             else:
-                runs.append(Run(name, path.absolute(), _task(path) if several_tasks else ""))
+                runs.append(RunFile(name, path.absolute(), _task(path) if several_tasks else ""))
     if not runs:
         raise InputError(
             f"{folder} holds no recordings. Give a folder with a file or a subfolder for each participant."
@@ -88,7 +88,7 @@ def _recordings(folder: Path, out_dir: Path) -> Iterator[Path]:
 
 def _owner(path: Path) -> str:
     with suppress(InputError, OSError):  # It is reported when it is read.
-        if xdf.is_recording(path) and (stored := xdf.Recording(path).about.get("participant")):
+        if xdf.is_recording(path) and (stored := xdf.RecordingReader(path).about.get("participant")):
             return str(stored)
     subject = re.match(r"sub-[^_.]+", path.name)
     return subject[0] if subject else _RUN.sub("", _stem(path)) or path.name

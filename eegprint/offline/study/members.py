@@ -14,7 +14,7 @@ from eegprint.core.errors import InputError
 from eegprint.core.results import Result
 from eegprint.offline.participant import analyze_files
 from eegprint.offline.report import methods
-from eegprint.offline.study.folder import Exclusion, Run
+from eegprint.offline.study.folder import Exclusion, RunFile
 from eegprint.offline.study.parallel import Workers
 from eegprint.offline.study.run_store import RunStore
 from eegprint.stream.files import Reading, open_recording
@@ -33,7 +33,7 @@ class Member:
 
 
 def analyze_members(
-    runs: Sequence[Run],
+    runs: Sequence[RunFile],
     changes: Mapping[str, Any],
     reading: Reading,
     remove_blinks: bool,
@@ -85,10 +85,12 @@ def analyze_members(
     return list(members.values()), excluded
 
 
-def _read(runs: Sequence[Run], reading: Reading, workers: Workers) -> tuple[dict[Run, str], list[Exclusion]]:
+def _read(
+    runs: Sequence[RunFile], reading: Reading, workers: Workers
+) -> tuple[dict[RunFile, str], list[Exclusion]]:
     """The digests of the runs that can be read and are no copies, in order."""
     found = dict(workers.map(partial(_attempt, _digest, reading), [run.path for run in runs], "Reading"))
-    first: dict[str, Run] = {}
+    first: dict[str, RunFile] = {}
     excluded = []
     for run in runs:
         if isinstance(digest := found[run.path], InputError):

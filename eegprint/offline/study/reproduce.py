@@ -43,7 +43,7 @@ Clusters = tuple[tuple[str, ...], ...]
 
 
 @dataclass(frozen=True)
-class Run:
+class Repetition:
     table: int
     length: int
     number: int
@@ -69,7 +69,7 @@ def reproduce(
 ) -> dict[str, Any]:
     """The JSON document of the study. Runs that `store` already holds are not repeated."""
     cells = {
-        (noise, table, length): [Run(table, length, n, noise, seed, directions) for n in range(runs)]
+        (noise, table, length): [Repetition(table, length, n, noise, seed, directions) for n in range(runs)]
         for noise, table, length in itertools.product(noises, tables, lengths)
     }
     finished = RunStore(store)
@@ -90,7 +90,7 @@ def reproduce(
     }
 
 
-def simulate(run: Run) -> dict[str, dict[str, Any]]:
+def simulate(run: Repetition) -> dict[str, dict[str, Any]]:
     """Draws one participant, and returns each method's order and whether it found the true partition."""
     chain, generator = TABLES[run.table]
     tree, rng = built_in(chain), np.random.default_rng([run.seed, run.table, run.length, run.number])

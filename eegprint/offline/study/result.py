@@ -12,7 +12,7 @@ from eegprint.offline.study.members import Member
 
 
 @dataclass(frozen=True)
-class Electrode:
+class GroupElectrode:
     """The group at one electrode in one condition. The p-values allow for all electrodes and conditions."""
 
     participants: int
@@ -49,7 +49,7 @@ class Comparison:
 class Study:
     members: list[Member]
     excluded: list[Exclusion]
-    conditions: dict[str, dict[str, Electrode]]
+    conditions: dict[str, dict[str, GroupElectrode]]
     comparisons: list[Comparison]
     seed: int
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from eegprint.core.channels import electrode
 from eegprint.core.errors import InputError
-from eegprint.core.records import Dropped, Epoch, Layout, Outcome, Stimulus
+from eegprint.core.records import Acquisition, Dropped, Epoch, Outcome, Stimulus
 from eegprint.core.settings import Settings
 
 FLAT_BELOW = 1e-8
@@ -24,31 +24,33 @@ class Cleaner:
     of that epoch and its reference instead, so that it does not stop the others.
     """
 
-    def __init__(self, layout: Layout, settings: Settings) -> None:
+    def __init__(self, acquisition: Acquisition, settings: Settings) -> None:
         self.settings = settings
-        eeg = [layout.names[n] for n in layout.picks("eeg")]
+        eeg = [acquisition.names[n] for n in acquisition.picks("eeg")]
         if not 0 < len(eeg) <= MAX_CHANNELS:
             raise InputError(
                 f"The recording has {len(eeg)} EEG channels, and 1 to {MAX_CHANNELS:,} can be analysed. "
-                f"Its channels are {_listed(layout.names)}."
+                f"Its channels are {_listed(acquisition.names)}."
             )
-        excluded = {_find(name, layout.names) for name in settings.bads} & set(eeg)
-        self.bads = excluded | (set(layout.bads) & set(eeg))
+        excluded = {_find(name, acquisition.names) for name in settings.bads} & set(eeg)
+        self.bads = excluded | (set(acquisition.bads) & set(eeg))
         chosen = settings.channels or (() if settings.regions else eeg)
-        members = {_find(name, layout.names): [_find(name, layout.names)] for name in chosen}
+        members = {_find(name, acquisition.names): [_find(name, acquisition.names)] for name in chosen}
         for name, region in settings.regions.items():
             if not region or name in members:
                 raise InputError(
                     f"The region '{name}' needs channels, and a name that no chosen channel has."
                 )
-            members[name] = [_find(one, layout.names) for one in region]
+            members[name] = [_find(one, acquisition.names) for one in region]
         self.names = tuple(members)
 
         mode = settings.reference
         if mode == "auto":
-            mode = "average" if len(set(eeg) - self.bads) >= AVERAGE_FROM and not layout.derived else "none"
+            mode = (
+                "average" if len(set(eeg) - self.bads) >= AVERAGE_FROM and not acquisition.derived else "none"
+            )
         self._average = mode == "average"
-        reference = [_find(name, layout.names) for name in mode] if isinstance(mode, tuple) else []
+        reference = [_find(name, acquisition.names) for name in mode] if isinstance(mode, tuple) else []
         self.reference = " + ".join(reference) or str(mode)
 
         self.inputs = list(
@@ -57,7 +59,7 @@ class Cleaner:
         self._members = np.array([np.isin(self.inputs, group) for group in members.values()])
         self._in_reference = np.isin(self.inputs, eeg if self._average else reference)
         self._excluded = np.isin(self.inputs, list(excluded))
-        self.mark(layout.bads)
+        self.mark(acquisition.bads)
         self._recent: deque[np.ndarray] = deque(maxlen=RECENT_EPOCHS)
         self._faults: dict[str, Counter[str]] = {name: Counter() for name in self.names}
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import fft
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import PUBLISHED_INTERVAL, Epoch, Layout, Outcome, Trial
+from eegprint.core.records import PUBLISHED_INTERVAL, Acquisition, Epoch, Outcome, Trial
 from eegprint.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -20,7 +20,11 @@ SPARE_COSINES = 8
 
 
 def to_epochs(
-    outcomes: Sequence[Outcome], names: Sequence[str], times: np.ndarray, layout: Layout, settings: Settings
+    outcomes: Sequence[Outcome],
+    names: Sequence[str],
+    times: np.ndarray,
+    acquisition: Acquisition,
+    settings: Settings,
 ) -> "mne.EpochsArray":
     import mne
     import pandas as pd
@@ -29,18 +33,18 @@ def to_epochs(
     if not used:
         raise InputError("No epoch was used, so there are none to write.")
     epochs, names = list(used.values()), [fif_name(name) for name in names]
-    continuous = layout.epoch_start is None
+    continuous = acquisition.epoch_start is None
     info = mne.create_info(list(names), round((len(times) - 1) / (times[-1] - times[0]), 6), "eeg")
     with info._unlock():
-        info["highpass"] = settings.highpass if continuous else layout.highpass
+        info["highpass"] = settings.highpass if continuous else acquisition.highpass
         info["lowpass"] = min(info["lowpass"], settings.lowpass if continuous else np.inf)
     info["bads"] = np.array(names)[~np.any([epoch.valid for epoch in epochs], axis=0)].tolist()
     beat_length = epochs[0].beat.shape[1]
     info["description"] = json.dumps(
         {
             "eegprint_epochs": FORMAT,
-            "simulated": layout.simulated,
-            "own_filter": continuous or layout.own_filter,
+            "simulated": acquisition.simulated,
+            "own_filter": continuous or acquisition.own_filter,
             "channels": list(names),
             "beat_length": beat_length,
             "stimuli": [

@@ -8,10 +8,10 @@ import numpy as np
 from eegprint.core.errors import InputError
 from eegprint.core.records import (
     MARKED_BAD,
+    Acquisition,
     Chunk,
     Dropped,
     Gap,
-    Layout,
     Marker,
     Outcome,
     Record,
@@ -35,11 +35,11 @@ SAME_ONSET = 0.002
 class Epocher:
     """The first recording fixes the channels and the times of an epoch; later ones are matched to it."""
 
-    def __init__(self, layout: Layout, settings: Settings) -> None:
+    def __init__(self, acquisition: Acquisition, settings: Settings) -> None:
         self.settings = settings
-        self.cleaner = Cleaner(layout, settings)
-        self.layout = layout
-        self.sfreq = layout.sfreq
+        self.cleaner = Cleaner(acquisition, settings)
+        self.acquisition = acquisition
+        self.sfreq = acquisition.sfreq
         """Of the epochs, not of the recording."""
         self.times = np.empty(0)
         self.beat_end: float | None = None
@@ -51,10 +51,10 @@ class Epocher:
         self.gaps: list[str] = []
         self.overlapped = 0
         """Stimuli that came within the beat of the one before."""
-        if layout.epoch_start is None:
-            self.times = epoch_times(layout.sfreq, settings)
+        if acquisition.epoch_start is None:
+            self.times = epoch_times(acquisition.sfreq, settings)
             self.sfreq = 1 / (self.times[1] - self.times[0])
-        self._open(layout)
+        self._open(acquisition)
 
     def push(self, record: Record) -> list[Outcome]:
         match record:
@@ -72,7 +72,7 @@ class Epocher:
                 return self._settle()
             case Trial():
                 return self._add_trial(record)
-            case Layout():
+            case Acquisition():
                 outcomes = self.finish()
                 self._open(record)
                 return outcomes
@@ -90,28 +90,28 @@ class Epocher:
         """The share by which the latest samples came faster than their stated rate."""
         return (self._cutter.measured_rate or self._current.sfreq) / self._current.sfreq - 1
 
-    def _open(self, layout: Layout) -> None:
-        if (layout.epoch_start is None) != (self.layout.epoch_start is None):
+    def _open(self, acquisition: Acquisition) -> None:
+        if (acquisition.epoch_start is None) != (self.acquisition.epoch_start is None):
             raise InputError(
                 "Continuous recordings and files of epochs cannot be pooled. Analyse them apart."
             )
-        place = {name: n for n, name in enumerate(layout.names) if name not in layout.bads}
+        place = {name: n for n, name in enumerate(acquisition.names) if name not in acquisition.bads}
         self._picks = np.array([place.get(name, -1) for name in self.cleaner.inputs])
         self._absent = self._picks < 0
-        self.cleaner.mark(layout.bads)
-        if not set(self.cleaner.inputs) & set(layout.names):
+        self.cleaner.mark(acquisition.bads)
+        if not set(self.cleaner.inputs) & set(acquisition.names):
             raise InputError("The recordings have no channel in common. Analyse them apart.")
-        self._current = layout
+        self._current = acquisition
         self._history, self._history_of_trials = History(), History()
         self._previous: Cut | None = None
         self._beat_filter: BeatFilter | None = None
         self._new_clock = True
         epoch = needed = (0, 0)
-        if layout.epoch_start is None:
-            epoch_times(layout.sfreq, self.settings)  # refuses an impossible rate
-            self._filter = EpochFilter(layout.sfreq, self.times, self.settings)
+        if acquisition.epoch_start is None:
+            epoch_times(acquisition.sfreq, self.settings)  # refuses an impossible rate
+            self._filter = EpochFilter(acquisition.sfreq, self.times, self.settings)
             epoch, needed = (self._filter.offsets[0], self._filter.offsets[-1] + 1), self._filter.span
-        self._cutter = Cutter(len(self._picks), layout.sfreq, epoch, needed)
+        self._cutter = Cutter(len(self._picks), acquisition.sfreq, epoch, needed)
 
     def _inputs(self, data: np.ndarray) -> np.ndarray:
         data = data[self._picks]
@@ -211,10 +211,10 @@ class Epocher:
         stimulus = Stimulus(trial.time + self.shift, symbol, history, trial.condition)
         if trial.data is None:
             return [Dropped(stimulus, trial.reason)]
-        layout = self._current
-        times = (layout.epoch_start or 0) + np.arange(trial.data.shape[-1]) / layout.sfreq
+        acquisition = self._current
+        times = (acquisition.epoch_start or 0) + np.arange(trial.data.shape[-1]) / acquisition.sfreq
         if not len(self.times):
-            self.times, self._to_beat = times, trial_beats(times, self.settings.tmax, layout.own_filter)
+            self.times, self._to_beat = times, trial_beats(times, self.settings.tmax, acquisition.own_filter)
         if len(times) != len(self.times) or abs(times[[0, -1]] - self.times[[0, -1]]).max() > 1e-4:
             raise InputError(
                 "The files' epochs differ in length or rate. Cut them alike, or analyse them apart."

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import PUBLISHED_INTERVAL, ChannelKind, Layout, Record, Trial
+from eegprint.core.records import PUBLISHED_INTERVAL, Acquisition, ChannelKind, Record, Trial
 from eegprint.stream.epoching import epoch_file
 from eegprint.stream.events.history import is_pause
 
@@ -42,7 +42,7 @@ def from_arrays(
         raise InputError("The sampling rate must be a positive number of Hz.")
     kind: ChannelKind = "eeg"
     names = tuple(map(str, names))
-    yield Layout(names, (kind,) * len(names), sfreq, simulated, highpass=highpass, epoch_start=tmin)
+    yield Acquisition(names, (kind,) * len(names), sfreq, simulated, highpass=highpass, epoch_start=tmin)
     yield from _trials(data, as_labels(symbols), selection, breaks, condition)
 
 
@@ -54,7 +54,7 @@ def from_epochs(
     stored = epoch_file.header(epochs)
     kinds: dict[str, ChannelKind] = {"eeg": "eeg", "eog": "eog"}
     types = epochs.get_channel_types()
-    yield Layout(
+    yield Acquisition(
         names=tuple(epochs.ch_names),
         kinds=tuple(kinds.get(kind, "misc") if "eeg" in types else "eeg" for kind in types),
         sfreq=float(epochs.info["sfreq"]),

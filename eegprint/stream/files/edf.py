@@ -11,9 +11,9 @@ import numpy as np
 from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
 from eegprint.stream.events.triggers import status_advice
-from eegprint.stream.files.event_sources import Source, label_text
+from eegprint.stream.files.event_sources import EventSource, label_text
 from eegprint.stream.files.raws import ANNOTATIONS, from_raw
-from eegprint.stream.files.signals import Channel, Signal, listing
+from eegprint.stream.files.signals import FileChannel, Signal, listing
 from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.units import channel_kind, volts_per_unit
 
@@ -127,10 +127,10 @@ def _number(field: bytes) -> float:
     return float(field.strip(b" \0").replace(b",", b"."))
 
 
-def _channel(name: str, track: _Track, applied: float, slow: bool) -> Channel:
+def _channel(name: str, track: _Track, applied: float, slow: bool) -> FileChannel:
     kind = channel_kind(name)
     volts = volts_per_unit(track.unit) or (applied if applied != 1 else None)
-    return Channel(name, "misc" if slow and kind == "eeg" else kind, volts, applied)
+    return FileChannel(name, "misc" if slow and kind == "eeg" else kind, volts, applied)
 
 
 def _stretched(values: np.ndarray, length: int) -> np.ndarray:
@@ -148,7 +148,7 @@ def _read_with_margins(signal: Signal, margin: int) -> None:
     signal.read = padded
 
 
-def _annotations(file: _File) -> tuple[np.ndarray, Source]:
+def _annotations(file: _File) -> tuple[np.ndarray, EventSource]:
     """The start of each record and the annotations, in seconds from the first record."""
     starts, found = [], []
     for n, track in enumerate(track for track in file.tracks if track.holds_annotations):
@@ -160,7 +160,7 @@ def _annotations(file: _File) -> tuple[np.ndarray, Source]:
                 (onset, span, text) for onset, span, texts in entries for text in texts.split("\x14") if text
             ]
     origin = starts[0] if starts else 0.0
-    source = Source(ANNOTATIONS, [])
+    source = EventSource(ANNOTATIONS, [])
     for onset, duration, text in found:
         source.markers.append(marker := Marker(float(onset) - origin, label_text(text.partition("@@")[0])))
         if float(duration or 0) > 0:

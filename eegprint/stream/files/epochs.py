@@ -11,7 +11,7 @@ import numpy as np
 from pymatreader import read_mat
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import Layout, Marker, Record, Trial
+from eegprint.core.records import Acquisition, Marker, Record, Trial
 from eegprint.stream.epoching import trials
 from eegprint.stream.events.history import is_pause
 from eegprint.stream.files.event_sources import label_text
@@ -32,19 +32,21 @@ def of_trials(
         raise InputError(
             f"{path.name} holds epochs with their own labels. Leave out --events-table and --markers."
         )
-    layout, *rest = records
-    assert isinstance(layout, Layout)
-    kinds = map(channel_kind, layout.names, layout.kinds)
-    layout = replace(layout, kinds=tuple("misc" if kind == "trigger" else kind for kind in kinds))
-    if reading.sfreq and abs(reading.sfreq / layout.sfreq - 1) > 1e-4:
-        raise InputError(f"{path.name} states its rate, {layout.sfreq:g} Hz. Leave --sfreq out.")
+    acquisition, *rest = records
+    assert isinstance(acquisition, Acquisition)
+    kinds = map(channel_kind, acquisition.names, acquisition.kinds)
+    acquisition = replace(acquisition, kinds=tuple("misc" if kind == "trigger" else kind for kind in kinds))
+    if reading.sfreq and abs(reading.sfreq / acquisition.sfreq - 1) > 1e-4:
+        raise InputError(f"{path.name} states its rate, {acquisition.sfreq:g} Hz. Leave --sfreq out.")
     found = [record for record in rest if isinstance(record, Trial)]
     if reading.units:
         scale = (volts_per_unit(reading.units) or stored_unit) / stored_unit
         found = [_scaled(trial, scale) for trial in found]
     markers = [Marker(trial.time, trial.label, None, trial.condition, trial.run) for trial in found]
     n_samples = sum(trial.data.shape[-1] for trial in found if trial.data is not None)
-    return Recording(path, format, layout, n_samples, markers, lambda: iter([layout, *found]), warnings)
+    return Recording(
+        path, format, acquisition, n_samples, markers, lambda: iter([acquisition, *found]), warnings
+    )
 
 
 def _scaled(trial: Trial, scale: float) -> Trial:
@@ -99,9 +101,9 @@ def read_eeglab_epochs(path: Path, reading: Reading) -> Recording:
             "The file does not list its original events (urevent), so the epochs are taken as consecutive "
             "stimuli. If any were removed, histories are wrong: analyse the continuous recording instead."
         )
-    layout = next(trials.from_epochs(epochs))
+    acquisition = next(trials.from_epochs(epochs))
     _, *rest = trials.from_arrays(epochs.get_data(), labels, sfreq, selection=selection, breaks=breaks)
-    return of_trials(path, "EEGLAB epochs", [layout, *rest], reading, 1e-6, warnings)
+    return of_trials(path, "EEGLAB epochs", [acquisition, *rest], reading, 1e-6, warnings)
 
 
 def _columns(struct: Any) -> dict[str, list[Any]]:

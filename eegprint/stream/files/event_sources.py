@@ -18,7 +18,7 @@ _DECODED_AT_ONCE = 2**18
 
 
 @dataclass(eq=False)
-class Source:
+class EventSource:
     name: str
     markers: list[Marker]
     durations: dict[tuple[float, str], float] = field(default_factory=dict)
@@ -29,20 +29,20 @@ class Source:
     """It is used only if the user names it."""
 
 
-def of_trigger_channel(name: str, values: np.ndarray, timeline: Timeline, mask: int | None) -> Source:
+def of_trigger_channel(name: str, values: np.ndarray, timeline: Timeline, mask: int | None) -> EventSource:
     decoder = TriggerDecoder(timeline.sfreq, mask)
     pieces = (values[n : n + _DECODED_AT_ONCE] for n in range(0, len(values), _DECODED_AT_ONCE))
     try:
         triggers = [trigger for piece in pieces for trigger in decoder.push(piece)] + decoder.finish()
     except SmearedTriggers as error:
-        return Source(name, [], notes=[f"{name}: {error}"])
+        return EventSource(name, [], notes=[f"{name}: {error}"])
     notes = decoder.notes()
     if triggers and triggers[0].uncertain:
         notes.append(
             f"Code {triggers[0].code} was on from the start, so its onset is uncertain and it has no epoch."
         )
     markers = [trigger.marker(timeline.time(trigger.sample)) for trigger in triggers]
-    return Source(name, markers, notes=[f"{name}: {note}" for note in notes], mask=decoder.mask)
+    return EventSource(name, markers, notes=[f"{name}: {note}" for note in notes], mask=decoder.mask)
 
 
 def label_text(value: object) -> str:
@@ -53,7 +53,7 @@ def label_text(value: object) -> str:
     return whole if whole.lstrip("-").isdecimal() and not fraction.strip("0") else text
 
 
-def merge(sources: list[Source], choice: str | None, warnings: list[str]) -> list[Marker]:
+def merge(sources: list[EventSource], choice: str | None, warnings: list[str]) -> list[Marker]:
     """The events of the chosen source, or of all. Earlier sources give the labels; triggers, the onsets."""
     used = [source for source in sources if not source.on_request]
     if choice is not None:
@@ -64,7 +64,7 @@ def merge(sources: list[Source], choice: str | None, warnings: list[str]) -> lis
                 f"There is no source of events '{choice}' for --markers. The choices: {choices}."
             )
     warnings += [note for source in used for note in source.notes]
-    distinct: list[Source] = []
+    distinct: list[EventSource] = []
     for source in (replace(source) for source in used if source.markers):
         for earlier in distinct:
             _take_shared(earlier, source, warnings)
@@ -78,7 +78,7 @@ def merge(sources: list[Source], choice: str | None, warnings: list[str]) -> lis
     return markers
 
 
-def _take_shared(first: Source, second: Source, warnings: list[str]) -> None:
+def _take_shared(first: EventSource, second: EventSource, warnings: list[str]) -> None:
     """Removes from `second` the events that `first` holds too."""
     if not second.markers:
         return
@@ -131,7 +131,7 @@ def _take_shared(first: Source, second: Source, warnings: list[str]) -> None:
     )
 
 
-def _tell_apart(sources: list[Source], warnings: list[str]) -> list[Marker]:
+def _tell_apart(sources: list[EventSource], warnings: list[str]) -> list[Marker]:
     """A label that two sources use for different events gets its source's name in front."""
     users = Counter(label for source in sources for label in {plain(one.label) for one in source.markers})
     if shared := sorted(label for label, count in users.items() if count > 1):

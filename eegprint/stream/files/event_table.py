@@ -9,7 +9,7 @@ import numpy as np
 
 from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
-from eegprint.stream.files.event_sources import Source, label_text
+from eegprint.stream.files.event_sources import EventSource, label_text
 from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.tables.numerals import is_missing
 from eegprint.stream.tables.table import Table, read_table
@@ -52,7 +52,7 @@ _EXTRAS = ("condition", "run", "fault")
 _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):(\d\d(?:[.,]\d+)?)", re.ASCII)
 
 
-def read_events(path: Path, timeline: Timeline, label_column: str | None = None) -> Source:
+def read_events(path: Path, timeline: Timeline, label_column: str | None = None) -> EventSource:
     """Onsets count from the recording's first sample, which is sample 0."""
     table = read_table(path)
     if not table.has_header:
@@ -67,7 +67,7 @@ def read_events(path: Path, timeline: Timeline, label_column: str | None = None)
             raise InputError(f"{path.name}, line {line}: {onset:g} is not a whole number of samples.")
     rows = [n for n, label in enumerate(labels) if label]
     if not rows:
-        return Source(path.name, [])
+        return EventSource(path.name, [])
     times, samples = _times(path, onsets[rows], unit, timeline)
     conditions, runs, faults = (_optional(table, name) for name in _EXTRAS)
     notes += _misspellings(labels)
@@ -88,7 +88,9 @@ def read_events(path: Path, timeline: Timeline, label_column: str | None = None)
         }
     if unlabelled := int(np.isfinite(onsets).sum()) - len(rows):
         notes.append(f"{unlabelled} rows of {path.name} have no label and are left out.")
-    return Source(path.name, sorted(dict.fromkeys(markers), key=lambda marker: marker.time), durations, notes)
+    return EventSource(
+        path.name, sorted(dict.fromkeys(markers), key=lambda marker: marker.time), durations, notes
+    )
 
 
 def _onset_column(table: Table) -> tuple[int, str]:

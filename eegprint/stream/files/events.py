@@ -13,7 +13,7 @@ from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in, recognise
 from eegprint.stream.events.history import is_pause as is_long
 from eegprint.stream.events.labels import EGI_SYMBOLS, is_pause, plain
-from eegprint.stream.files.event_sources import Source
+from eegprint.stream.files.event_sources import EventSource
 from eegprint.stream.files.timeline import Timeline
 
 CONDITION = "condition: "
@@ -26,7 +26,7 @@ _BOUNDARY = re.compile(
 _BAD = re.compile(r"(comment/)?bad($|[ _/-])", re.IGNORECASE)
 
 
-def take_boundaries(source: Source, timeline: Timeline) -> None:
+def take_boundaries(source: EventSource, timeline: Timeline) -> None:
     """Moves the marks of pauses, joins and cuts from the source to the timeline."""
     marks = [marker for marker in source.markers if _BOUNDARY.fullmatch(marker.label)]
     source.markers = [marker for marker in source.markers if not _BOUNDARY.fullmatch(marker.label)]

@@ -74,11 +74,11 @@ def _struct_records(path: Path, sfreq: float) -> list[Record]:
         cells = list(_cells(fields[f"Y_{key}"]))
         names = [cell.strip() for cell in cells if isinstance(cell, str)]
         matrices = [cell for cell in cells if not isinstance(cell, str)]
-        layout, *rest = _records(path, fields[f"X_{key}"], names, matrices, sfreq, CONDITIONS[key])
-        if records and layout != records[0]:
+        acquisition, *rest = _records(path, fields[f"X_{key}"], names, matrices, sfreq, CONDITIONS[key])
+        if records and acquisition != records[0]:
             raise InputError(f"The conditions in {path.name} have different electrodes.")
         # Each condition starts at time 0, and the next must follow it.
-        records += [*([] if records else [layout]), *_after(records, rest)]
+        records += [*([] if records else [acquisition]), *_after(records, rest)]
     return records
 
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from eegprint.core.errors import NO_MARKERS, InputError
-from eegprint.core.records import Chunk, Layout, Marker, Record
+from eegprint.core.records import Acquisition, Chunk, Marker, Record
 from eegprint.stream import xdf
 from eegprint.stream.files.recording import Reading, Recording
 
 
 def read_own(path: Path, reading: Reading) -> Recording:
-    def reader() -> xdf.Recording:
-        opened = xdf.Recording(path, dict(reading.labels))
+    def reader() -> xdf.RecordingReader:
+        opened = xdf.RecordingReader(path, dict(reading.labels))
         changes = {"units": reading.units, "trigger_mask": reading.trigger_mask}
         opened.about |= {name: value for name, value in changes.items() if value is not None}
         return opened
@@ -22,26 +22,28 @@ def read_own(path: Path, reading: Reading) -> Recording:
         for record in reader().records():
             if early is None:
                 yield record
-            elif isinstance(record, Layout):
+            elif isinstance(record, Acquisition):
                 yield from (record, *early)
                 early = None
             else:
                 early.append(record)
 
-    scan, layouts, markers, n_samples = reader(), [], [], 0
+    scan, acquisitions, markers, n_samples = reader(), [], [], 0
     for record in scan.records():
         match record:
             case Chunk():
                 n_samples += len(record.stamps)
             case Marker():
                 markers.append(record)
-            case Layout():
-                layouts.append(record)
+            case Acquisition():
+                acquisitions.append(record)
     if not n_samples:
         raise InputError(" ".join([f"{path.name} holds no EEG samples.", *scan.warnings]))
-    layout = replace(layouts[0], bads=tuple(name for name in layouts[-1].bads if name in layouts[0].names))
+    acquisition = replace(
+        acquisitions[0], bads=tuple(name for name in acquisitions[-1].bads if name in acquisitions[0].names)
+    )
     warnings = scan.warnings if markers else [*scan.warnings, NO_MARKERS]
     participant = str(scan.about.get("participant") or "")
     return Recording(
-        path, "eegprint XDF", layout, n_samples, markers, records, warnings, scan.settings, participant
+        path, "eegprint XDF", acquisition, n_samples, markers, records, warnings, scan.settings, participant
     )

@@ -10,9 +10,9 @@ import numpy as np
 
 from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
-from eegprint.stream.files.event_sources import Source, label_text
+from eegprint.stream.files.event_sources import EventSource, label_text
 from eegprint.stream.files.recording import SIMULATED
-from eegprint.stream.files.signals import BLOCK_VALUES, Channel, Signal
+from eegprint.stream.files.signals import BLOCK_VALUES, FileChannel, Signal
 from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.units import channel_kind, volts_per_unit
 
@@ -25,7 +25,7 @@ def from_raw(raw: mne.io.BaseRaw, format: str, stored_unit: float = 1.0) -> Sign
     channels = []
     for name, type_ in zip(raw.ch_names, types, strict=True):
         unit = volts_per_unit(raw._orig_units.get(name, "")) or stored_unit
-        channels.append(Channel(name, channel_kind(name, type_), unit, unit))
+        channels.append(FileChannel(name, channel_kind(name, type_), unit, unit))
 
     def read(picks: Sequence[int], start: int, stop: int) -> np.ndarray:
         return raw.get_data(list(picks), start, stop, verbose="error")
@@ -55,8 +55,8 @@ def from_raw(raw: mne.io.BaseRaw, format: str, stored_unit: float = 1.0) -> Sign
     return signal
 
 
-def annotation_source(annotations: mne.Annotations, first_time: float = 0.0) -> Source:
-    source = Source(ANNOTATIONS, [])
+def annotation_source(annotations: mne.Annotations, first_time: float = 0.0) -> EventSource:
+    source = EventSource(ANNOTATIONS, [])
     for onset, duration, description, channels, extras in zip(
         annotations.onset - first_time,
         annotations.duration,

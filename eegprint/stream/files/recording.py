@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import Chunk, Condition, Gap, Layout, Marker, Record, Trial
+from eegprint.core.records import Acquisition, Chunk, Condition, Gap, Marker, Record, Trial
 from eegprint.core.settings import Settings
 from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.units import volts_per_unit
@@ -69,7 +69,7 @@ class Reading:
 class Recording:
     path: Path
     format: str
-    layout: Layout
+    acquisition: Acquisition
     n_samples: int
     """Of each channel. For a file of epochs, of all its epochs together."""
     markers: list[Marker]
@@ -93,14 +93,14 @@ class Recording:
 
     @property
     def epoched(self) -> bool:
-        return self.layout.epoch_start is not None
+        return self.acquisition.epoch_start is not None
 
     @property
     def conditions(self) -> list[str]:
         return list(dict.fromkeys(marker.condition for marker in self.markers if marker.condition))
 
     def records(self) -> Iterator[Record]:
-        """The whole recording in time order, from its `Layout` on. Each call starts afresh."""
+        """The whole recording in time order, from its `Acquisition` on. Each call starts afresh."""
         return self.source()
 
     def only(self, condition: str) -> "Recording":
@@ -129,7 +129,7 @@ class Recording:
         joins = [Marker(np.nan, label, gap) for gap in gaps for label in (BOUNDARY, "EDGE boundary")]
         events = [marker for marker in [*joins, *markers] if marker.sample is not None]
         annotations = mne.Annotations(
-            onset=np.array([event.sample for event in events], dtype=float) / self.layout.sfreq,
+            onset=np.array([event.sample for event in events], dtype=float) / self.acquisition.sfreq,
             duration=[self.durations.get((event.time, event.label), 0.0) for event in events],
             description=[event.label for event in events],
             extras=[_extras(event) for event in events],
@@ -138,7 +138,7 @@ class Recording:
 
     def _gather(self) -> tuple[np.ndarray, list[Marker], list[int]]:
         """The samples end to end, the markers with their places in them, and the places of gaps."""
-        data, stamps = np.empty((len(self.layout.names), self.n_samples)), np.empty(self.n_samples)
+        data, stamps = np.empty((len(self.acquisition.names), self.n_samples)), np.empty(self.n_samples)
         markers, gaps, count, origin = [], {}, 0, 0
         for record in self.records():
             match record:
@@ -151,24 +151,26 @@ class Recording:
                     )
                 case Gap():
                     gaps[count] = record.reason
-                case Layout():
-                    if (record.names, record.sfreq) != (self.layout.names, self.layout.sfreq):
+                case Acquisition():
+                    if (record.names, record.sfreq) != (self.acquisition.names, self.acquisition.sfreq):
                         raise InputError(
                             f"The channels or rate change within {self.path.name}, so it cannot be one array."
                         )
                     origin = count
-        timeline = Timeline.from_stamps(stamps, self.layout.sfreq, gaps)
+        timeline = Timeline.from_stamps(stamps, self.acquisition.sfreq, gaps)
         return data, timeline.place(markers), list(timeline.gaps)
 
     def _info(self) -> "mne.Info":
         import mne
 
-        layout = self.layout
-        info = mne.create_info(list(layout.names), layout.sfreq, list(layout.kinds), verbose="error")
-        info["bads"] = list(layout.bads)
-        info["description"] = SIMULATED if layout.simulated else None
+        acquisition = self.acquisition
+        info = mne.create_info(
+            list(acquisition.names), acquisition.sfreq, list(acquisition.kinds), verbose="error"
+        )
+        info["bads"] = list(acquisition.bads)
+        info["description"] = SIMULATED if acquisition.simulated else None
         with info._unlock():
-            info["highpass"] = layout.highpass
+            info["highpass"] = acquisition.highpass
             if self.info is not None:
                 for key in ("meas_date", "lowpass", "line_freq", "dig"):
                     info[key] = self.info[key]

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import Chunk, Condition, Gap, Layout, Marker, Record
+from eegprint.core.records import Acquisition, Chunk, Condition, Gap, Marker, Record
 from eegprint.stream.files import events
-from eegprint.stream.files.event_sources import Source, merge, of_trigger_channel
+from eegprint.stream.files.event_sources import EventSource, merge, of_trigger_channel
 from eegprint.stream.files.event_table import read_events
 from eegprint.stream.files.recording import Reading, Recording
 from eegprint.stream.files.timeline import Timeline
@@ -31,7 +31,7 @@ _AMPLIFIED = re.compile(r"exg|\bex\d|aux|e[cm]g", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Channel:
+class FileChannel:
     name: str
     kind: Kind
     volts: float | None = None
@@ -43,15 +43,15 @@ class Channel:
 @dataclass(eq=False)
 class Signal:
     format: str
-    channels: list[Channel]
+    channels: list[FileChannel]
     timeline: Timeline
     read: Callable[[Sequence[int], int, int], np.ndarray]
     """These channels, from one sample up to another."""
-    sources: list[Source] = field(default_factory=list)
+    sources: list[EventSource] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     codes: Callable[[int], np.ndarray] | None = None
     """A whole trigger channel, where `read` would not give its codes."""
-    table: Source | None = None
+    table: EventSource | None = None
     """Events from a table, which replace the file's own."""
     bads: tuple[str, ...] = ()
     simulated: bool = False
@@ -98,7 +98,7 @@ def assemble(path: Path, signal: Signal, reading: Reading) -> Recording:
     if not picks:
         raise InputError(f"{path.name} has trigger channels only, and no EEG.")
     scales = _scales(signal, reading)[picks, None]
-    layout = Layout(
+    acquisition = Acquisition(
         names=_unique([signal.channels[n].name for n in picks], warnings),
         kinds=tuple(channel.kind for channel in signal.channels if channel.kind != "trigger"),
         sfreq=timeline.sfreq,
@@ -119,7 +119,7 @@ def assemble(path: Path, signal: Signal, reading: Reading) -> Recording:
     warnings += _timing_notes(markers, timeline)
 
     def records() -> Iterator[Record]:
-        yield layout
+        yield acquisition
         yield from signal.conditions
         yield from _interleave(
             timeline, markers, lambda *span: signal.read(picks, *span) * scales, len(picks)
@@ -128,7 +128,7 @@ def assemble(path: Path, signal: Signal, reading: Reading) -> Recording:
     return Recording(
         path,
         signal.format,
-        layout,
+        acquisition,
         timeline.n_samples,
         markers,
         records,
@@ -199,7 +199,7 @@ def _set_codes_aside(signal: Signal, chosen: str | None) -> list[str]:
     return found
 
 
-def _trigger_sources(signal: Signal, reading: Reading) -> list[Source]:
+def _trigger_sources(signal: Signal, reading: Reading) -> list[EventSource]:
     chosen = [
         n
         for n, one in enumerate(signal.channels)

@@ -12,9 +12,9 @@ from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
 from eegprint.stream.epoching.cleaning import MAX_CHANNELS
 from eegprint.stream.files import text_times
-from eegprint.stream.files.event_sources import Source, label_text
+from eegprint.stream.files.event_sources import EventSource, label_text
 from eegprint.stream.files.recording import Reading
-from eegprint.stream.files.signals import Channel, Signal, Spool
+from eegprint.stream.files.signals import FileChannel, Signal, Spool
 from eegprint.stream.tables.numerals import is_missing
 from eegprint.stream.tables.table import Block, Table, plain, read_table
 from eegprint.stream.units import channel_kind, volts_per_unit
@@ -38,7 +38,7 @@ _NAME_AND_UNIT = re.compile(r"(.+?)(?:\s*[(\[](.+)[)\]]|[ _]([muµμn]V))")
 class _Columns:
     """The job of each column."""
 
-    channels: dict[int, Channel] = field(default_factory=dict)
+    channels: dict[int, FileChannel] = field(default_factory=dict)
     markers: list[int] = field(default_factory=list)
     time: int | None = None
     counter: int | None = None
@@ -102,7 +102,7 @@ def read_text(path: Path, reading: Reading) -> Signal:
     for column, found in labels.items():
         events = [(sample, label) for sample, label in _onsets(found) if sample < spool.n_samples]
         sources.append(
-            Source(table.names[column], [Marker(timeline.time(n), label, n) for n, label in events])
+            EventSource(table.names[column], [Marker(timeline.time(n), label, n) for n, label in events])
         )
     format_ = "OpenBCI" if is_openbci else "Muse" if is_muse else "text"
     channels = list(columns.channels.values())
@@ -138,7 +138,7 @@ def _assign(block: Block, reading: Reading, volts: float | None) -> _Columns:
         elif table.has_header and _COUNTER.fullmatch(key):
             columns.counter = n
         elif _is_status_word(heading) and block.is_numeric(n) and all(block.texts(n)):
-            columns.channels[n] = Channel(heading, "trigger")
+            columns.channels[n] = FileChannel(heading, "trigger")
         elif kind == "trigger" or _MARKERS.fullmatch(key) or key == plain(reading.markers or "?") != "":
             columns.markers.append(n)
         elif not _UNUSED.fullmatch(key) and (block.is_numeric(n) or _is_unfilled(block, n)):
@@ -149,7 +149,7 @@ def _assign(block: Block, reading: Reading, volts: float | None) -> _Columns:
                 kind = "misc"
             amplified = kind != "misc" or "aux" in key
             name = _RAW.sub("", name)
-            columns.channels[n] = Channel(name, kind, stated or (volts if amplified else None))
+            columns.channels[n] = FileChannel(name, kind, stated or (volts if amplified else None))
     times += _take_clocks(Block(table, block.rows[:-1]), columns)  # the last row may be cut
     columns.time = next((n for n in times if block.is_numeric(n)), times[0] if times else None)
     if not columns.electrodes:

@@ -15,12 +15,12 @@ from eegprint.core import lsl
 from eegprint.core.errors import InputError
 from eegprint.core.records import Condition, Marker
 from eegprint.stream.epoching.epocher import BREAK_SECONDS
-from eegprint.stream.files.event_sources import Source, label_text, of_trigger_channel
+from eegprint.stream.files.event_sources import EventSource, label_text, of_trigger_channel
 from eegprint.stream.files.recording import Reading
-from eegprint.stream.files.signals import RATE_TOLERANCE, Channel, Signal, Spool
+from eegprint.stream.files.signals import RATE_TOLERANCE, FileChannel, Signal, Spool
 from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.units import channel_kind, volts_per_unit
-from eegprint.stream.xdf import Recording as OwnRecording
+from eegprint.stream.xdf import RecordingReader
 from eegprint.stream.xdf import format as xdf
 from eegprint.stream.xdf import is_recording as is_own
 from eegprint.stream.xdf.chunks import ChunkReader
@@ -87,7 +87,7 @@ def read_xdf(path: Path, reading: Reading) -> Signal:
             "which is the rate used."
         )
     channels = [
-        Channel(
+        FileChannel(
             one.label or f"Ch{n + 1}",
             channel_kind(one.label, one.type or _type_of(stream)),
             volts_per_unit(one.unit),
@@ -95,13 +95,13 @@ def read_xdf(path: Path, reading: Reading) -> Signal:
         for n, one in enumerate(stream.channels)
     ]
     signal = Signal("XDF", channels, timeline, spool.read, warnings=warnings, stated_sfreq=stream.sfreq)
-    signal.simulated = stream.simulated or (is_own(path) and OwnRecording(path).simulated)
+    signal.simulated = stream.simulated or (is_own(path) and RecordingReader(path).simulated)
     labelled = [n for n in events if _is_called_markers(contents.streams[n])]
     filled = [n for n in events if contents.counts[n]]
     used = labelled or (filled if len(filled) == 1 else [])
     if reading.markers:
         used = contents.named(reading.markers, events)
-    sources: dict[int, Source] = {}
+    sources: dict[int, EventSource] = {}
     for n in sorted({*filled, *used}):
         source = _source(contents.streams[n], loaded[n], reading.trigger_mask)
         source.on_request = n not in used
@@ -121,7 +121,7 @@ def read_xdf(path: Path, reading: Reading) -> Signal:
     return signal
 
 
-def _is_restart(source: Source, other: Source) -> bool:
+def _is_restart(source: EventSource, other: EventSource) -> bool:
     """A presenter that is started again opens a new stream under its old name."""
     if (source.name, source.on_request) != (other.name, other.on_request):
         return False
@@ -223,7 +223,7 @@ def _load(path: Path, contents: _Contents, eeg: int, events: list[int], spool: S
     return {stream["info"]["stream_id"]: stream for stream in streams}
 
 
-def _source(stream: xdf.Stream, loaded: Any, mask: int | None) -> Source:
+def _source(stream: xdf.Stream, loaded: Any, mask: int | None) -> EventSource:
     samples, stamps = loaded["time_series"], loaded["time_stamps"]
     if stream.format == "string":
         markers = [
@@ -244,4 +244,4 @@ def _source(stream: xdf.Stream, loaded: Any, mask: int | None) -> Source:
         return source
     else:
         markers = [Marker(float(time), label_text(one[0])) for one, time in zip(samples, stamps, strict=True)]
-    return Source(stream.name, [marker for marker in markers if np.isfinite(marker.time)])
+    return EventSource(stream.name, [marker for marker in markers if np.isfinite(marker.time)])

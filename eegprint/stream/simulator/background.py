@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import Chunk, Gap, Layout, Record, Trial
+from eegprint.core.records import Acquisition, Chunk, Gap, Record, Trial
 from eegprint.stream.simulator.profile import Profile
 
 MOST_VALUES = 50_000_000
@@ -14,14 +14,14 @@ SHORTEST_SECONDS = 10
 
 def read_background(records: Iterable[Record], profile: Profile) -> tuple[Profile, np.ndarray]:
     """The profile at the recording's good EEG channels and rate, and their samples or epochs end to end."""
-    layout, joined, values = None, True, 0
+    acquisition, joined, values = None, True, 0
     parts: list[np.ndarray] = []
     for record in records:
-        if isinstance(record, Layout):
-            if layout and (record.names, record.sfreq) != (layout.names, layout.sfreq):
+        if isinstance(record, Acquisition):
+            if acquisition and (record.names, record.sfreq) != (acquisition.names, acquisition.sfreq):
                 break
-            layout, joined = record, False
-            picks = [n for n in layout.picks("eeg") if layout.names[n] not in layout.bads]
+            acquisition, joined = record, False
+            picks = [n for n in acquisition.picks("eeg") if acquisition.names[n] not in acquisition.bads]
             shift = np.zeros((len(picks), 1))
         elif isinstance(record, Gap):
             joined = False
@@ -32,6 +32,8 @@ def read_background(records: Iterable[Record], profile: Profile) -> tuple[Profil
             joined = isinstance(record, Chunk)
             if (values := values + parts[-1].size) > MOST_VALUES:
                 break
-    if layout is None or not values or values < SHORTEST_SECONDS * layout.sfreq * len(picks):
+    if acquisition is None or not values or values < SHORTEST_SECONDS * acquisition.sfreq * len(picks):
         raise InputError(f"Use a recording with at least {SHORTEST_SECONDS} s of good EEG as the noise.")
-    return profile.changed(channels=[layout.names[n] for n in picks], sfreq=layout.sfreq), np.hstack(parts)
+    return profile.changed(
+        channels=[acquisition.names[n] for n in picks], sfreq=acquisition.sfreq
+    ), np.hstack(parts)

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import LONGEST_HISTORY, ChannelKind, Layout
+from eegprint.core.records import LONGEST_HISTORY, Acquisition, ChannelKind
 from eegprint.core.tree import ContextTree
 from eegprint.stream.simulator.noise import recorded_noise, synthetic_noise
 from eegprint.stream.simulator.profile import Profile
@@ -24,7 +24,7 @@ class Participant:
             raise InputError("The background needs one row for each of the profile's channels.")
         self.profile = profile
         kinds: list[ChannelKind] = ["eeg"] * len(profile.channels)
-        self.layout = Layout(profile.channels, tuple(kinds), profile.sfreq, simulated=True)
+        self.acquisition = Acquisition(profile.channels, tuple(kinds), profile.sfreq, simulated=True)
         self.position = 0
         """The number of samples read so far."""
         rng = np.random.default_rng([profile.seed, 0])

@@ -34,7 +34,7 @@ def simulated_recording(
         stamps = np.arange(participant.position, until) / profile.sfreq
         return Chunk(participant.read(len(stamps)), stamps)
 
-    yield participant.layout
+    yield participant.acquisition
     for run, (name, tree) in enumerate(conditions.items(), 1):
         yield Condition(name, tree)
         participant.forget()

@@ -47,7 +47,7 @@ def _named_by_code(codes: dict[int, int], events: dict[str, int]) -> dict[str, s
     return renamed
 
 
-class Recording:
+class RecordingReader:
     """One pass through a file, which may still be growing. `events` replace the stored ones.
 
     Without `samples` it gives the LSL markers and the log alone, which is much quicker.

@@ -12,7 +12,7 @@ from eegprint.analysis.blinks.channels import eog_channels, frontal_channels
 from eegprint.analysis.blinks.shape import measure
 from eegprint.analysis.quantiles import robust_sd
 from eegprint.core.errors import InputError, explain
-from eegprint.core.records import Layout
+from eegprint.core.records import Acquisition
 from eegprint.offline.companions.blinks import scoring
 from eegprint.offline.companions.blinks.ica import decompose
 from eegprint.offline.companions.blinks.result import BlinkResult
@@ -52,16 +52,18 @@ def blinks(
     recording = as_recording(source, reading, sfreq, names)
     spans = scoring.closures(recording) if compare else None
     notes = reading_notes(recording)
-    picks = named(recording.layout, channels) or _usual_channels(recording.layout, ica or iclabel, notes)
+    picks = named(recording.acquisition, channels) or _usual_channels(
+        recording.acquisition, ica or iclabel, notes
+    )
     traces = load(recording, picks, RATE)
-    rate = traces.layout.sfreq
+    rate = traces.acquisition.sfreq
     if traces.seconds < 1:
         raise InputError(f"{recording.path.name} lasts under a second, which is too short to show a blink.")
     if rate < COARSE_RATE and table is None:
         notes.append(f"At {rate:g} Hz a quick blink has too few samples to show its shape, and is missed.")
 
     components = decompose(traces, seed, iclabel) if ica or iclabel else None
-    rows = dict(zip(traces.layout.names, traces.data, strict=True))
+    rows = dict(zip(traces.acquisition.names, traces.data, strict=True))
     candidates: Iterable[Candidate] = (
         Candidate(name, rules.filtered(row, rate)) for name, row in rows.items()
     )
@@ -90,18 +92,21 @@ def blinks(
         corrected=table is not None,
         weights=components.weights(chosen.name) if components and detection.blinks else None,
         scores=scores,
-        simulated=recording.layout.simulated,
+        simulated=recording.acquisition.simulated,
         warnings=(*notes, *filter(None, [detection.doubt])),
     )
 
 
-def _usual_channels(layout: Layout, every: bool, notes: list[str]) -> list[int]:
-    usable, eyes = electrodes(layout, "eeg", "eog"), [*eog_channels(layout), *frontal_channels(layout)]
+def _usual_channels(acquisition: Acquisition, every: bool, notes: list[str]) -> list[int]:
+    usable, eyes = (
+        electrodes(acquisition, "eeg", "eog"),
+        [*eog_channels(acquisition), *frontal_channels(acquisition)],
+    )
     if not usable:
         raise InputError("The recording has no EEG or EOG channel. Name one with --channels.")
     if not eyes and not every and len(usable) > 1:
         notes.append("No name marks a channel as EOG or frontal, so all were tried. Check the one chosen.")
-    return usable if every or not eyes or len(layout.picks("eeg")) == HEADBAND else eyes
+    return usable if every or not eyes or len(acquisition.picks("eeg")) == HEADBAND else eyes
 
 
 def _remeasure(

@@ -8,12 +8,12 @@ import mne
 import numpy as np
 
 from eegprint.analysis.blinks.channels import electrode
-from eegprint.analysis.glitches import mended
+from eegprint.analysis.glitches import deglitched
 from eegprint.core.channels import positions
 from eegprint.core.errors import InputError
-from eegprint.core.records import Layout
+from eegprint.core.records import Acquisition
 from eegprint.offline.companions.blinks.search import Candidate, Criteria
-from eegprint.offline.preprocess.continuous import Traces
+from eegprint.offline.preprocess.continuous import Continuous
 
 FEWEST_CHANNELS, MOST_COMPONENTS = 3, 20
 FEWEST_SECONDS, MOST_SAMPLES = 20.0, 40_000
@@ -40,32 +40,34 @@ class Components:
     def weights(self, name: str) -> dict[str, float]:
         return dict(zip(self.channels, self.patterns[self.names.index(name)].tolist(), strict=True))
 
-    def candidates(self, traces: Traces, criteria: Criteria) -> Iterator[Candidate]:
+    def candidates(self, traces: Continuous, criteria: Criteria) -> Iterator[Candidate]:
         sources = np.zeros((len(self.ocular), traces.data.shape[1]))
         for name, weights in zip(self.channels, self.unmixing[list(self.ocular)].T, strict=True):
-            sources += np.outer(weights, mended(traces.data[traces.layout.names.index(name)]))
+            sources += np.outer(weights, deglitched(traces.data[traces.acquisition.names.index(name)]))
         for n, source in zip(self.ocular, sources, strict=True):
-            yield Candidate(self.names[n], criteria.filtered(source, traces.layout.sfreq))
+            yield Candidate(self.names[n], criteria.filtered(source, traces.acquisition.sfreq))
 
 
-def decompose(traces: Traces, seed: int, iclabel: bool = False) -> Components:
+def decompose(traces: Continuous, seed: int, iclabel: bool = False) -> Components:
     """Reads the samples alone, never a marker. Flat channels and those full of holes are left out."""
-    layout = traces.layout
+    acquisition = traces.acquisition
     used = [
-        n for n, row in enumerate(traces.data) if np.isnan(row).mean() < MOST_MISSING and mended(row).any()
+        n
+        for n, row in enumerate(traces.data)
+        if np.isnan(row).mean() < MOST_MISSING and deglitched(row).any()
     ]
     if iclabel:
-        used = [n for n in used if positions([electrode(layout.names[n])])]
+        used = [n for n in used if positions([electrode(acquisition.names[n])])]
     if len(used) < FEWEST_CHANNELS or traces.seconds < FEWEST_SECONDS:
         raise InputError(
             f"ICA needs {FEWEST_SECONDS:g} s of {FEWEST_CHANNELS} working channels or more"
             f"{' with standard names' * iclabel}, and there are {traces.seconds:.0f} s of {len(used)}."
         )
-    names = tuple(layout.names[n] for n in used)
+    names = tuple(acquisition.names[n] for n in used)
     band = Criteria(lowpass=100 if iclabel else 30)
     # ICLabel reads spectra, so it takes the start whole. Otherwise single samples serve, from all over.
     kept = slice(5 * MOST_SAMPLES) if iclabel else slice(None, None, -(-traces.data.shape[1] // MOST_SAMPLES))
-    data = np.array([band.filtered(traces.data[n], layout.sfreq)[kept].copy() for n in used])
+    data = np.array([band.filtered(traces.data[n], acquisition.sfreq)[kept].copy() for n in used])
     reference = np.eye(len(used)) - (1 / len(used) if iclabel else 0)
     variances = np.linalg.eigvalsh(np.cov(reference @ data))
     rank = int((variances > 2e-6 * variances[-1]).sum())
@@ -74,27 +76,27 @@ def decompose(traces: Traces, seed: int, iclabel: bool = False) -> Components:
 
     with warnings.catch_warnings(), mne.use_log_level("error"):
         warnings.simplefilter("ignore")  # Gaussian components never converge, and blinks do not need them to.
-        raw = mne.io.RawArray(reference @ data, mne.create_info(list(names), layout.sfreq, "eeg"))
+        raw = mne.io.RawArray(reference @ data, mne.create_info(list(names), acquisition.sfreq, "eeg"))
         method = {"method": "infomax", "fit_params": {"extended": True}} if iclabel else {"max_iter": 200}
         ica = mne.preprocessing.ICA(min(rank, MOST_COMPONENTS), rng=seed, **method)
         if iclabel:
             raw.set_montage(_montage(names))
         ica.fit(raw, decim=-(-data.shape[1] // MOST_SAMPLES))
         patterns = (ica.get_components() * ica.pre_whitener_).T
-        ocular = _labelled_eye(raw, ica) if iclabel else _frontal(patterns, names, layout)
+        ocular = _labelled_eye(raw, ica) if iclabel else _frontal(patterns, names, acquisition)
     unmixing = ica.unmixing_matrix_ @ ica.pca_components_[: len(patterns)] / ica.pre_whitener_.T @ reference
     largest = np.take_along_axis(patterns, np.abs(patterns).argmax(axis=1)[:, None], axis=1)
     return Components(names, unmixing * largest, patterns / largest, ocular)
 
 
-def _frontal(patterns: np.ndarray, names: tuple[str, ...], layout: Layout) -> tuple[int, ...]:
+def _frontal(patterns: np.ndarray, names: tuple[str, ...], acquisition: Acquisition) -> tuple[int, ...]:
     """Where the electrodes' places are unknown, any component could be the eyes."""
     places = positions(map(electrode, names))
     known = [n for n, name in enumerate(names) if electrode(name) in places]
     forward = [places[electrode(names[n])][1] for n in known]
     if len(known) < max(FEWEST_CHANNELS, len(names) / 2) or np.ptp(forward) < 0.3:
         return tuple(range(len(patterns)))
-    eog = {layout.names[n] for n in layout.picks("eog")}
+    eog = {acquisition.names[n] for n in acquisition.picks("eog")}
     return tuple(
         n
         for n, pattern in enumerate(patterns)

@@ -11,7 +11,7 @@ import numpy as np
 
 from eegprint.analysis.blinks.blinker import FEWEST_BLINKS
 from eegprint.core.errors import InputError
-from eegprint.core.records import Chunk, Layout, Record
+from eegprint.core.records import Acquisition, Chunk, Record
 from eegprint.offline.companions.blinks.ica import decompose
 from eegprint.offline.companions.blinks.search import Criteria, search
 from eegprint.offline.preprocess.continuous import as_recording, electrodes, load
@@ -32,7 +32,7 @@ class Removal:
         """A hole in one of the fitted channels hides the component, so it becomes a hole in all of them."""
         picks: list[int] = []
         for record in records:
-            if isinstance(record, Layout):
+            if isinstance(record, Acquisition):
                 picks = [record.names.index(name) for name in self.channels]
             if isinstance(record, Chunk) and picks:
                 data = record.data.astype(float)
@@ -44,15 +44,17 @@ class Removal:
 
 def fit_removal(recording: Recording, bads: Iterable[str] = (), seed: int = 0) -> Removal:
     """Fits ICA on up to 15 minutes of excerpts. Bad channels take no part, and stay as they are."""
-    layout, left_out = recording.layout, {name.casefold() for name in bads}
-    picks = [n for n in electrodes(layout, "eeg", "eog") if layout.names[n].casefold() not in left_out]
+    acquisition, left_out = recording.acquisition, {name.casefold() for name in bads}
+    picks = [
+        n for n in electrodes(acquisition, "eeg", "eog") if acquisition.names[n].casefold() not in left_out
+    ]
     nothing = f"No blink component was removed from {recording.path.name}"
     try:
         traces = load(as_recording(recording), picks, FIT_RATE, FIT_SECONDS)
         components = decompose(traces, seed)
     except InputError as error:
         return Removal(f"{nothing}: {error}")
-    found = search(components.candidates(traces, Criteria()), traces.layout.sfreq, Criteria())
+    found = search(components.candidates(traces, Criteria()), traces.acquisition.sfreq, Criteria())
     if found is None or len(found[1].blinks) < FEWEST_BLINKS:
         return Removal(f"{nothing}: none of its {len(components.names)} independent components holds blinks.")
     chosen, blinks = components.names.index(found[0].name), found[1].blinks

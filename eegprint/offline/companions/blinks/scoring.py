@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import mne
 import numpy as np
 
-from eegprint.analysis.glitches import mended
+from eegprint.analysis.glitches import deglitched
 from eegprint.core.errors import InputError
 from eegprint.offline.preprocess.continuous import timed_markers
 from eegprint.stream.files import Recording
@@ -44,7 +44,7 @@ def score(times: Iterable[float], spans: np.ndarray) -> dict[str, float | None]:
 
 def mne_times(samples: np.ndarray, sfreq: float) -> np.ndarray:
     """What MNE's `find_eog_events` finds on this signal, with its defaults."""
-    if not (signal := mended(samples)).any():
+    if not (signal := deglitched(samples)).any():
         return np.empty(0)
     raw = mne.io.RawArray(signal[None], mne.create_info(["EOG"], sfreq, "eog"), verbose="error")
     return mne.preprocessing.find_eog_events(raw, verbose="error")[:, 0] / sfreq

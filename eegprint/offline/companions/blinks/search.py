@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from eegprint.analysis.blinks import blinker
-from eegprint.analysis.glitches import mended
+from eegprint.analysis.glitches import deglitched
 
 SMALLEST_VOLTS = 25e-6
 
@@ -35,7 +35,7 @@ class Criteria(BaseModel):
     def filtered(self, samples: np.ndarray, sfreq: float) -> np.ndarray:
         lowpass = self.lowpass if self.lowpass < 0.45 * sfreq else None
         return mne.filter.filter_data(
-            mended(samples), sfreq, self.highpass, lowpass, pad="reflect", verbose="error"
+            deglitched(samples), sfreq, self.highpass, lowpass, pad="reflect", verbose="error"
         )
 
     def detect(self, signal: np.ndarray, sfreq: float) -> blinker.Detection:

@@ -17,7 +17,7 @@ from eegprint.core.settings import Settings
 from eegprint.offline.companions.columns import spelled_alike
 from eegprint.offline.companions.components.result import ComponentsResult, Positions
 from eegprint.offline.companions.sequences import holds_samples, is_text
-from eegprint.offline.companions.spikes import Spikes, Timing, as_spikes, listed, read_spikes
+from eegprint.offline.companions.spikes import Spikes, SpikeTiming, as_spikes, listed, read_spikes
 from eegprint.offline.preprocess.continuous import as_recording, reading_notes
 from eegprint.offline.preprocess.spatial import clean_eeg
 from eegprint.stream.files import Reading, open_recording
@@ -50,7 +50,7 @@ def components(
     mapping from electrodes to trains. The other arguments are the options of `eegprint components`.
     """
     reading = reading or Reading(sfreq=sfreq)
-    timing = Timing(unit, reading.sfreq, start, stop)
+    timing = SpikeTiming(unit, reading.sfreq, start, stop)
     bads = [bads] if isinstance(bads, str) else list(bads)
     path = Path(source) if isinstance(source, str | PathLike) else None
     if not path and not hasattr(source, "annotations"):

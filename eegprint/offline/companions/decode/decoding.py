@@ -55,7 +55,7 @@ def decode(
     elif is_path or hasattr(source, "annotations"):
         recording = _open(source, reading, is_table)
         groups = [_blink_trials(recording, labels, duration, blink_table, notes)]
-        simulated = recording.layout.simulated
+        simulated = recording.acquisition.simulated
     elif labels is None:
         raise InputError("Give a label for each train.")
     else:

@@ -28,7 +28,7 @@ from eegprint.offline.companions.sequences import (
     read_columns,
     stimulus_symbols,
 )
-from eegprint.offline.companions.spikes import Spikes, Timing, as_spikes, listed, read_spikes
+from eegprint.offline.companions.spikes import Spikes, SpikeTiming, as_spikes, listed, read_spikes
 from eegprint.stream.files import Reading
 from eegprint.stream.tables.table import read_table
 
@@ -82,7 +82,7 @@ def entropy(
         raise InputError("The study of bias needs two simulations or more.")
     choices = _Choices(depth, beta, word, window, matches, renewal_test, seed)
     reading = reading or Reading(sfreq=sfreq)
-    timing = Timing(unit, reading.sfreq, start, stop)
+    timing = SpikeTiming(unit, reading.sfreq, start, stop)
     data: Path | Spikes | dict[str, Symbols] = {}
     if isinstance(source, PathLike) or (isinstance(source, str) and re.search(r"[^\w\s]|_", source)):
         data = _read(Path(source), timing, column)
@@ -109,7 +109,7 @@ def entropy(
     return replace(result, bias=_study_bias(result, bias, seed)) if bias else result
 
 
-def _read(path: Path, timing: Timing, column: str | None) -> Path | Spikes | dict[str, Symbols]:
+def _read(path: Path, timing: SpikeTiming, column: str | None) -> Path | Spikes | dict[str, Symbols]:
     """A recording is returned as its path."""
     if not is_text(path) or (timing.sfreq and not timing.unit):
         return path

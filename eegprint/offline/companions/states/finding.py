@@ -49,14 +49,14 @@ def states(
             "The features must be log or paper, the mains 50 or 60 Hz, and a window 0.5 to 60 s."
         )
     recording = as_recording(source, reading, sfreq, names)
-    layout, notes = recording.layout, reading_notes(recording)
-    known = named(layout, labels or [name for name in layout.names if name.casefold() == "class"])
-    eeg = named(layout, channels) or [n for n in electrodes(layout, "eeg") if n not in known]
+    acquisition, notes = recording.acquisition, reading_notes(recording)
+    known = named(acquisition, labels or [name for name in acquisition.names if name.casefold() == "class"])
+    eeg = named(acquisition, channels) or [n for n in electrodes(acquisition, "eeg") if n not in known]
     if not eeg:
         raise InputError("The recording has no EEG channel. Name one with --channels.")
-    axes = [n for n, name in enumerate(layout.names) if _ACCELEROMETER.fullmatch(name)]
+    axes = [n for n, name in enumerate(acquisition.names) if _ACCELEROMETER.fullmatch(name)]
     traces = load(recording, eeg, RATE, unfiltered=[*axes, *known])
-    rate = traces.layout.sfreq
+    rate = traces.acquisition.sfreq
     length = round(window * rate)
     if traces.data.shape[1] < FEWEST_WINDOWS * length:
         raise InputError(
@@ -69,7 +69,7 @@ def states(
     working, usable = ~np.isnan(power).all(axis=(0, 2)), ~np.isnan(power).all(axis=(1, 2))
     if usable.sum() < FEWEST_WINDOWS:
         raise InputError("The channels are flat or empty nearly throughout, so they have no states.")
-    chosen = np.array(traces.layout.names[: len(eeg)])
+    chosen = np.array(traces.acquisition.names[: len(eeg)])
     if not working.all():
         notes.append(f"Left out for being flat or empty: {', '.join(chosen[~working])}.")
     power, summaries = power[:, working], summaries[:, working]
@@ -93,7 +93,7 @@ def states(
         except InputError as error:
             if labels:
                 raise
-            notes.append(f"The states were not compared with {layout.names[known[0]]}. {error}")
+            notes.append(f"The states were not compared with {acquisition.names[known[0]]}. {error}")
     return StateResult(
         states=found,
         names=name_states(clustering.labels, power[usable], shake[usable].max(axis=1, initial=0)),
@@ -109,7 +109,7 @@ def states(
         shake=shake,
         labels=truth,
         agreement=agreed,
-        simulated=layout.simulated,
+        simulated=acquisition.simulated,
         warnings=tuple(notes),
     )
 
