@@ -94,7 +94,7 @@ class Analyst:
     def __init__(self, parent: Parent, settings: Settings, stimuli: int) -> None:
         if hasattr(os, "nice"):
             os.nice(5)  # sound, recorder and window come first
-        from eegprint.session import pipeline  # slow, and needed in this process alone
+        from eegprint.pipeline import pipeline  # slow, and needed in this process alone
 
         pipeline.warm_up(settings)
         self.pipeline = pipeline.Pipeline(settings)
