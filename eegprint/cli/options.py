@@ -6,6 +6,9 @@ from typing import Any
 
 import click
 
+from eegprint.core.errors import InputError
+from eegprint.core.symbols import typed_symbol
+
 Command = Callable[..., Any]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON document.")
@@ -39,9 +42,10 @@ def pairs_option(convert: Callable[[str], Any]) -> Callable[..., dict[str, Any] 
 
 
 def _symbol(text: str) -> int:
-    if text.strip() not in set("0123456789"):
-        raise click.BadParameter(f"'{text}' is no symbol. Write LABEL=SYMBOL, with a digit as the symbol.")
-    return int(text)
+    try:
+        return typed_symbol(text)
+    except InputError as error:
+        raise click.BadParameter(f"{error} Write LABEL=SYMBOL.") from None
 
 
 _CHANNELS: dict[str, Any] = {
@@ -55,7 +59,7 @@ _ANALYSIS = (
         multiple=True,
         metavar="LABEL=SYMBOL",
         callback=pairs_option(_symbol),
-        help="A marker label and its symbol, 0 to 9. Repeat for each label.",
+        help="A marker label and its symbol, 0 to 35. Repeat for each label.",
     ),
     click.Option(["--channels"], **_CHANNELS, help="Channels to analyse.  [default: all EEG]"),
     click.Option(

@@ -18,7 +18,8 @@ from pydantic import (
 
 from eegprint.core.errors import InputError, explain
 from eegprint.core.settings import Settings
-from eegprint.core.tree import MAX_SYMBOLS, ContextTree, built_in
+from eegprint.core.symbols import LETTERS, MAX_SYMBOLS, number, spelled
+from eegprint.core.tree import ContextTree, built_in
 
 PRESET = Path(__file__).with_name("published.toml")
 MAX_BYTES = 1_000_000
@@ -161,7 +162,7 @@ class Protocol(_Section):
         if self.triggers and len(set(self.trigger_codes.values())) < len(self.symbols):
             raise ValueError("triggers.codes: Give each symbol a code of its own")
         for label, symbol in self.analysis.events.items():
-            if label in map(str, self.symbols) and int(label) != symbol:
+            if label in set(spelled(self.symbols)) and number(label) != symbol:
                 raise ValueError(f"analysis.events: The label {label} always marks symbol {label}. Remove it")
         return self
 
@@ -182,7 +183,7 @@ class Protocol(_Section):
         """The analysis settings, with labels for any symbols beyond the standard three."""
         if len(self.symbols) <= len(DEFAULT_SOUNDS) and not self.analysis.events:
             return self.analysis
-        return self.analysis.changed(events={str(n): n for n in self.symbols} | self.analysis.events)
+        return self.analysis.changed(events={LETTERS[n]: n for n in self.symbols} | self.analysis.events)
 
 
 def single_run(tree: ContextTree, stimuli: int, seed: int = 0, interval: float = 0.45) -> Protocol:

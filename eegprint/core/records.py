@@ -1,6 +1,7 @@
 """What sources yield and what the pipeline makes of it. Volts, seconds, channels by samples."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -78,6 +79,15 @@ class Condition:
     tree: ContextTree
 
 
+@dataclass(frozen=True)
+class Plan:
+    """How many stimuli are to come, where that is known before the first. Without one, the end is open."""
+
+    stimuli: int
+    by_condition: Mapping[str, int] = field(default_factory=dict)
+    """Empty where only the total is known."""
+
+
 @dataclass(frozen=True, eq=False)
 class Trial:
     """A stimulus of a file that holds epochs only. `data` is None where its epoch was removed."""
@@ -94,7 +104,7 @@ class Trial:
     """As in `Epoch`, where the file stores it."""
 
 
-Record = Acquisition | Chunk | Marker | Gap | Condition | Trial
+Record = Acquisition | Chunk | Marker | Gap | Condition | Plan | Trial
 
 
 @dataclass(frozen=True)
@@ -106,6 +116,7 @@ class Stimulus:
     history: str
     """Up to `LONGEST_HISTORY` unbroken symbols, oldest first, ending with this one."""
     condition: str = ""
+    run: str = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from eegprint.core.errors import InputError, explain
+from eegprint.core.symbols import MAX_SYMBOLS
 
 ALPHA = 0.05
 MAX_STRINGS = 128
@@ -17,11 +18,13 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    events: dict[str, Annotated[int, Field(ge=0, le=9)]] = {}
+    events: dict[str, Annotated[int, Field(ge=0, lt=MAX_SYMBOLS)]] = {}
     """Marker labels and their symbols. Empty means the labels 0, 1 and 2, and the published EGI ones."""
     channels: tuple[str, ...] = ()
     """The channels to analyse. Empty means every EEG channel, or none beside the regions."""
     regions: dict[str, tuple[str, ...]] = {}
+    contrasts: tuple[str, ...] = ()
+    """Named differences. "21-11" is the stimuli whose history ends in 21, less those that end in 11."""
     bads: tuple[str, ...] = ()
     reference: Literal["auto", "average", "none"] | tuple[str, ...] = "auto"
     highpass: float = Field(default=1.0, ge=0.5, le=5)

@@ -1,4 +1,4 @@
-"""Probabilistic context trees. Symbols are digits; contexts are written oldest symbol first."""
+"""Probabilistic context trees. Contexts are written oldest symbol first."""
 
 import math
 import tomllib
@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from eegprint.core.errors import InputError
+from eegprint.core.symbols import LETTERS, MAX_SYMBOLS, number
 
-MAX_SYMBOLS = 10
 MAX_HEIGHT = 8
 MAX_PASTS = 100_000
 BUILT_IN = ("ternary", "quaternary", "independent")
@@ -54,6 +54,13 @@ class ContextTree:
         suffixes = (past[cut:] for cut in range(max(0, len(past) - self.height), len(past) + 1))
         return next((suffix for suffix in suffixes if suffix in self.transitions), None)
 
+    def probability(self, history: str) -> float | None:
+        """The chance of the last symbol, given those before. None if they are too few or cannot occur."""
+        context, symbol = self.context_of(history[:-1]), number(history[-1])
+        if context is None:
+            return None
+        return self.transitions[context][symbol] if symbol < self.n_symbols else 0.0
+
     def sample(self, length: int, seed: int | Sequence[int] | np.random.Generator = 0) -> np.ndarray:
         """A sequence of symbols from the stationary chain."""
         rng = np.random.default_rng(seed)
@@ -63,7 +70,7 @@ class ContextTree:
         symbols = np.empty(length, dtype=np.int64)
         for n, draw in enumerate(rng.random(length)):
             symbols[n] = bounds[past].searchsorted(draw * bounds[past][-1], side="right")
-            past = f"{past}{symbols[n]}"[1:]
+            past = f"{past}{LETTERS[symbols[n]]}"[1:]
         return symbols
 
     @cached_property
@@ -113,7 +120,7 @@ class ContextTree:
         return self.transitions[context]
 
     def _successors(self, past: str) -> list[tuple[str, float]]:
-        return [(f"{past}{symbol}", p) for symbol, p in enumerate(self._row(past)) if p > 0]
+        return [(past + LETTERS[symbol], p) for symbol, p in enumerate(self._row(past)) if p > 0]
 
     @cached_property
     def _pasts(self) -> list[str]:
@@ -137,9 +144,10 @@ def _checked_rows(transitions: Mapping[str, Sequence[float]]) -> dict[str, tuple
     if len(sizes) != 1 or not 2 <= min(sizes) <= MAX_SYMBOLS:
         raise InputError(f"Give every context one probability for each symbol, 2 to {MAX_SYMBOLS} in all.")
     for context, row in rows.items():
-        if len(context) > MAX_HEIGHT or not set(context) <= set("0123456789"[: len(row)]):
+        if len(context) > MAX_HEIGHT or not set(context) <= set(LETTERS[: len(row)]):
             raise InputError(
-                f"Context '{context}' must be at most {MAX_HEIGHT} of the digits 0 to {len(row) - 1}."
+                f"Context '{context}' must be at most {MAX_HEIGHT} of the symbols "
+                f"0 to {LETTERS[len(row) - 1]}."
             )
         if not all(0 <= p <= 1 for p in row):
             raise InputError(f"The probabilities of context '{context}' must lie between 0 and 1.")

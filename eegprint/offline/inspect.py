@@ -15,7 +15,7 @@ import numpy as np
 
 from eegprint.core.records import Acquisition, Chunk, Trial
 from eegprint.core.settings import Settings
-from eegprint.core.tree import MAX_SYMBOLS
+from eegprint.core.symbols import MAX_SYMBOLS
 from eegprint.stream.epoching.cleaning import FLAT_BELOW
 from eegprint.stream.events.labels import is_pause, symbol_of
 from eegprint.stream.files import Recording

@@ -9,6 +9,7 @@ import numpy as np
 from eegprint.core.errors import InputError
 from eegprint.core.records import Epoch, Outcome
 from eegprint.core.settings import MAX_STRINGS, Settings
+from eegprint.core.symbols import LETTERS
 from eegprint.core.tree import ContextTree, recognise
 
 
@@ -36,7 +37,7 @@ class EpochStore:
         else:
             self.dropped[outcome.reason] += 1
         self.histories.append(stimulus.history)
-        self.symbols[str(stimulus.symbol)] += 1
+        self.symbols[LETTERS[stimulus.symbol]] += 1
         if len(stimulus.history) >= depth and stimulus.history[-depth:] not in self.strings:
             self.strings.add(stimulus.history[-depth:])
             if len(self.strings) > MAX_STRINGS:

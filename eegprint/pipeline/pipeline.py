@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 from eegprint.analysis.distance.projective import memory_needed
 from eegprint.analysis.evidence.looks import looks_until
 from eegprint.core.errors import InputError
-from eegprint.core.records import Acquisition, Chunk, Condition, Outcome, Record
+from eegprint.core.records import Acquisition, Chunk, Condition, Outcome, Plan, Record
 from eegprint.core.results import BlinkFinding, Result, Snapshot
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
@@ -32,6 +32,8 @@ PATIENCE = 15
 class Pipeline:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.plan: Plan | None = None
+        """The first one that is pushed holds."""
         self.outcomes: list[Outcome] = []
         self.epocher: Epocher | None = None
         self.notes: list[str] = []
@@ -54,6 +56,8 @@ class Pipeline:
         outcomes = []
         if isinstance(record, Condition):
             self._store(record.name).stated_tree = record.tree
+        elif isinstance(record, Plan):
+            self.plan = self.plan or record
         elif self.epocher:
             with _one_blas_thread():
                 outcomes = self.epocher.push(record)

@@ -10,6 +10,7 @@ from eegprint.core import lsl
 from eegprint.core.errors import InputError
 from eegprint.core.protocol import QUIETEST_DB
 from eegprint.core.records import Marker
+from eegprint.core.symbols import number
 from eegprint.stimulus.mixer import UNDERFLOW, Cue
 from eegprint.stimulus.outlet import marker_outlet
 from eegprint.stimulus.rig import Rig
@@ -177,4 +178,4 @@ class Presenter:
         run, run_id = self._runs[first.run], new_run_id(first.run)
         for n, symbol in enumerate(run.symbols[first.stimulus :]):
             marker = Marker(0.0, symbol, condition=run.condition, run=run_id, index=first.stimulus + n)
-            yield Cue(frame + self._frames(n * self._protocol.interval), sounds[int(symbol)], marker)
+            yield Cue(frame + self._frames(n * self._protocol.interval), sounds[number(symbol)], marker)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from eegprint.core.protocol import Protocol
 from eegprint.core.records import Marker
+from eegprint.core.symbols import spelled
 
 
 class Position(NamedTuple):
@@ -81,7 +82,7 @@ def make_plan(protocol: Protocol, participant: str = "") -> Plan:
             for _ in range(protocol.runs_per_block):
                 seed = _digest(f"{protocol.seed}/{len(runs)}/{participant}")
                 length = condition.stimuli_per_run or protocol.stimuli_per_run
-                symbols = "".join(map(str, trees[condition.name].sample(length, seed)))
+                symbols = spelled(trees[condition.name].sample(length, seed))
                 runs.append(Run(condition=condition.name, symbols=symbols, seed=seed))
     return Plan(runs=tuple(runs))
 

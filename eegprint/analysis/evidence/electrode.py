@@ -10,6 +10,7 @@ from eegprint.analysis.evidence import features
 from eegprint.analysis.evidence.tester import Contrast, Tester, combined, orthonormal
 from eegprint.core.records import LONGEST_HISTORY
 from eegprint.core.settings import ALPHA
+from eegprint.core.symbols import MAX_SYMBOLS, number
 
 BLOCK = 48
 """Epochs are compared within blocks of this many, so that slow drift cannot pass for an effect."""
@@ -95,8 +96,8 @@ class Evidence:
 
     @cached_property
     def _history_tester(self) -> Tester | None:
-        last = np.array([int(string[-1]) for string in self._strings])[self._string_of]
-        return self._tester(self._blocks * 10 + last) if self._depth > 1 else None
+        last = np.array([number(string[-1]) for string in self._strings])[self._string_of]
+        return self._tester(self._blocks * MAX_SYMBOLS + last) if self._depth > 1 else None
 
     @cached_property
     def _nodes(self) -> dict[str, Contrast]:
@@ -120,7 +121,7 @@ class Evidence:
         return Tester(scores, self._string_of) if scores else None
 
     def _split(self, tester: Tester, node: str) -> Contrast | None:
-        before = np.array([int(s[-len(node) - 1]) if s.endswith(node) else -1 for s in self._strings])
+        before = np.array([number(s[-len(node) - 1]) if s.endswith(node) else -1 for s in self._strings])
         if len(set(before) - {-1}) < 2:
             return None
         rows = np.flatnonzero(before[self._string_of] >= 0)

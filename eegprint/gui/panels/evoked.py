@@ -3,6 +3,7 @@
 import numpy as np
 import pyqtgraph as pg
 
+from eegprint.core.symbols import number
 from eegprint.gui import theme, widgets
 from eegprint.gui.canvas import Legend, Plot, round_above
 from eegprint.gui.panels.panel import Panel, no_epochs
@@ -58,7 +59,7 @@ def _groups(view: View) -> list[tuple[str, str, list[int]]]:
     if not view.clusters:
         symbols = sorted({strings[n][-1] for n in seen})
         return [
-            (f"Stimulus {symbol}", _GREYS[int(symbol) % 3], [n for n in seen if strings[n][-1] == symbol])
+            (f"Stimulus {symbol}", _GREYS[number(symbol) % 3], [n for n in seen if strings[n][-1] == symbol])
             for symbol in symbols
         ]
     members = sorted(

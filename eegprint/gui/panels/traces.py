@@ -8,6 +8,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPen, QWheelEvent
 from PySide6.QtWidgets import QApplication, QScrollBar
 
+from eegprint.core.symbols import LETTERS
 from eegprint.gui import theme, widgets
 from eegprint.gui.canvas import RIGHT, Canvas, Painter, round_above
 from eegprint.gui.panels.panel import Panel
@@ -124,7 +125,7 @@ class Sweep(Canvas):
 
     def _mark(self, painter: Painter, area: QRectF) -> None:
         above, below = area.top() - _ABOVE, area.bottom()
-        marks = [(time, str(symbol), theme.LINE, theme.INK, above) for time, symbol in self.marks]
+        marks = [(time, LETTERS[symbol], theme.LINE, theme.INK, above) for time, symbol in self.marks]
         blinks = [(time, "blink", theme.BLINK, theme.BLINK, below) for time in self.blinks]
         for time, text, line, ink, top in marks + blinks:
             x = round(float(self._x(area, time)))

@@ -16,6 +16,7 @@ from eegprint.analysis.clustering.medoids import best_medoids
 from eegprint.analysis.clustering.published import brownian_bridges
 from eegprint.analysis.distance.projective import ProjectiveDistance
 from eegprint.analysis.order.smc import height, smc
+from eegprint.core.symbols import spelled
 from eegprint.core.tree import ContextTree, built_in
 from eegprint.offline.analyze import analyze
 from eegprint.offline.study.parallel import Workers
@@ -111,7 +112,7 @@ def published_method(
     epochs: np.ndarray, symbols: np.ndarray, k: int, directions: int, seed: int
 ) -> tuple[Clusters, int]:
     """The clusters and order of `analyze(method="paper")`, without its costly verdict and pruning."""
-    text = "".join(map(str, symbols))
+    text = spelled(symbols)
     strings = [text[n : n + _DEPTH] for n in range(len(text) - _DEPTH + 1)]
     distance = ProjectiveDistance(brownian_bridges(directions, epochs.shape[1], seed))
     distance.extend(strings, epochs[_DEPTH - 1 :])

@@ -19,6 +19,7 @@ from eegprint.core.records import (
     Trial,
 )
 from eegprint.core.settings import Settings
+from eegprint.core.symbols import number
 from eegprint.stream.epoching.cleaning import Cleaner
 from eegprint.stream.epoching.cutter import Cut, Cutter
 from eegprint.stream.epoching.filters import BeatFilter, EpochFilter, epoch_times, trial_beats
@@ -172,7 +173,7 @@ class Epocher:
         if symbol is None:
             self._history.end()
             return None
-        alone = Stimulus(marker.time + self.shift, symbol, "", marker.condition)
+        alone = Stimulus(marker.time + self.shift, symbol, "", marker.condition, marker.run)
         interval = marker.time - self._previous.marker.time if self._previous else np.inf
         if interval < SAME_ONSET:
             repeated = (
@@ -187,7 +188,7 @@ class Epocher:
         history = self._history.add(
             symbol, (cut.part, marker.condition, marker.run), marker.index, marker.time
         )
-        stimulus = Stimulus(alone.time, symbol, history, marker.condition)
+        stimulus = Stimulus(alone.time, symbol, history, marker.condition, marker.run)
         if marker.fault not in ("", MARKED_BAD) or cut.reason == "gap":
             self._history.end()
         if marker.fault or cut.reason:
@@ -203,12 +204,12 @@ class Epocher:
     def _add_trial(self, trial: Trial) -> list[Outcome]:
         self.labels[trial.label] += 1
         # A stored history is already in symbols.
-        symbol = int(trial.history[-1]) if trial.history else symbol_of(trial.label, self.settings.events)
+        symbol = number(trial.history[-1]) if trial.history else symbol_of(trial.label, self.settings.events)
         if symbol is None:
             return []
         self._advance(trial.time, trial.time)
         history = trial.history or self._history_of_trials.add(symbol, (trial.condition, trial.run))
-        stimulus = Stimulus(trial.time + self.shift, symbol, history, trial.condition)
+        stimulus = Stimulus(trial.time + self.shift, symbol, history, trial.condition, trial.run)
         if trial.data is None:
             return [Dropped(stimulus, trial.reason)]
         acquisition = self._current

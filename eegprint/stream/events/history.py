@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 
 from eegprint.core.records import LONGEST_HISTORY
+from eegprint.core.symbols import LETTERS
 
 PAUSE_FACTOR = 1.75
 """An interval this many times the usual one is a pause, or hides a lost marker."""
@@ -41,5 +42,5 @@ class History:
                 self.end()
             self._intervals.append(time - self._time)
         self._run, self._index, self._time = run, index, time
-        self._symbols = f"{self._symbols}{symbol}"[-LONGEST_HISTORY:]
+        self._symbols = f"{self._symbols}{LETTERS[symbol]}"[-LONGEST_HISTORY:]
         return self._symbols

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from eegprint.core.errors import InputError
+from eegprint.core.symbols import spelled
 from eegprint.core.tree import ContextTree
 
 Generator = Literal["average", "autoregressive"]
@@ -57,7 +58,7 @@ def autoregression(thetas: np.ndarray, shocks: np.ndarray) -> np.ndarray:
 
 def _context_rows(tree: ContextTree, symbols: Sequence[int] | np.ndarray) -> np.ndarray:
     """The place among the tree's contexts of the one that ends with each symbol, or -1."""
-    text = "".join(map(str, symbols))
+    text = spelled(symbols)
     place = {context: n for n, context in enumerate(tree.contexts)}
     contexts = (tree.context_of(text[max(0, end - tree.height) : end]) for end in range(1, len(text) + 1))
     return np.array([-1 if context is None else place[context] for context in contexts], dtype=int)

@@ -6,6 +6,7 @@ import numpy as np
 
 from eegprint.core.errors import InputError
 from eegprint.core.records import LONGEST_HISTORY, Acquisition, ChannelKind
+from eegprint.core.symbols import LETTERS
 from eegprint.core.tree import ContextTree
 from eegprint.stream.simulator.noise import recorded_noise, synthetic_noise
 from eegprint.stream.simulator.profile import Profile
@@ -40,7 +41,7 @@ class Participant:
         if tree.contexts not in self._responders:
             rng = np.random.default_rng([self.profile.seed, 1, zlib.crc32(" ".join(tree.contexts).encode())])
             self._responders[tree.contexts] = responder(self.profile, tree, rng)
-        self._past = f"{self._past}{symbol}"[-LONGEST_HISTORY:]
+        self._past = f"{self._past}{LETTERS[symbol]}"[-LONGEST_HISTORY:]
         self._responses.append((sample, self._responders[tree.contexts](self._past)))
 
     def forget(self) -> None:

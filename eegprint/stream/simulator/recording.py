@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from eegprint.core.records import Chunk, Condition, Marker, Record
+from eegprint.core.symbols import LETTERS
 from eegprint.core.tree import ContextTree, built_in
 from eegprint.stream.simulator.participant import Participant
 from eegprint.stream.simulator.profile import Profile
@@ -46,5 +47,5 @@ def simulated_recording(
             if index % STIMULI_PER_CHUNK == 0:
                 yield chunk(onset)
             participant.hear(onset, symbol, tree)
-            yield Marker(onset / profile.sfreq, str(symbol), condition=name, run=str(run), index=index)
+            yield Marker(onset / profile.sfreq, LETTERS[symbol], condition=name, run=str(run), index=index)
         yield chunk(int(onsets[-1]) + rest)

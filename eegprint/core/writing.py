@@ -1,0 +1,53 @@
+"""Files and folders that are written whole or not at all."""
+
+import errno
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from eegprint.core.errors import InputError
+
+
+@contextmanager
+def staged(folder: Path, overwrite: bool = False) -> Iterator[Path]:
+    """Yields an empty folder to write in. If all goes well, its files then take their places in `folder`."""
+    with _explained(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:
+            yield Path(name)
+            files = sorted(path for path in Path(name).rglob("*") if path.is_file())
+            moves = [(path, folder / path.relative_to(name)) for path in files]
+            for _, target in moves:
+                if target.exists() and not overwrite:
+                    raise InputError(f"{target} exists already. Choose another name, or move it away.")
+            for _, target in moves:
+                target.parent.mkdir(parents=True, exist_ok=True)
+            for path, target in moves:
+                path.replace(target)
+
+
+@contextmanager
+def whole_file(path: Path, overwrite: bool = False) -> Iterator[Path]:
+    """Yields the path to write to. The file appears at `path` only once it is complete."""
+    with staged(path.parent, overwrite) as scratch:
+        yield scratch / path.name
+
+
+def check_writable(folder: Path) -> None:
+    """Refuses a folder that cannot take results, before the work is done. It leaves nothing behind."""
+    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+    with _explained(folder), tempfile.TemporaryFile(dir=nearest, buffering=0) as file:
+        file.write(b"0")
+
+
+@contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise InputError(
+                f"The disk that holds {folder} is full. Free some space and try again."
+            ) from None
+        raise InputError(f"Nothing can be written in {folder}: {error.strerror or error}.") from None
