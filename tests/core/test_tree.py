@@ -51,7 +51,7 @@ def test_trees_outside_the_theorem_say_so():
         ({"0": [1.5, -0.5], "1": [0.5, 0.5]}, "between 0 and 1"),
         ({"0": [0.5, 0.5]}, "has no context"),
         ({"0": [0.5, 0.5], "10": [0.5, 0.5], "1": [0.5, 0.5]}, "is the end of"),
-        ({"2": [0.5, 0.5]}, "digits 0 to 1"),
+        ({"2": [0.5, 0.5]}, "symbols 0 to 1"),
         ({"0": [0.5, 0.5], "1": [1.0]}, "one probability for each"),
         ({"0": "half"}, "list of probabilities"),
         ({}, "one probability for each"),
