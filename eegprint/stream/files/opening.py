@@ -5,9 +5,13 @@ import re
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from eegprint.core.errors import InputError
 from eegprint.stream.files.recording import Reading, Recording
+
+if TYPE_CHECKING:
+    import mne
 
 FORMATS = {
     **{
@@ -51,6 +55,17 @@ def open_recording(path: Path | str, reading: Reading = Reading()) -> Recording:
     if len(runs) > 1:
         raise InputError(f"{Path(path).name} holds {len(runs)} runs. Name one, such as {runs[0]}.")
     recording = _open(runs[0], reading)
+    return recording.only(reading.condition) if reading.condition else recording
+
+
+def open_raw(raw: "mne.io.BaseRaw", reading: Reading = Reading()) -> Recording:  # noqa: B008
+    """Opens a `Raw` as its file would be opened. It is neither copied nor changed."""
+    from eegprint.stream.files import raws, signals
+
+    path = Path("The recording")
+    if reading.stream:
+        raise InputError("--stream chooses among the streams of an XDF file, which a Raw is not.")
+    recording = signals.assemble(path, raws.from_raw(raw, "MNE"), reading)
     return recording.only(reading.condition) if reading.condition else recording
 
 
