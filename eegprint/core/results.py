@@ -150,6 +150,8 @@ class Result:
     dropped: dict[str, int]
     channels: dict[str, ChannelResult]
     times: np.ndarray
+    head: ChannelResult = field(default_factory=ChannelResult)
+    """The finding of all the analysed channels together. A channel claims no more than the head does."""
     tree: ContextTree | None = None
     """The stimulus tree, where it is stored with the recording or recognised from the strings."""
     bits_per_symbol: float | None = None
@@ -188,6 +190,7 @@ class Result:
                 "true": self.tree and self.tree.entropy_rate(),
             },
             "reference": self.reference,
+            "head": self.head.to_dict(),
             "channels": {name: channel.to_dict() for name, channel in self.channels.items()},
             "blinks": self.blinks and asdict(self.blinks),
             "steps": list(self.steps),
@@ -224,8 +227,13 @@ class Snapshot:
     """What keeps the analysis from working, and what to do about it."""
     blink_times: tuple[float, ...] = ()
     states: StateStrip | None = None
+    stopped: str | None = None
+    """The finding at which a stopping rule ended the session."""
 
     def to_dict(self) -> dict[str, Any]:
+        return self._conditions_dict() | {"stopped": self.stopped}
+
+    def _conditions_dict(self) -> dict[str, Any]:
         """One condition's document, or totals and a document for each condition."""
         results = list(self.results.values())
         if len(results) == 1:

@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 from eegprint.analysis.distance.projective import memory_needed
 from eegprint.analysis.evidence.looks import looks_until
 from eegprint.core.errors import InputError
-from eegprint.core.records import Acquisition, Chunk, Condition, Outcome, Plan, Record
+from eegprint.core.records import Acquisition, Chunk, Condition, Marker, Outcome, Plan, Record, Trial
 from eegprint.core.results import BlinkFinding, Result, Snapshot
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
@@ -23,6 +23,7 @@ from eegprint.pipeline.condition import ConditionAnalysis
 from eegprint.pipeline.epoch_store import EpochStore
 from eegprint.stream.epoching.epocher import Epocher
 from eegprint.stream.epoching.trials import from_arrays
+from eegprint.stream.events.labels import symbol_of
 
 MAX_CONDITIONS = 64
 PATIENCE = 15
@@ -182,6 +183,17 @@ class Pipeline:
             component_maps=self.component_maps,
             warnings=tuple(dict.fromkeys([*advice.warnings(result, self.epocher), *self.notes])),
         )
+
+
+def plan_of(markers: Iterable[Record], settings: Settings) -> Plan:
+    """The plan of a recording that nobody watched: it ends at its last stimulus. Other records are skipped."""
+    counts = Counter(
+        marker.condition
+        for marker in markers
+        if isinstance(marker, Marker | Trial)
+        and (getattr(marker, "history", None) or symbol_of(marker.label, settings.events) is not None)
+    )
+    return Plan(counts.total(), dict(counts))
 
 
 def run(records: Iterable[Record], settings: Settings) -> Pipeline:

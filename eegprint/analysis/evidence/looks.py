@@ -1,29 +1,102 @@
 """The planned looks, which let anyone watch a run for as long as they like.
 
-Verdicts are revised at these numbers of stimuli only, and each look may spend its share of the error rate.
-The shares sum to one. Most goes to the lengths at which runs usually end, less ten for lost markers.
+Evidence is tested at these numbers of stimuli only, and each look may spend its share of the error rate.
+The shares sum to at most one, so a look's p-value divided by its share allows for all the looks.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import count, takewhile
+from typing import NamedTuple
 
-_SHARES = {
+import numpy as np
+
+from eegprint.core.settings import ALPHA
+
+EARLY_SHARES = {0.125: 0.005, 0.25: 0.015, 0.4: 0.03, 0.55: 0.05, 0.75: 0.07}
+"""By the fraction of a planned run. Chosen: as with O'Brien and Fleming, only a strong effect shows early."""
+LAST_SHARE = 0.815
+"""Derived: what is left by the early looks, by halvings of the first for long runs, and by `EXTRA_SHARE`."""
+EXTRA_SHARE = 0.01
+"""Chosen, for all the looks at stimuli beyond the plan."""
+NEARLY_COMPLETE = 0.95
+"""Chosen: a run that only lost a few markers keeps the last look's share."""
+EARLIEST = 60
+"""Chosen: before so many stimuli, a look would spend its share for nothing."""
+OPEN_SHARES = {
     **{72: 0.015, 120: 0.025, 190: 0.03, 290: 0.06, 390: 0.06, 490: 0.05},
     **{590: 0.12, 680: 0.05, 780: 0.28, 890: 0.12, 1150: 0.07, 1550: 0.05},
 }
+"""Chosen: with no plan, most goes to the lengths at which runs usually end, less ten for lost markers."""
 
 
-def planned_looks() -> Iterator[tuple[int, float]]:
-    """Every look's number of stimuli and share of the error rate, without end."""
-    yield from _SHARES.items()
-    left = 1 - sum(_SHARES.values())
+class PlannedLook(NamedTuple):
+    stimuli: int
+    share: float
+
+    @property
+    def level(self) -> float:
+        return self.share * ALPHA
+
+
+@dataclass(frozen=True)
+class Schedule:
+    planned: int | None = None
+    """The number of stimuli at which the run is to end. None is an open end."""
+
+    def __iter__(self) -> Iterator[PlannedLook]:
+        """Every look, without end."""
+        if not self.planned:
+            yield from (PlannedLook(*look) for look in OPEN_SHARES.items())
+            yield from _ever_after(max(OPEN_SHARES), 1 - sum(OPEN_SHARES.values()))
+            return
+        first, first_share = min(EARLY_SHARES.items())
+        halvings = {first / 2**n: first_share / 2**n for n in range(1, self.planned.bit_length())}
+        for fraction, share in sorted((halvings | EARLY_SHARES).items()):
+            if fraction * self.planned >= EARLIEST:
+                yield PlannedLook(round(fraction * self.planned), share)
+        yield PlannedLook(self.planned, LAST_SHARE)
+        yield from _ever_after(max(self.planned, EARLIEST), EXTRA_SHARE)
+
+    def until(self, n_stimuli: int) -> list[PlannedLook]:
+        return list(takewhile(lambda look: look.stimuli <= n_stimuli, self))
+
+    def after(self, n_stimuli: int) -> PlannedLook:
+        return next(look for look in self if look.stimuli > n_stimuli)
+
+    def ending_at(self, n_stimuli: int, completed: float | None = None) -> list[PlannedLook]:
+        """All the looks of a run that has ended. The last is at all its stimuli.
+
+        Whoever stops a run early has seen the looks so far, so stopping earns no more than a look at that
+        point would have had. `completed` is the fraction of the plan that was run, if other stimuli count too.
+        """
+        looks = self.until(n_stimuli)
+        if self.planned and n_stimuli < self.planned:
+            fraction = completed or n_stimuli / self.planned
+            shares = EARLY_SHARES | {NEARLY_COMPLETE: LAST_SHARE}
+            share = float(np.exp(np.interp(fraction, list(shares), np.log(list(shares.values())))))
+        elif looks:
+            share = min(looks[-1].share, self.after(n_stimuli).share)
+        else:
+            return []
+        if looks and looks[-1].stimuli == n_stimuli and (completed or 0) <= n_stimuli / (self.planned or 1):
+            return looks
+        return [*looks, PlannedLook(n_stimuli, share)]
+
+
+def _ever_after(start: int, share: float) -> Iterator[PlannedLook]:
+    """Looks that grow further apart, so that their cost stays in step with the run's length."""
     for n in count(1):
-        yield 10 * round(max(_SHARES) * 1.4**n / 10), left * 2 / ((n + 1) * (n + 2))
+        yield PlannedLook(10 * round(start * 1.4**n / 10), share * 2 / ((n + 1) * (n + 2)))
 
 
-def looks_until(n_stimuli: int) -> list[tuple[int, float]]:
-    return list(takewhile(lambda look: look[0] <= n_stimuli, planned_looks()))
+def looks_until(n_stimuli: int) -> list[PlannedLook]:
+    return Schedule().until(n_stimuli)
 
 
 def next_look(n_stimuli: int) -> int:
-    return next(size for size, _ in planned_looks() if size > n_stimuli)
+    return Schedule().after(n_stimuli).stimuli
+
+
+def planned_looks() -> Iterator[PlannedLook]:
+    return iter(Schedule())
