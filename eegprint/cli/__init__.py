@@ -1,11 +1,14 @@
 """The `eegprint` command. Each subcommand is the `command` of its module, and imports what it needs late."""
 
+import io
+import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
 from eegprint import __version__
+from eegprint.core.api import as_written
 from eegprint.core.errors import InputError
 
 COMMANDS = (
@@ -24,7 +27,8 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with as_written():
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise
         except (InputError, OSError) as error:
@@ -37,3 +41,6 @@ class Commands(click.Group):
 @click.version_option(__version__)
 def main() -> None:
     """Play a rhythm, record the EEG, and see whether the brain tracks the rhythm's structure."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")  # redirected, Windows would use a narrow code page

@@ -1,4 +1,4 @@
-"""The one error that users are meant to read."""
+"""The one error and the one warning that users are meant to read."""
 
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,10 @@ NO_MARKERS = "No markers were found. Check the presenter or the triggers. A file
 
 class InputError(ValueError):
     """A problem that the user can fix. The message is a plain sentence that says what to do."""
+
+
+class AnalysisWarning(UserWarning):
+    """A caveat on a result, which the command line prints as a note."""
 
 
 def explain(error: "ValidationError") -> str:

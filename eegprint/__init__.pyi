@@ -1,0 +1,15 @@
+from .analysis.distance.projective import ProjectiveDistance as ProjectiveDistance
+from .analysis.entropy import ctw as ctw
+from .analysis.spikes.victor_purpura import victor_purpura as victor_purpura
+from .core.errors import AnalysisWarning as AnalysisWarning
+from .core.errors import InputError as InputError
+from .core.tree import ContextTree as ContextTree
+from .offline.analyze import analyze as analyze
+from .offline.companions.blinks import blinks as blinks
+from .offline.companions.components import components as components
+from .offline.companions.decode import decode as decode
+from .offline.companions.entropy import entropy as entropy
+from .offline.companions.states import states as states
+from .stream.files import open_recording as open_recording
+
+__version__: str

@@ -1,0 +1,101 @@
+"""What every public function does for a script: it checks types, names arguments, and raises warnings.
+
+Messages are written once, with the command line's options in them, and are respelled here.
+"""
+
+import functools
+import inspect
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, ParamSpec, TypeVar
+
+from eegprint.core.errors import AnalysisWarning, InputError
+
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
+
+ARGUMENTS = {"event": "events", "region": "regions", "contrast": "contrasts", "reject": "reject_uv"}
+"""The options whose arguments have other names."""
+
+_OPTION = re.compile(
+    r"(?<![\w'-])--([a-z][a-z-]*)(?: (\"[^\"]*\"|[A-Z]+=[A-Z]+|0x[0-9A-F]+|-?\d+(?:\.\d+)?(?![\w-])))?"
+)
+_translating = ContextVar("translating", default=True)
+
+
+def public(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+    """Marks a function of the Python API. Whatever its result lists as `warnings` is raised as such."""
+
+    @functools.wraps(function)
+    def call(*values: Arguments.args, **named: Arguments.kwargs) -> Value:
+        if not _translating.get():
+            return function(*values, **named)
+        signature = inspect.signature(function)
+        for name, value in signature.bind(*values, **named).arguments.items():
+            _check_type(name, value, signature.parameters[name])
+        with as_written():
+            try:
+                result = function(*values, **named)
+            except InputError as error:
+                raise InputError(for_python(str(error))) from None
+        for caveat in getattr(result, "warnings", ()):
+            warnings.warn(for_python(caveat), AnalysisWarning, stacklevel=2)
+        return result
+
+    return call
+
+
+@contextmanager
+def as_written() -> Iterator[None]:
+    """Within this, public functions leave messages and caveats to their caller, such as a command."""
+    token = _translating.set(False)
+    try:
+        yield
+    finally:
+        _translating.reset(token)
+
+
+def for_python(message: str) -> str:
+    """The message with each option as its argument: `--depth 4` becomes `depth=4`."""
+
+    def argument(option: re.Match[str]) -> str:
+        name, value = ARGUMENTS.get(option[1], option[1].replace("-", "_")), option[2]
+        if value and (pair := re.fullmatch(r'("?)(.*)=(\w+)\1', value)):
+            value = f"{{{pair[1]}{pair[2]}{pair[1]}: {pair[3]}}}"
+        return f"`{name}={value}`" if value else f"`{name}`"
+
+    return _OPTION.sub(argument, message)
+
+
+def several(value: Any) -> Any:
+    """A lone name as a list of one, since Python would take it for a sequence of letters."""
+    return [value] if isinstance(value, str) else value
+
+
+def _check_type(name: str, value: Any, parameter: inspect.Parameter) -> None:
+    from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+    # A quoted annotation names a library that is slow to import. The function checks that argument itself.
+    if value is parameter.default or isinstance(parameter.annotation, str):
+        return
+    if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+        return
+    adapter = TypeAdapter(tuple[parameter.annotation], config=ConfigDict(arbitrary_types_allowed=True))  # type: ignore[name-defined]
+    try:
+        adapter.validate_python((_builtin(value),), strict=True)
+    except ValidationError:
+        expected = re.sub(r"[\w.]+\.(?=\w)", "", inspect.formatannotation(parameter.annotation))
+        raise InputError(f"`{name}` must be {expected}, not {value!r:.60}.") from None
+
+
+def _builtin(value: Any) -> Any:
+    """NumPy's numbers and arrays count as Python's numbers and lists."""
+    if isinstance(value, dict):
+        return {_builtin(key): _builtin(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        items = [_builtin(item) for item in value]
+        return tuple(items) if isinstance(value, tuple) else items
+    return value.tolist() if hasattr(value, "tolist") else value
