@@ -1,7 +1,8 @@
 """What sources yield and what the pipeline makes of it. Volts, seconds, channels by samples."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -10,9 +11,15 @@ from eegprint.core.tree import ContextTree
 
 ChannelKind = Literal["eeg", "eog", "misc"]
 """Only "eeg" is analysed or enters a reference. Trigger channels become markers at the source."""
+Values = tuple[tuple[str, float], ...]
+"""The numbers that a table of events gives for a stimulus, each with the name of its column."""
 
 MARKED_BAD = "marked bad"
-"""The one fault that concerns the EEG alone, and leaves no doubt about what was heard."""
+TARGET = "target"
+HEARD_AS_USUAL = (MARKED_BAD, TARGET)
+"""The faults that spoil an epoch but leave no doubt about the sequence, so that the history goes on."""
+RESPONSE = "response"
+"""The label of a marker for a key press, and the reason for dropping the epoch in which it falls."""
 LONGEST_HISTORY = 8
 PUBLISHED_INTERVAL = 0.45
 """Seconds. It also paces the replay of files that keep epochs without their onsets."""
@@ -35,6 +42,8 @@ class Acquisition:
     """For data that come as `Trial`s: the time of their first sample, relative to the stimulus."""
     own_filter: bool = False
     """The trials were written by `--epochs-out`, so their filter is known."""
+    lowpass: float = 0.0
+    """Hz, like `highpass`. 0 means that none is known."""
 
     def picks(self, kind: ChannelKind) -> list[int]:
         return [n for n, own in enumerate(self.kinds) if own == kind]
@@ -61,7 +70,10 @@ class Marker:
     index: int | None = None
     """The presenter's count within the run. A jump means that a marker was lost."""
     fault: str = ""
-    """Why it must not be epoched, such as "audio underflow". Any but `MARKED_BAD` ends the history too."""
+    """Why it must not be epoched, such as "audio underflow". See `HEARD_AS_USUAL`."""
+    clear: tuple[float, float] = (-math.inf, math.inf)
+    """Seconds from it to the nearest bad span before (negative) and after it. (0, 0) inside one."""
+    values: Values = ()
 
 
 @dataclass(frozen=True)
@@ -86,6 +98,8 @@ class Plan:
     stimuli: int
     by_condition: Mapping[str, int] = field(default_factory=dict)
     """Empty where only the total is known."""
+    intervals: Mapping[str, float] = field(default_factory=dict)
+    """By condition, the shortest time in seconds from a stimulus to the next. It sets the beat's length."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +131,7 @@ class Stimulus:
     """Up to `LONGEST_HISTORY` unbroken symbols, oldest first, ending with this one."""
     condition: str = ""
     run: str = ""
+    values: Values = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,11 +140,31 @@ class Epoch:
 
     stimulus: Stimulus
     data: np.ndarray
-    """Filtered and baselined as published. It is drawn and exported, and holds a trace of its neighbours."""
+    """Filtered and baselined as published. It is drawn and exported, and holds a trace of its neighbours.
+
+    Its filter needs later samples, so it is NaN at first and is filled in when they have come: see `ready`.
+    """
     beat: np.ndarray
-    """Made from the samples of this beat alone. Verdicts rest on it."""
+    """Made from the samples of this beat alone, at the rate of `data`. Verdicts rest on it."""
     valid: np.ndarray
     """For each channel, whether it can be used in this epoch."""
+    beat_start: float = 0.0
+    """Seconds from the stimulus to the beat's first sample. Only epochs cut elsewhere start later than 0."""
+
+    @property
+    def ready(self) -> bool:
+        """Whether `data` is filled in. Epochs become ready in order, and all are at the end of a recording."""
+        return not math.isnan(self.data[0, 0])
+
+    def beat_times(self, sfreq: float) -> np.ndarray:
+        return self.beat_start + np.arange(self.beat.shape[1]) / sfreq
+
+    def shortened(self, n_times: int) -> "Epoch":
+        """The same epoch with the start of its beat alone, less its level, as a faster rhythm requires."""
+        if n_times >= self.beat.shape[1]:
+            return self
+        beat = self.beat[:, :n_times]
+        return replace(self, beat=beat - beat.mean(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Everything besides the data that a result depends on."""
 
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -9,6 +10,9 @@ from eegprint.core.symbols import MAX_SYMBOLS
 
 ALPHA = 0.05
 MAX_STRINGS = 128
+PUBLISHED_TMAX = 0.4
+LONGEST_BEAT = 0.8
+"""Seconds. Evoked responses are over by then, and a longer beat would only gather noise and artefacts."""
 
 Method = Literal["adaptive", "paper", "law"]
 
@@ -21,21 +25,24 @@ class Settings(BaseModel):
     events: dict[str, Annotated[int, Field(ge=0, lt=MAX_SYMBOLS)]] = {}
     """Marker labels and their symbols. Empty means the labels 0, 1 and 2, and the published EGI ones."""
     channels: tuple[str, ...] = ()
-    """The channels to analyse. Empty means every EEG channel, or none beside the regions."""
+    """The channels to analyse. Empty means every EEG channel."""
     regions: dict[str, tuple[str, ...]] = {}
+    """Means of channels, which are analysed beside them."""
     contrasts: tuple[str, ...] = ()
     """Named differences. "21-11" is the stimuli whose history ends in 21, less those that end in 11."""
     bads: tuple[str, ...] = ()
     reference: Literal["auto", "average", "none"] | tuple[str, ...] = "auto"
-    highpass: float = Field(default=1.0, ge=0.5, le=5)
+    highpass: float = Field(default=1.0, ge=0.1, le=5)
     lowpass: float = Field(default=30.0, ge=10, le=45)
     tmin: float = Field(default=-0.048, ge=-1, le=0)
     tmax: float = Field(default=0.4, ge=0.1, le=2)
+    """None means the room that the interval leaves, or 0.4 s for the published methods."""
     reject_uv: float = Field(default=150.0, gt=0)
     """The largest peak-to-peak amplitude of a usable epoch, in microvolts."""
 
     method: Method = "adaptive"
     depth: int = Field(default=3, ge=1, le=6)
+    """The length of the strings. Unless it is given, it is lowered where they would be too many."""
     k: int | None = Field(default=None, ge=1, le=MAX_STRINGS)
     directions: int | None = Field(default=None, ge=1, le=100_000)
     """None means 5,000 bridges for the published methods, and 256 directions for the adaptive one."""
@@ -52,10 +59,29 @@ class Settings(BaseModel):
     def n_directions(self) -> int:
         return self.directions or (256 if self.method == "adaptive" else 5000)
 
+    @property
+    def latest_tmax(self) -> float:
+        """Seconds after its stimulus by which an epoch has ended, whatever the interval."""
+        return self.tmax or (LONGEST_BEAT if self.method == "adaptive" else PUBLISHED_TMAX)
+
     def changed(self, **changes: Any) -> "Settings":
         """A validated copy. Changes that are None are left out, as options that were not given."""
         given = {name: value for name, value in changes.items() if value is not None}
+        return Settings.restored(self.model_dump() | given, {*self.model_fields_set, *given})
+
+    def shallower(self) -> "Settings":
+        """With strings one shorter, for stimuli that form over `MAX_STRINGS`. A given depth is not changed."""
+        if "depth" in self.model_fields_set:
+            raise InputError(
+                f"The stimuli form over {MAX_STRINGS} different strings of length {self.depth}, too many to "
+                "compare. Use a smaller --depth, or leave it out."
+            )
+        return Settings.restored(self.model_dump() | {"depth": self.depth - 1}, self.model_fields_set)
+
+    @classmethod
+    def restored(cls, values: Mapping[str, Any], given: Iterable[str]) -> Self:
+        """Validated settings of which only some were given by the user, as `model_fields_set` tells."""
         try:
-            return Settings(**(self.model_dump(exclude_unset=True) | given))
+            return cls.model_construct(set(given), **dict(cls(**values)))
         except ValidationError as error:
             raise InputError(explain(error)) from None

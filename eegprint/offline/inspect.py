@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from eegprint.core.records import Acquisition, Chunk, Trial
-from eegprint.core.settings import Settings
+from eegprint.core.settings import PUBLISHED_TMAX, Settings
 from eegprint.core.symbols import MAX_SYMBOLS
 from eegprint.stream.epoching.cleaning import FLAT_BELOW
 from eegprint.stream.events.labels import is_pause, symbol_of
@@ -144,8 +144,8 @@ def _pieces(recording: Recording) -> Iterator[np.ndarray]:
 def _problems(recording: Recording) -> list[str]:
     acquisition, epoch = recording.acquisition, Settings()
     problems = []
-    if not recording.epoched and recording.n_samples / acquisition.sfreq < epoch.tmax - epoch.tmin:
-        problems.append(f"The recording is shorter than one epoch ({epoch.tmax - epoch.tmin:g} s).")
+    if not recording.epoched and recording.n_samples / acquisition.sfreq < PUBLISHED_TMAX - epoch.tmin:
+        problems.append(f"The recording is shorter than one epoch ({PUBLISHED_TMAX - epoch.tmin:g} s).")
     if not recording.epoched and acquisition.sfreq <= 2 * epoch.lowpass:
         problems.append(f"A rate of {acquisition.sfreq:g} Hz is too low for EEG up to {epoch.lowpass:g} Hz.")
     if gaps := [f"at {n / acquisition.sfreq:.1f} s ({reason})" for n, reason in recording.gaps.items()]:

@@ -42,7 +42,7 @@ class Cleaner:
                     f"The region '{name}' needs channels, and a name that no chosen channel has."
                 )
             members[name] = [_find(one, acquisition.names) for one in region]
-        self.names = tuple(members)
+        self.names = self.analysed = self.pooled = tuple(members)
 
         mode = settings.reference
         if mode == "auto":

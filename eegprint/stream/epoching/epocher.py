@@ -14,6 +14,7 @@ from eegprint.core.records import (
     Gap,
     Marker,
     Outcome,
+    Plan,
     Record,
     Stimulus,
     Trial,
@@ -36,8 +37,8 @@ SAME_ONSET = 0.002
 class Epocher:
     """The first recording fixes the channels and the times of an epoch; later ones are matched to it."""
 
-    def __init__(self, acquisition: Acquisition, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, acquisition: Acquisition, settings: Settings, plan: Plan | None = None) -> None:
+        self.settings, self.plan = settings, plan
         self.cleaner = Cleaner(acquisition, settings)
         self.acquisition = acquisition
         self.sfreq = acquisition.sfreq
@@ -188,7 +189,7 @@ class Epocher:
         history = self._history.add(
             symbol, (cut.part, marker.condition, marker.run), marker.index, marker.time
         )
-        stimulus = Stimulus(alone.time, symbol, history, marker.condition, marker.run)
+        stimulus = Stimulus(alone.time, symbol, history, marker.condition, marker.run, marker.values)
         if marker.fault not in ("", MARKED_BAD) or cut.reason == "gap":
             self._history.end()
         if marker.fault or cut.reason:
@@ -215,7 +216,10 @@ class Epocher:
         acquisition = self._current
         times = (acquisition.epoch_start or 0) + np.arange(trial.data.shape[-1]) / acquisition.sfreq
         if not len(self.times):
-            self.times, self._to_beat = times, trial_beats(times, self.settings.tmax, acquisition.own_filter)
+            self.times, self._to_beat = (
+                times,
+                trial_beats(times, self.settings.tmax or 0.4, acquisition.own_filter),
+            )
         if len(times) != len(self.times) or abs(times[[0, -1]] - self.times[[0, -1]]).max() > 1e-4:
             raise InputError(
                 "The files' epochs differ in length or rate. Cut them alike, or analyse them apart."

@@ -23,7 +23,7 @@ def epoch_times(sfreq: float, settings: Settings) -> np.ndarray:
             f"The sampling rate is {sfreq:g} Hz. It must lie between {LOWEST_RATE:g} and {HIGHEST_RATE:g} Hz."
         )
     rate = sfreq / max(1, round(sfreq / ANALYSIS_RATE))
-    return np.arange(round(settings.tmin * rate), round(settings.tmax * rate) + 1) / rate
+    return np.arange(round(settings.tmin * rate), round((settings.tmax or 0.4) * rate) + 1) / rate
 
 
 def band_pass(sfreq: float, highpass: float, lowpass: float) -> np.ndarray:
