@@ -8,7 +8,10 @@ import click
 
 from eegprint.cli.options import Command, names, seed_option
 
-KINDS = ("none", "last-stimulus", "overlap", "context", "average", "autoregressive")
+KINDS = (
+    *("none", "last-stimulus", "overlap", "context", "average", "autoregressive"),
+    *("adaptation", "surprise", "learning"),
+)
 
 
 def _electrodes(text: str) -> tuple[str, ...]:

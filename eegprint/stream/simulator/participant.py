@@ -8,10 +8,11 @@ from eegprint.core.errors import InputError
 from eegprint.core.records import LONGEST_HISTORY, Acquisition, ChannelKind
 from eegprint.core.symbols import LETTERS
 from eegprint.core.tree import ContextTree
+from eegprint.stream.simulator.dynamics import Dynamics
 from eegprint.stream.simulator.noise import recorded_noise, synthetic_noise
-from eegprint.stream.simulator.profile import Profile
-from eegprint.stream.simulator.responses import Responder, responder
-from eegprint.stream.simulator.topography import response_pattern
+from eegprint.stream.simulator.profile import DYNAMIC_KINDS, Profile
+from eegprint.stream.simulator.responses import Responder, responder, sensory_wave, surprise_wave
+from eegprint.stream.simulator.topography import AUDITORY, CINGULATE, dipole_pattern, response_pattern
 
 
 class Participant:
@@ -31,18 +32,21 @@ class Participant:
         rng = np.random.default_rng([profile.seed, 0])
         self._noise = synthetic_noise(profile, rng) if background is None else recorded_noise(background, rng)
         self._unread = next(self._noise)
-        self._gains = response_pattern(profile.channels, profile.planted) * profile.strength_uv * 1e-6
+        self._patterns = _patterns(profile) * 1e-6
+        self._gain, self._run_gains = 1.0, np.random.default_rng([profile.seed, 5])
+        self._dynamics = Dynamics(profile)
         self._responders: dict[tuple[str, ...], Responder] = {}
         self._responses: list[tuple[int, np.ndarray]] = []
         self._past = ""
 
     def hear(self, sample: int, symbol: int, tree: ContextTree) -> None:
         """Starts a response at this sample, by the contexts of `tree`. Samples already read stay so."""
-        if tree.contexts not in self._responders:
-            rng = np.random.default_rng([self.profile.seed, 1, zlib.crc32(" ".join(tree.contexts).encode())])
-            self._responders[tree.contexts] = responder(self.profile, tree, rng)
-        self._past = f"{self._past}{LETTERS[symbol]}"[-LONGEST_HISTORY:]
-        self._responses.append((sample, self._responders[tree.contexts](self._past)))
+        self._past = self._past[-LONGEST_HISTORY:] + LETTERS[symbol]
+        self._responses.append((sample, self._gain * self._waves(sample, tree)))
+
+    def start_run(self) -> None:
+        """Draws the gain of the responses from here on."""
+        self._gain = float(self._run_gains.lognormal(0, self.profile.gain_change))
 
     def forget(self) -> None:
         """Ends the history, as a pause between runs does."""
@@ -51,14 +55,25 @@ class Participant:
     def read(self, n: int) -> np.ndarray:
         """The next `n` samples: (channels, n), in volts."""
         start, stop = self.position, self.position + n
-        evoked = np.zeros(n)
+        evoked = np.zeros((n, self._patterns.shape[1]))
         for onset, wave in self._responses:
             first, last = max(onset, start), min(onset + len(wave), stop)
             if first < last:
                 evoked[first - start : last - start] += wave[first - onset : last - onset]
         self._responses = [(onset, wave) for onset, wave in self._responses if onset + len(wave) > stop]
         self.position = stop
-        return self._read_noise(n) + np.outer(self._gains, evoked)
+        return self._read_noise(n) + (self._patterns[:, None, :] * evoked).sum(axis=2)
+
+    def _waves(self, sample: int, tree: ContextTree) -> np.ndarray:
+        """(samples, sources)"""
+        profile = self.profile
+        if profile.kind in DYNAMIC_KINDS:
+            sizes = self._dynamics.hear(sample / profile.sfreq, self._past, tree)
+            return np.column_stack([sensory_wave(profile), surprise_wave(profile)]) * sizes
+        if tree.contexts not in self._responders:
+            rng = np.random.default_rng([profile.seed, 1, zlib.crc32(" ".join(tree.contexts).encode())])
+            self._responders[tree.contexts] = responder(profile, tree, rng)
+        return self._responders[tree.contexts](self._past)[:, None]
 
     def _read_noise(self, n: int) -> np.ndarray:
         parts = []
@@ -69,3 +84,12 @@ class Participant:
         parts.append(self._unread[:, :n])
         self._unread = self._unread[:, n:]
         return np.hstack(parts)
+
+
+def _patterns(profile: Profile) -> np.ndarray:
+    """(channels, sources), in µV."""
+    names, planted = profile.channels, profile.planted
+    if profile.kind not in DYNAMIC_KINDS:
+        return profile.strength_uv * response_pattern(names, planted)[:, None]
+    sensory, surprise = (dipole_pattern(names, dipoles, planted) for dipoles in (AUDITORY, CINGULATE))
+    return np.column_stack([profile.strength_uv * sensory, profile.uv_per_bit * surprise])

@@ -8,7 +8,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from eegprint.core.channels import PUBLISHED_ELECTRODES
 from eegprint.core.errors import InputError, explain
 
-Kind = Literal["none", "last-stimulus", "overlap", "context", "average", "autoregressive"]
+Kind = Literal[
+    "none", "last-stimulus", "overlap", "context", "average", "autoregressive",
+    "adaptation", "surprise", "learning",
+]  # fmt: skip
+DYNAMIC_KINDS = ("adaptation", "surprise", "learning")
+"""Their responses have fixed shapes, whose sizes follow the whole sequence so far."""
 
 
 class Profile(BaseModel):
@@ -19,6 +24,14 @@ class Profile(BaseModel):
     kind: Kind = "context"
     strength_uv: float = Field(22.0, ge=0, le=1000)
     """The peak of a response at the strongest electrode."""
+    per_bit_uv: float | None = Field(None, ge=0, le=1000)
+    """The peak of the response to one bit of surprise. None means a fifth of the strength."""
+    recovery: float = Field(1.5, ge=0.05, le=100)
+    """The time constant, in seconds, with which an adapting participant recovers."""
+    memory: float = Field(16.0, ge=1, le=100_000)
+    """The time constant, in stimuli, with which a learning participant forgets."""
+    gain_change: float = Field(0.0, ge=0, le=1)
+    """The standard deviation of the logarithm of each run's gain. 0.2 is about 20%."""
     channels: tuple[str, ...] = Field(PUBLISHED_ELECTRODES, min_length=1, max_length=512)
     planted: tuple[str, ...] = ()
     """The only electrodes that respond. Empty means all."""
@@ -48,6 +61,10 @@ class Profile(BaseModel):
                 "Plant at two electrodes or more: the average reference would spread one over all"
             )
         return self
+
+    @property
+    def uv_per_bit(self) -> float:
+        return self.strength_uv / 5 if self.per_bit_uv is None else self.per_bit_uv
 
     def changed(self, **changes: Any) -> "Profile":
         """A validated copy. Changes that are None are left out, as options that were not given."""

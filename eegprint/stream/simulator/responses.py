@@ -7,6 +7,7 @@ from scipy.interpolate import CubicSpline
 from scipy.signal.windows import tukey
 from scipy.stats import ortho_group
 
+from eegprint.core.symbols import number
 from eegprint.core.tree import ContextTree
 from eegprint.stream.simulator import paper
 from eegprint.stream.simulator.profile import Profile
@@ -21,15 +22,11 @@ AR_STEPS = 16
 
 def responder(profile: Profile, tree: ContextTree, rng: np.random.Generator) -> Responder:
     """Every response but the overlapping one ends within 0.4 s, and before the next beat."""
-    span = min(0.4, profile.interval * 8 / 9)
-    phase = np.arange(int(span * profile.sfreq)) / (span * profile.sfreq)
-    taper = _taper(phase)
-    sensory = taper * (
-        0.3 * _bump(phase, 0.13, 0.03) - _bump(phase, 0.25, 0.05) + 0.8 * _bump(phase, 0.46, 0.08)
-    )
+    phase = _phase(profile)
+    taper, sensory = _taper(phase), sensory_wave(profile)
 
     def loudness(past: str) -> float:
-        return int(past[-1]) / (tree.n_symbols - 1)
+        return number(past[-1]) / (tree.n_symbols - 1)
 
     if profile.kind == "none":
         return lambda _: np.zeros(0)
@@ -50,6 +47,25 @@ def responder(profile: Profile, tree: ContextTree, rng: np.random.Generator) -> 
         return loudness(past) * common + own
 
     return respond
+
+
+def sensory_wave(profile: Profile) -> np.ndarray:
+    """A P1, N1 and P2."""
+    phase = _phase(profile)
+    peaks = 0.3 * _bump(phase, 0.13, 0.03) - _bump(phase, 0.25, 0.05) + 0.8 * _bump(phase, 0.46, 0.08)
+    return _taper(phase) * peaks
+
+
+def surprise_wave(profile: Profile) -> np.ndarray:
+    """A mismatch negativity and a P3a, at 160 and 280 ms of a response that lasts 0.4 s."""
+    phase = _phase(profile)
+    return _taper(phase) * (_bump(phase, 0.7, 0.1) - 0.6 * _bump(phase, 0.4, 0.07))
+
+
+def _phase(profile: Profile) -> np.ndarray:
+    """Each sample's place in a response, from 0 to 1."""
+    span = min(0.4, profile.interval * 8 / 9)
+    return np.arange(int(span * profile.sfreq)) / (span * profile.sfreq)
 
 
 def _taper(phase: np.ndarray) -> np.ndarray:

@@ -7,6 +7,10 @@ import numpy as np
 from eegprint.core.channels import positions
 
 FRONTOCENTRAL = (0.0, 0.3)
+Dipoles = Sequence[tuple[tuple[float, float, float], tuple[float, float, float]]]
+"""Places and directions in a head of radius 1: to the right, to the nose and up."""
+AUDITORY: Dipoles = [((side, 0.0, 0.1), (0.0, 0.4, 0.9)) for side in (-0.45, 0.45)]
+CINGULATE: Dipoles = [((0.0, 0.2, 0.3), (0.0, 0.2, 1.0))]
 GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
@@ -37,3 +41,20 @@ def response_pattern(names: Sequence[str], planted: Sequence[str] = ()) -> np.nd
         gains = np.linspace(1, 0.8, len(side))
         pattern[side] = sign * gains / gains.sum()
     return pattern / np.abs(pattern).max()
+
+
+def dipole_pattern(names: Sequence[str], dipoles: Dipoles, planted: Sequence[str] = ()) -> np.ndarray:
+    """The field of dipoles in an even conductor, on a sphere. It sums to zero, with a largest size of 1."""
+    if len(names) == 1:
+        return np.ones(1)
+    x, y = places(names).T
+    tilt, turn = np.hypot(x, y) * np.pi / 2, np.arctan2(y, x)
+    electrodes = np.column_stack([np.sin(tilt) * np.cos(turn), np.sin(tilt) * np.sin(turn), np.cos(tilt)])
+    field = np.zeros(len(names))
+    for place, direction in dipoles:
+        field += (electrodes - place) @ direction / np.linalg.norm(electrodes - place, axis=1) ** 3
+    responds = np.isin(names, planted or names)
+    field = np.where(responds, field - field[responds].mean(), 0)
+    if np.abs(field).max() < 1e-6:  # The electrodes mirror each other, so the field is the same at all.
+        return response_pattern(names, planted)
+    return field / np.abs(field).max()
