@@ -15,13 +15,13 @@ KINDS = (
 
 
 def _electrodes(text: str) -> tuple[str, ...]:
-    from eegprint.stream.description import BIOSEMI_CAPS, biosemi_labels
+    from eegprint.core.channels import biosemi_cap
 
     if not text.isdecimal():
         return names(text)
     if not 1 <= (count := int(text)) <= 512:
         raise ValueError("give 1 to 512 channels.")
-    return tuple(BIOSEMI_CAPS[count].split() if count in BIOSEMI_CAPS else biosemi_labels(count))
+    return tuple(biosemi_cap(count))
 
 
 def simulation_options(command: Command) -> Command:
@@ -32,6 +32,17 @@ def simulation_options(command: Command) -> Command:
         type=click.Choice(KINDS, case_sensitive=False),
         default="context",
         help="What the response depends on.",
+    )
+    @click.option(
+        "--per-bit",
+        "per_bit_uv",
+        type=float,
+        help="Kinds surprise and learning: µV for each bit of surprise.  [default: a fifth of the strength]",
+    )
+    @click.option("--recovery", type=float, help="Kind adaptation: seconds to recover.  [default: 1.5]")
+    @click.option("--memory", type=float, help="Kind learning: stimuli to forget.  [default: 16]")
+    @click.option(
+        "--gain-change", type=float, help="How much the gain varies between runs; 0.2 is 20%.  [default: 0]"
     )
     @click.option(
         "--channels",

@@ -21,7 +21,7 @@ class LeakyObserver:
         self._counts = np.zeros(shapes[statistic])
 
     def hear(self, symbol: int, previous: int | None) -> float:
-        """Counts this symbol, and returns the bits by which it surprised. None means that none came before."""
+        """Counts this symbol, and returns its surprise in bits. `previous` is None after a break."""
         if previous is None and self._statistic != "items":
             return math.log2(self._n_symbols)
         row = self._counts[previous if self._statistic == "transitions" else 0]

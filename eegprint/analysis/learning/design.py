@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eegprint.analysis.learning.sequence import HeardSequence
-from eegprint.analysis.learning.terms import Projection, SensoryTerms
+from eegprint.analysis.learning.terms import Projection, SensoryTerms, indicators
 from eegprint.core.symbols import LETTERS
 
 LEAST_INFORMATION = 10.0
@@ -30,6 +30,7 @@ class Information:
     """
 
     current: float
+    """After a mean for each symbol under each rule."""
     overlap: float
     adaptation: float
     pair: float
@@ -53,13 +54,14 @@ def assess(heard: HeardSequence) -> Assessment:
     rows = np.flatnonzero(np.isfinite(heard.surprise))
     if not len(rows):
         return Assessment(Information(0, 0, 0, 0, 0), obstacle(heard) or shortage(0, 0))
-    terms, symbols, pairs = SensoryTerms(heard), heard.symbols[rows], heard.endings(2)[rows]
+    terms, pairs = SensoryTerms(heard), heard.endings(2)[rows]
+    symbols = (heard.rules * heard.n_symbols + heard.symbols)[rows]
     adapted = np.hstack([terms.overlap, terms.adaptation])[rows]
     projections = [
         Projection(symbols, adapted[:, :0]),
         Projection(symbols, terms.overlap[rows]),
         Projection(symbols, adapted),
-        Projection(pairs, adapted),
+        Projection(pairs, np.hstack([adapted, indicators(symbols)])),
         sensory_projection(heard, rows),
     ]
     left = [round(float(np.sum(one.residuals(heard.surprise[rows]) ** 2)), 6) for one in projections]
@@ -181,5 +183,5 @@ def _other_tree(heard: HeardSequence) -> str | None:
 
 
 def _most_surprise(rate: float, bits: np.ndarray) -> float:
-    """Six standard errors and a quarter of a bit above a tree's rate. Chosen, so that chance never does it."""
+    """Six standard errors and a quarter of a bit above a tree's rate. Chosen: far beyond chance."""
     return float(rate + 0.25 + 6 * bits.std() / np.sqrt(len(bits)))

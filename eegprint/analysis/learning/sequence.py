@@ -54,7 +54,7 @@ class HeardSequence:
 
     @cached_property
     def surprise(self) -> np.ndarray:
-        """Bits under each stimulus's own tree. NaN where that gives no chance, and infinite where it gives 0."""
+        """Bits under each stimulus's own tree. NaN where the chance is unknown, and infinite where it is 0."""
         bits = np.full(len(self), np.nan)
         for place, (history, condition) in enumerate(zip(self.histories, self.conditions, strict=True)):
             tree = self.trees.get(condition)
@@ -64,7 +64,7 @@ class HeardSequence:
 
     @cached_property
     def rules(self) -> np.ndarray:
-        """A number for each stimulus's tree, from 0 in the order heard. Conditions with equal trees share one."""
+        """Numbers each stimulus's tree, from 0 in the order heard. Equal trees share a number."""
         distinct: list[object] = []
         numbers = {}
         for condition in dict.fromkeys(self.conditions):
@@ -89,7 +89,7 @@ class HeardSequence:
 
     @cached_property
     def blocks(self) -> np.ndarray:
-        """Numbers the stretches that may differ in gain: runs, cut at pauses, joined if short, split if long."""
+        """Numbers the stretches of one gain: runs, cut at pauses, joined if short, and split if long."""
         edges = [0]
         for place in np.flatnonzero((np.diff(self.run_numbers, prepend=0) > 0) | self.starts):
             if place - edges[-1] >= SHORTEST_BLOCK and len(self) - place >= SHORTEST_BLOCK:

@@ -78,7 +78,7 @@ class SensoryTerms:
         return indicators(self.heard.shifted(self.heard.symbols, lag, missing=-1))
 
     def _fading(self, saturation: float) -> np.ndarray:
-        """(stimuli, symbols, recoveries): what is left of each sound's earlier plays just before each onset."""
+        """(stimuli, symbols, recoveries): what is left of each sound's earlier plays at each onset."""
         heard = self.heard
         kept = np.exp(-np.diff(heard.onsets, append=heard.onsets[-1]).clip(0)[:, None] / RECOVERIES)
         traces = np.zeros((len(heard) + 1, heard.n_symbols, len(RECOVERIES)))

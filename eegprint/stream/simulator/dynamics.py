@@ -24,7 +24,7 @@ class Dynamics:
         self._observers: dict[int, LeakyObserver] = {}
 
     def hear(self, time: float, past: str, tree: ContextTree) -> tuple[float, float]:
-        """The size of the sensory response to the last symbol of `past`, up to 1, and its surprise in bits."""
+        """The size of the sensory response to the last symbol, up to 1, and its surprise in bits."""
         symbol, n_symbols = number(past[-1]), max(tree.n_symbols, number(max(past)) + 1)
         size = 0.8 + 0.2 * symbol / (n_symbols - 1)
         if self._profile.kind == "adaptation":
