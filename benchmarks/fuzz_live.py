@@ -23,18 +23,19 @@ from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
 from eegprint.stream.sources.biosemi import ActiView, ActiViewInlet
 from eegprint.stream.sources.source import Lost
-from eegprint.stream.xdf import Channel, RecordingReader, RecordingWriter, Stream
+from eegprint.stream.xdf import Channel, Header, log, RecordingReader, RecordingWriter, Stream
 
 SLOW_SECONDS = 2.0
+ENTRIES = (log.GapEntry(reason="r"), log.BadsEntry(names=("Fz",)), log.NoteEntry(text="t"), log.WarningEntry(text="t"))
 
 
 def sound_recording(path: Path) -> bytes:
     channels = (Channel("Trig1", "uV", "Trigger"), Channel("Fz", "uV"), Channel("Cz", "mV"))
     values = np.random.default_rng(0).normal(size=(20, 3))
     values[:, 0] = 11 * (np.arange(20) // 3 == 2)
-    with RecordingWriter(path, Settings(seed=3), conditions={"t": built_in("ternary")}, stimuli=9) as writer:
+    with RecordingWriter(path, Header(conditions={"t": built_in("ternary")}, stimuli=9)) as writer:
         eeg = writer.add(Stream("amp", "EEG", 50, "float32", channels))
-        texts = writer.add(Stream("ours", "Markers", 0, "string", tuple(map(Channel, lsl.MARKER_CHANNELS))))
+        texts = writer.add(Stream("ours", "Markers", 0, "string", (Channel("label"),), detailed=True))
         numbers = writer.add(Stream("theirs", "Markers", 0, "int32", (Channel(""),)))
         for n in range(8):
             writer.samples(eeg, values, 0.4 * n + np.arange(20) / 50)
@@ -42,7 +43,7 @@ def sound_recording(path: Path) -> bytes:
                 texts, [lsl.encode(Marker(0, "1", condition="t", run="1-a", index=n))], [0.4 * n + 0.1]
             )
             writer.samples(numbers, np.array([[7]]), [0.4 * n])
-            writer.log(("gap", "bads", "note", "warning")[n % 4], n, reason="r", names=["Fz"], text="t")
+            writer.log(ENTRIES[n % 4], n)
     return path.read_bytes()
 
 

@@ -9,7 +9,7 @@ from tests.pulse import wait_for
 class Listener:
     def __init__(self, name):
         lsl.configure()
-        self._inlet = StreamInlet(wait_for(lambda: resolve_streams(1, name=name))[0])
+        self._inlet = StreamInlet(wait_for(lambda: resolve_streams(1, name=name + lsl.DETAILS_SUFFIX))[0])
         self._inlet.open_stream(10)
         info = self._inlet.get_sinfo(10)
         self.xml = info.as_xml

@@ -99,7 +99,7 @@ def markers_in(path):
 def log_of(path, kind):
     recording = RecordingReader(path, samples=False)
     list(recording.records())
-    return [entry for entry in recording.log if entry["kind"] == kind]
+    return [entry.model_dump() for entry in recording.log if entry.kind == kind]
 
 
 def findings(document):

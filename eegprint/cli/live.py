@@ -203,10 +203,11 @@ def report(session: "LiveSession", as_json: bool, blind: bool = False) -> None:
 def conclude(findings: "Findings") -> None:
     """Writes the result and the report beside the recording. It runs in the analysis process."""
     from eegprint.offline.report import write_report
+    from eegprint.stream.xdf.log import NoteEntry
 
     recordings = findings.recordings
-    path, about = recordings[-1].path, recordings[-1].about
-    notes = [entry for recording in recordings for entry in recording.log if entry["kind"] == "note"]
+    path, about = recordings[-1].path, recordings[-1].header
+    notes = [entry for recording in recordings for entry in recording.entries(NoteEntry)]
     document = findings.snapshot.to_dict() | {"recording": str(path)}
     document.setdefault("warnings", [text for recording in recordings for text in recording.warnings])
     if not _result_path(path).exists():  # an analysis that was restarted may have got this far before
@@ -214,15 +215,15 @@ def conclude(findings: "Findings") -> None:
         partial.write_text(json.dumps(document, allow_nan=False), encoding="utf-8")
         partial.rename(_result_path(path))
     details = {
-        "Participant": about.get("participant"),
-        "Protocol": about.get("protocol", {}).get("name"),
-        "Seeds of the runs": ", ".join(str(run["seed"]) for run in about.get("plan", {}).get("runs", ())),
-        "Notes": "; ".join(f"{entry['utc'][11:19]} UTC {entry['text']}" for entry in notes),
+        "Participant": about.participant,
+        "Protocol": (about.protocol or {}).get("name"),
+        "Seeds of the runs": ", ".join(str(run["seed"]) for run in (about.plan or {}).get("runs", ())),
+        "Notes": "; ".join(f"{entry.utc[11:19]} UTC {entry.text}" for entry in notes),
     }
     write_report(
         findings.snapshot,
         path.with_name(f"{path.stem}-report"),
-        title=about.get("participant") or path.stem,
+        title=about.participant or path.stem,
         sources=[recording.path.name for recording in recordings],
         details={label: text for label, text in details.items() if text},
         acquisition=findings.acquisition,

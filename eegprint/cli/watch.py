@@ -42,6 +42,7 @@ def command(
     from eegprint.live.archive import checked_id, new_path
     from eegprint.live.recorder import Job
     from eegprint.live.supervisor import USUAL_STIMULI, LiveSession
+    from eegprint.stream.xdf import Header
 
     settings = Settings().changed(**changes)
     participant = participant and checked_id(participant)
@@ -50,8 +51,7 @@ def command(
     job = Job(
         new_path(out, participant or "watch"),
         replace(inputs, markers=markers),
-        settings,
-        about={"participant": participant, "stimuli": stimuli},
+        Header(settings=settings, participant=participant, stimuli=stimuli),
         seconds=(stimuli or USUAL_STIMULI) * 0.45,
     )
     with live.interrupts() as received:

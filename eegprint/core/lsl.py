@@ -1,23 +1,28 @@
 """How far LSL reaches, and what our marker stream carries."""
 
+import contextlib
+import json
 import os
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from eegprint.core.errors import InputError, explain
-from eegprint.core.records import Marker
+from eegprint.core.records import Marker, Plan
 from eegprint.core.tree import ContextTree
 
 LOCAL_CONFIG = str(Path(__file__).resolve().with_name("lsl_local.cfg"))
 
 MARKER_STREAM = "eegprint-markers"
-MARKER_CHANNELS = ("label", "condition", "run", "index", "fault")
-"""All are strings. The first is the bare symbol, which is all that another recorder needs."""
+DETAILS_SUFFIX, DETAILS_TYPE = "-details", "eegprint-details"
+"""Other programs expect one channel of labels, so whole markers go in a twin stream of this name and type."""
 DESCRIPTION_TAG = "eegprint"
 """The child of the stream's `desc` that holds its `Description` as JSON."""
+_DETAILS_PREFIX = "eegprint:"
+_MARKER = TypeAdapter(Marker)
 
 
 def configure(network: bool = False) -> None:
@@ -33,15 +38,20 @@ def configure(network: bool = False) -> None:
 
 
 def encode(marker: Marker) -> list[str]:
-    return [marker.label, marker.condition, marker.run, str(marker.index), marker.fault]
+    """A sample of the details stream. Its stamp carries the time."""
+    text = _MARKER.dump_json(marker, exclude_defaults=True, exclude={"time"}).decode()
+    return [_DETAILS_PREFIX + text]
 
 
 def decode(sample: Sequence[str], time: float) -> Marker:
     """The marker in a sample of strings. Of another presenter's sample, the first channel is the label."""
-    if len(sample) != len(MARKER_CHANNELS) or not sample[3].isdecimal():
-        return Marker(time, sample[0])
-    label, condition, run, index, fault = sample
-    return Marker(time, label, condition=condition, run=run, index=int(index), fault=fault)
+    if sample[0].startswith(_DETAILS_PREFIX):
+        with contextlib.suppress(ValueError, TypeError):
+            return _MARKER.validate_python(json.loads(sample[0].removeprefix(_DETAILS_PREFIX)) | {"time": time})
+    if len(sample) == 5 and sample[3].isdecimal():  # as release 0.1.0 sent them
+        label, condition, run, index, fault = sample
+        return Marker(time, label, condition=condition, run=run, index=int(index), fault=fault)
+    return Marker(time, sample[0])
 
 
 class Description(BaseModel):
@@ -49,10 +59,13 @@ class Description(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
+    """Version 1 sent five channels, and had no details stream."""
     trees: dict[str, ContextTree]
     """By condition."""
     interval: float
+    intervals: dict[str, tuple[float, float]] = {}
+    """The shortest and the longest interval of each condition."""
     runs: tuple[tuple[str, int], ...]
     """The condition and number of stimuli of each planned run."""
     trigger_codes: dict[int, int] = {}
@@ -63,6 +76,15 @@ class Description(BaseModel):
     """The device's fixed delay, which stamps and triggers already allow for."""
     calibration: dict[str, str | float] | None = None
     """The measurement that the delay comes from."""
+
+    @property
+    def plan(self) -> Plan:
+        """The whole session, also where a recording holds only a part of it."""
+        counts: Counter[str] = Counter()
+        for condition, stimuli in self.runs:
+            counts[condition] += stimuli
+        shortest = {name: self.intervals.get(name, (self.interval,))[0] for name in counts}
+        return Plan(counts.total(), dict(counts), shortest)
 
     @classmethod
     def parse(cls, text: str | None) -> "Description | None":

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
+from eegprint.core.settings import Settings
 from eegprint.stimulus.schedule import Plan, Position
-from eegprint.stream.xdf import RecordingReader, is_recording
+from eegprint.stream.xdf import RecordingReader, is_recording, log
 
 LONGEST_ID = 64
 
@@ -41,27 +42,31 @@ class Past:
     bads: tuple[str, ...] = ()
     level_db: float | None = None
     simulated: bool | None = None
+    settings: Settings | None = None
 
 
 def past_of(folder: Path, participant: str, plan: Plan) -> Past:
     """Refuses an ID whose session is complete, or was begun with another protocol."""
     past = Past()
-    for recording in sorted(_recordings_of(folder, participant), key=lambda r: len(r.about["continues"])):
+    for recording in sorted(_recordings_of(folder, participant), key=lambda r: len(r.header.continues or ())):
         markers = [record for record in recording.records() if isinstance(record, Marker)]
         if not markers:
             continue
         name, advice = recording.path.name, "Use another ID, or another folder with --out."
-        if Plan.model_validate(recording.about["plan"]) != plan:
+        if Plan.model_validate(recording.header.plan) != plan:
             raise InputError(f"{participant} was recorded with another protocol, in {name}. {advice}")
         if (position := plan.after(markers[-1])) is None:
             raise InputError(f"{participant} has a complete session in {name}, which is kept. {advice}")
-        newest = {entry["kind"]: entry for entry in recording.log}
+        if recording.entries(log.StoppedEntry):
+            raise InputError(f"{participant}'s session in {name} was ended by its stopping rule. {advice}")
+        bads, sounds = recording.entries(log.BadsEntry), recording.entries(log.SoundEntry)
         past = Past(
             (*past.paths, recording.path),
             position,
-            tuple(newest.get("bads", {}).get("names", ())),
-            newest.get("sound", {}).get("level_db"),
+            bads[-1].names if bads else past.bads,
+            sounds[-1].level_db if sounds else past.level_db,
             recording.simulated,
+            past.settings or recording.header.settings,
         )
     return past
 
@@ -73,9 +78,7 @@ def _recordings_of(folder: Path, participant: str) -> list[RecordingReader]:
             recording = RecordingReader(path, samples=False)
         except InputError:
             continue  # a file that breaks off in its header holds no stimulus
-        if (
-            "continues" in recording.about
-            and recording.about["participant"].casefold() == participant.casefold()
-        ):
+        header = recording.header
+        if header.continues is not None and (header.participant or "").casefold() == participant.casefold():
             found.append(recording)
     return found

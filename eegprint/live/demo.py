@@ -13,6 +13,7 @@ from eegprint.live.supervisor import LiveSession
 from eegprint.stimulus.schedule import duration, make_plan
 from eegprint.stimulus.state import Setup
 from eegprint.stream.simulator.profile import Kind, Profile
+from eegprint.stream.xdf import Header
 
 
 def start_demo(
@@ -22,16 +23,17 @@ def start_demo(
     profile = Profile(kind=kind, seed=protocol.seed, interval=protocol.interval)
     own = secrets.token_hex(3)  # keeps two demos on one computer apart
     eeg, markers = f"simulated-{own}", f"{lsl.MARKER_STREAM}-{own}"
-    about = {
-        "simulated": True,
-        "profile": profile.model_dump(mode="json"),
-        "protocol": protocol.model_dump(mode="json"),
-        "plan": plan.model_dump(mode="json"),
-        "speed": speed,
-    }
+    header = Header(
+        settings=protocol.settings,
+        simulated=True,
+        simulation={"profile": profile.model_dump(mode="json")},
+        protocol=protocol.model_dump(mode="json"),
+        plan=plan.model_dump(mode="json"),
+        speed=speed,
+    )
     seconds = duration(protocol, plan)
     return LiveSession(
-        Job(new_path(out, "simulated-demo"), Inputs(eeg, markers), protocol.settings, about, seconds, speed),
+        Job(new_path(out, "simulated-demo"), Inputs(eeg, markers), header, seconds),
         conclude,
         presenter=Setup(protocol, plan, markers, sound="if-possible", speed=speed),
         simulator=(

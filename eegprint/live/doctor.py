@@ -15,7 +15,6 @@ from typing import Literal
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.core.lsl import Description
 from eegprint.core.protocol import Protocol
 from eegprint.core.records import Marker
 from eegprint.core.settings import Settings
@@ -23,7 +22,7 @@ from eegprint.pipeline import pipeline
 from eegprint.stimulus.calibration import GOOD_JITTER_MS, stored
 from eegprint.stimulus.devices import Speaker, device_names, find_device
 from eegprint.stimulus.mixer import Cue, Mixer
-from eegprint.stimulus.outlet import marker_outlet
+from eegprint.stimulus.outlet import string_outlet
 from eegprint.stimulus.schedule import duration, make_plan
 from eegprint.stimulus.sounds import check_sounds
 from eegprint.stimulus.trigger_box import TriggerBox, serial_ports
@@ -96,7 +95,7 @@ def _sound(protocol: Protocol) -> Iterator[Diagnosis]:
 
 def _streams() -> Iterator[Diagnosis]:
     name = f"eegprint-doctor-{secrets.token_hex(3)}"
-    outlet = marker_outlet(name, Description(trees={}, interval=1, runs=()), kind="Test")
+    outlet = string_outlet(name, "Test")
     for _ in range(3):
         streams = list_streams()
         if reached := any(stream.name == name for stream in streams):

@@ -10,6 +10,7 @@ from eegprint.core import lsl
 from eegprint.core.errors import InputError
 from eegprint.core.protocol import QUIETEST_DB, Protocol
 from eegprint.core.results import Snapshot
+from eegprint.core.settings import Settings
 from eegprint.live import archive, workers
 from eegprint.live.analyst import Findings
 from eegprint.live.child import Child
@@ -20,6 +21,7 @@ from eegprint.live.supervisor import LiveSession
 from eegprint.stimulus.schedule import duration, make_plan
 from eegprint.stimulus.state import Setup
 from eegprint.stream.sources.biosemi import ActiView
+from eegprint.stream.xdf import Header, log
 
 FIRST_LEVEL_DB = -30.0
 SET_UP_SECONDS = 600.0
@@ -91,17 +93,17 @@ class Session:
         level_db = self.level_db if past.level_db is None else past.level_db
         stream = f"{lsl.MARKER_STREAM}-{secrets.token_hex(3)}"
         inputs = replace(self._inputs, eeg=self._inputs.eeg or source, markers=stream)
-        about = {
-            "participant": participant,
-            "protocol": self.protocol.model_dump(mode="json"),
-            "plan": plan.model_dump(mode="json"),
-            "continues": [path.name for path in past.paths],
-        }
+        header = Header(
+            settings=self._settings(past),
+            participant=participant,
+            protocol=self.protocol.model_dump(mode="json"),
+            plan=plan.model_dump(mode="json"),
+            continues=tuple(path.name for path in past.paths),
+        )
         job = Job(
             archive.new_path(self._out, participant),
             inputs,
-            self.protocol.settings,
-            about,
+            header,
             duration(self.protocol, plan) + SET_UP_SECONDS,
             # Simulated EEG is taken only if it was asked for by name.
             simulated=past.simulated if past.paths or inputs.eeg else False,
@@ -128,7 +130,7 @@ class Session:
         """They are left out from now on. During a run, the epochs around the change are lost."""
         if fixed := set(self.protocol.settings.bads) - set(names):
             raise InputError(f"{min(fixed)} is left out by the protocol or by --bads. Change it there.")
-        self._begun().log("bads", names=list(names))
+        self._begun().log(log.BadsEntry(names=names))
         self.bads = tuple(names)
 
     def set_level(self, level_db: float) -> None:
@@ -148,7 +150,7 @@ class Session:
     def repeat(self) -> None:
         """Plays the current or last run again. Both takes are kept and analysed."""
         self._play("repeat")
-        self._begun().log("repeat", run=self.progress().run)
+        self._begun().log(log.RepeatEntry(run=self.progress().run))
 
     def pause(self) -> None:
         self._tell_presenter("pause")
@@ -156,7 +158,7 @@ class Session:
     def note(self, text: str) -> None:
         if len(text) > LONGEST_NOTE:
             raise InputError(f"Keep a note under {LONGEST_NOTE:,} characters.")
-        self._begun().log("note", text=text)
+        self._begun().log(log.NoteEntry(text=text))
 
     def progress(self) -> Progress:
         sound = self.live and self.live.sound
@@ -186,6 +188,11 @@ class Session:
         self._end_search()
         if self.live:
             self.live.stop()
+
+    def _settings(self, past: archive.Past) -> Settings:
+        """A session that is continued after an update keeps the defaults that it began with."""
+        given = self.protocol.settings
+        return past.settings.changed(**given.model_dump(exclude_unset=True)) if past.settings else given
 
     def _begun(self) -> LiveSession:
         if self.live is None or self.live.ending:

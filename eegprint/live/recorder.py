@@ -16,7 +16,7 @@ from eegprint.live.child import Heartbeat, Parent
 from eegprint.stream.description import Columns
 from eegprint.stream.sources.biosemi import ActiView
 from eegprint.stream.sources.source import Absent, Inlet, Lost, Source
-from eegprint.stream.xdf import RecordingWriter, Stream
+from eegprint.stream.xdf import Header, RecordingWriter, Stream, log
 from eegprint.stream.xdf.format import NUMBER_FORMATS
 
 PULL_SECONDS = 0.02
@@ -42,23 +42,11 @@ class Inputs:
 class Job:
     path: Path
     inputs: Inputs
-    settings: Settings
-    about: dict[str, Any] = field(default_factory=dict)
-    """For the file's header."""
+    header: Header
     seconds: float = 60.0
     """The length of recording for which the disk must have room."""
-    speed: float = 1.0
-    """The demo's stamps are so many times the clock."""
     simulated: bool | None = None
     """Whether the EEG must be simulated, or must not be. None takes either."""
-
-
-@dataclass(frozen=True)
-class Entry:
-    """Asks for a line in the recording's log."""
-
-    kind: str
-    details: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -83,10 +71,9 @@ class RecorderState:
 
 def record(parent: Parent, job: Job, heartbeat: Heartbeat) -> None:
     """`heartbeat` beats while EEG reaches the disk and the markers are listened to."""
-    inputs = job.inputs
-    about = {"units": inputs.units, "trigger_mask": inputs.trigger_mask, **job.about}
+    header = job.header.changed(units=job.inputs.units, trigger_mask=job.inputs.trigger_mask)
     try:
-        with RecordingWriter(job.path, job.settings, **about) as writer:
+        with RecordingWriter(job.path, header) as writer:
             _Recorder(writer, job).run(parent, heartbeat)
     except OSError as error:
         raise InputError(
@@ -149,7 +136,7 @@ class _Recorder:
         )
 
         self._writer, self._job = writer, job
-        self._clock = lambda: local_clock() * job.speed
+        self._clock = lambda: local_clock() * job.header.speed
         eeg = job.inputs.eeg
         self._eeg = _Line(eeg if isinstance(eeg, ActiView) else LslSource("signals", eeg))
         self._markers = _Line(LslSource("markers", job.inputs.markers))
@@ -187,7 +174,7 @@ class _Recorder:
             for _ in range(line.news.qsize()):
                 self._take(line, line.news.get())
         for entry in parent.commands():
-            self._log(entry.kind, **entry.details)
+            self._log(entry)
         stream = self._eeg.state.stream
         if self._silence > (SIMULATED_STALL_SECONDS if stream and stream.simulated else STALL_SECONDS):
             self._interrupt("the amplifier stalled")
@@ -221,7 +208,7 @@ class _Recorder:
                 self._writer.clock_offset(line.stream_id, self._clock() - news, news)
             case str():
                 self._warning = news
-                self._log("warning", text=news)
+                self._log(log.WarningEntry(text=news))
             case (values, stamps):
                 self._writer.samples(line.stream_id, values, stamps)
                 line.state = replace(state, samples=state.samples + len(stamps))
@@ -240,7 +227,7 @@ class _Recorder:
                 return
             if known and stream != known:
                 self._warning = f"'{stream.name}' came back with other channels or another rate."
-                self._log("warning", text=self._warning)
+                self._log(log.WarningEntry(text=self._warning))
         if known is None or stream != known or stream.presenter != known.presenter:
             line.stream_id = self._writer.add(stream)
         line.state = Input(stream, True, line.state.samples)
@@ -266,7 +253,7 @@ class _Recorder:
     def _interrupt(self, reason: str) -> None:
         if self._flowing:
             self._flowing = False
-            self._log("gap", reason=reason)
+            self._log(log.GapEntry(reason=reason))
 
-    def _log(self, kind: str, /, **details: Any) -> None:
-        self._writer.log(kind, self._clock(), **details)
+    def _log(self, entry: log.Entry) -> None:
+        self._writer.log(entry, self._clock())

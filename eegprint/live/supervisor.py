@@ -14,10 +14,10 @@ from eegprint.live import workers
 from eegprint.live.analyst import FINISH, READ, Assignment, Concluded, Findings, Reached, analyse
 from eegprint.live.child import Child, Failure, Heartbeat
 from eegprint.live.feed import Phase, Status, Traces
-from eegprint.live.recorder import Entry, Job, RecorderState, record
+from eegprint.live.recorder import Job, RecorderState, record
 from eegprint.live.trace_buffer import TraceBuffer
 from eegprint.stimulus.state import Setup, State
-from eegprint.stream.xdf import RecordingReader
+from eegprint.stream.xdf import RecordingReader, log
 
 if TYPE_CHECKING:
     from eegprint.stream.simulator.profile import Profile
@@ -47,15 +47,15 @@ class LiveSession:
         attended: bool = False,
         patience: float | None = None,
     ) -> None:
-        self.job, self.trace_buffer = job, TraceBuffer(job.settings.events)
+        self.job, self.trace_buffer = job, TraceBuffer(job.header.settings.events)
         self.failure: str | None = None
         """Why the session broke off or has no result."""
         self.stopped = False
         """The user has ended it."""
         self._attended, self._patience = attended, patience
-        self._planned = presenter.plan.n_stimuli if presenter else job.about.get("stimuli")
+        self._planned = presenter.plan.n_stimuli if presenter else job.header.stimuli
         self._assignment = Assignment(
-            (*earlier, job.path), job.settings, self._planned or USUAL_STIMULI, conclude
+            (*earlier, job.path), job.header.settings, self._planned or USUAL_STIMULI, conclude
         )
         self._recording: RecordingReader | None = None
         self._published = self._snapshot = Snapshot()
@@ -87,7 +87,7 @@ class LiveSession:
             message=message,
             simulated=bool(self.simulator or (eeg and eeg.simulated)),
             recording=str(self.job.path) if self._recording else None,
-            lag=max(0.0, lag / self.job.speed),
+            lag=max(0.0, lag / self.job.header.speed),
             stimuli_planned=self._planned,
             seconds_left=sound.seconds_left if sound and not self.ending else None,
             fault=bool(sound and sound.fault and not self.ending),
@@ -117,8 +117,8 @@ class LiveSession:
         self._supervisor.join(seconds)
         return not self._supervisor.is_alive()
 
-    def log(self, kind: str, /, **details: Any) -> None:
-        self.recorder.send(Entry(kind, details))
+    def log(self, entry: log.Entry) -> None:
+        self.recorder.send(entry)
 
     @property
     def sound(self) -> State | None:
@@ -232,12 +232,15 @@ class LiveSession:
             return
         if sound.phase != self._sound_phase:
             self._sound_phase = sound.phase
-            place = {"run": sound.run + 1, "played": sound.played}
-            self.log("sound", phase=sound.phase, level_db=sound.level_db, output=sound.output, **place)
+            self.log(
+                log.SoundEntry(
+                    phase=sound.phase, run=sound.run + 1, played=sound.played, level_db=sound.level_db, output=sound.output
+                )
+            )
         fault = sound.fault and f"The sound was held up by this fault: {sound.fault}"
         for text in {fault, *sound.notes} - self._logged - {""}:
             self._logged.add(text)
-            self.log("warning", text=text)
+            self.log(log.WarningEntry(text=text))
         wanted = not self._attended and sound.phase in ("ready", "paused")
         if wanted and not self.obstacle and time.monotonic() - self._resumed_at > 1:
             self._resumed_at = time.monotonic()
@@ -313,7 +316,7 @@ class LiveSession:
         recording = self._recording
         if recording is None or recording.time is None or recording.last_onset is None:
             return
-        seconds = self.job.settings.tmax + (0.3 if self.stopped else FILTER_SECONDS)
+        seconds = self.job.header.settings.latest_tmax + (0.3 if self.stopped else FILTER_SECONDS)
         until, deadline = max(recording.time, recording.last_onset) + seconds, time.monotonic() + seconds + 5
         while recording.time < until and self._inputs.flowing and time.monotonic() < deadline:
             if self.recorder.ended:

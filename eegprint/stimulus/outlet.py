@@ -1,20 +1,43 @@
-"""The LSL stream of our markers."""
+"""The LSL streams of our markers: bare labels for any program, and a twin with each marker whole."""
 
 import secrets
 
 from mne_lsl.lsl import StreamInfo, StreamOutlet
 
+from eegprint.core import lsl
 from eegprint.core.errors import InputError
-from eegprint.core.lsl import DESCRIPTION_TAG, MARKER_CHANNELS, Description
+from eegprint.core.records import Marker
 
 
-def marker_outlet(name: str, description: Description, kind: str = "Markers") -> StreamOutlet:
-    if not name.strip() or not name.isprintable():
-        raise InputError("Give the marker stream a name of printable characters.")
+class MarkerOutlet:
+    def __init__(self, name: str, description: lsl.Description) -> None:
+        if not name.strip() or not name.isprintable():
+            raise InputError("Give the marker stream a name of printable characters.")
+        # The twin comes first, so that whoever finds the labels finds it too.
+        self._details = string_outlet(name + lsl.DETAILS_SUFFIX, lsl.DETAILS_TYPE, description)
+        self._labels = string_outlet(name, "Markers", description)
+
+    @property
+    def has_consumers(self) -> bool:
+        return self._details.has_consumers or self._labels.has_consumers
+
+    def push(self, marker: Marker) -> None:
+        self._details.push_sample(lsl.encode(marker), marker.time)
+        self._labels.push_sample([marker.label], marker.time)
+
+    def push_sample(self, sample: list[str], time: float) -> None:
+        self.push(lsl.decode(sample, time))
+
+
+marker_outlet = MarkerOutlet
+
+
+def string_outlet(name: str, kind: str, description: lsl.Description | None = None) -> StreamOutlet:
     # With a fixed source ID, an inlet would join a later presenter and keep the old description.
-    info = StreamInfo(name, kind, len(MARKER_CHANNELS), 0.0, "string", f"eegprint-{secrets.token_hex(6)}")
-    info.set_channel_names(MARKER_CHANNELS)
-    info.desc.append_child_value(DESCRIPTION_TAG, description.model_dump_json())
+    info = StreamInfo(name, kind, 1, 0.0, "string", f"eegprint-{secrets.token_hex(6)}")
+    info.set_channel_names(["label"])
+    if description:
+        info.desc.append_child_value(lsl.DESCRIPTION_TAG, description.model_dump_json())
     try:
         return StreamOutlet(info)
     except RuntimeError:

@@ -11,9 +11,9 @@ from eegprint.core.records import Marker
 from eegprint.core.tree import built_in
 
 
-def test_a_marker_survives_the_wire_with_its_bare_label_first():
+def test_a_marker_survives_the_wire():
     marker = Marker(3.5, "2", condition="a <b> & é", run="3-abc123", index=0, fault="audio underflow")
-    assert lsl.encode(marker)[0] == "2"
+    assert len(lsl.encode(marker)) == 1
     assert lsl.decode(lsl.encode(marker), 3.5) == marker
 
 
@@ -22,12 +22,16 @@ def test_other_presenters_give_a_label(sample):
     assert lsl.decode(sample, 1.0) == Marker(1.0, "S 1")
 
 
+def test_the_five_channels_of_the_first_release_are_still_read():
+    assert lsl.decode(["2", "a", "1-f", "7", ""], 1.0) == Marker(1.0, "2", condition="a", run="1-f", index=7)
+
+
 def test_description():
     description = lsl.Description(trees={"t": built_in("ternary", 0.3)}, interval=0.45, runs=[("t", 9)])
     assert lsl.Description.parse(description.model_dump_json()) == description
     assert lsl.Description.parse("") is None
     with pytest.raises(InputError, match="same version"):
-        lsl.Description.parse(description.model_dump_json().replace('"version":1', '"version":2'))
+        lsl.Description.parse(description.model_dump_json().replace('"version":2', '"version":3'))
 
 
 def test_network_gives_the_choice_back_to_the_lab(monkeypatch):

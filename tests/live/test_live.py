@@ -19,7 +19,7 @@ from eegprint.live.demo import start_demo
 from eegprint.live.recorder import Inputs, Job
 from eegprint.live.supervisor import LiveSession
 from eegprint.pipeline import pipeline
-from eegprint.stream.xdf import RecordingReader
+from eegprint.stream.xdf import Header, RecordingReader
 from tests.amplifiers import LslAmplifier, marker_outlet, unique
 from tests.pulse import wait_for
 from tests.sessions import log_of, markers_in
@@ -58,7 +58,7 @@ def play(markers, count):
 def test_no_epoch_or_history_spans_a_stall_or_a_changed_amplifier_and_a_killed_analysis_catches_up(tmp_path):
     markers = marker_outlet(name := unique("markers"))
     amplifier = LslAmplifier()
-    job = Job(tmp_path / "a.xdf", Inputs(amplifier.stream_name, name), Settings())
+    job = Job(tmp_path / "a.xdf", Inputs(amplifier.stream_name, name), Header())
     with ending(LiveSession(job, NO_REPORT)) as session:
         with amplifier:
             until(session, lambda: session.status().phase == "running" and markers.has_consumers)
@@ -86,7 +86,7 @@ def test_no_epoch_or_history_spans_a_stall_or_a_changed_amplifier_and_a_killed_a
             session.wait()
     assert session.status().phase == "finished"
     assert len(log_of(job.path, "gap")) == 2
-    again = pipeline.run(RecordingReader(job.path).records(), job.settings)
+    again = pipeline.run(RecordingReader(job.path).records(), job.header.settings)
     (result,), (live,) = again.finish().results.values(), session.snapshot().results.values()
     assert (live.stimuli, live.used, live.dropped) == (result.stimuli, result.used, result.dropped)
     assert len(again.outcomes) == 21
@@ -113,7 +113,7 @@ def test_a_killed_process_ends_the_session_with_a_result(tmp_path, victim):
 
 def test_a_full_disk_ends_the_session_and_leaves_a_whole_file(tmp_path, caplog):
     with LslAmplifier() as amplifier:
-        job = Job(tmp_path / "a.xdf", Inputs(amplifier.stream_name, unique("none")), Settings())
+        job = Job(tmp_path / "a.xdf", Inputs(amplifier.stream_name, unique("none")), Header())
         with ending(LiveSession(job, NO_REPORT)) as session:
             until(session, session.traces)
             limit = job.path.stat().st_size + 3001
@@ -128,7 +128,7 @@ def test_a_full_disk_ends_the_session_and_leaves_a_whole_file(tmp_path, caplog):
 
 def test_a_disk_that_is_too_small_is_refused_before_anything_is_recorded(tmp_path):
     with LslAmplifier() as amplifier:
-        job = Job(tmp_path / "a.xdf", Inputs(amplifier.stream_name, unique("none")), Settings(), seconds=1e13)
+        job = Job(tmp_path / "a.xdf", Inputs(amplifier.stream_name, unique("none")), Header(), seconds=1e13)
         with ending(LiveSession(job, NO_REPORT)) as session:
             session.wait()
     assert "Free some disk space" in session.failure

@@ -97,7 +97,7 @@ def test_an_outlet_answers_at_the_right_samples_in_experiment_time(wire):
     own = wire == "lsl"
     tree = built_in("quaternary" if own else "ternary")
     description = lsl.Description(trees={"mine": tree}, interval=0.45, runs=(("mine", 20),))
-    markers = marker_outlet(5, description=description) if own else marker_outlet(dtype="int32")
+    markers = marker_outlet(description=description) if own else marker_outlet(dtype="int32")
     origin = local_clock()
     options = {"markers": markers.name, "markers_first": True, "speed": 10, "origin": origin}
     with spawned(QUIET, wire, name=f"eeg-{uuid.uuid4()}", **options) as name:

@@ -9,12 +9,12 @@ import pyxdf
 
 from eegprint.core.errors import InputError
 from eegprint.core.lsl import Description
-from eegprint.core.records import Acquisition, Chunk, Condition, Gap, Marker
+from eegprint.core.records import Acquisition, Chunk, Condition, Gap, Marker, Plan
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
 from eegprint.stream.description import Columns, biosemi_labels
 from eegprint.stream.events.labels import symbol_of
-from eegprint.stream.xdf import Channel, RecordingReader, RecordingWriter, Stream, is_recording, whole_length
+from eegprint.stream.xdf import Channel, Header, log, RecordingReader, RecordingWriter, Stream, is_recording, whole_length
 
 EEG = Stream("amp", "EEG", 100.0, "float32", (Channel("Fz", "µV", "EEG"), Channel("Cz", "mV", "EEG")))
 MARKERS = Stream("marks", "Markers", 0, "string", (Channel("marker"),))
@@ -24,14 +24,13 @@ AWKWARD = '</info> & "ü" \x00 <![CDATA[ =1+1'
 def write(path, seconds=3):
     values = np.arange(seconds * 200, dtype=np.float32).reshape(-1, 2)
     settings = Settings(seed=4, events={"a<": 1})
-    with RecordingWriter(
-        path, settings, conditions={"t": built_in("ternary")}, participant=AWKWARD
-    ) as writer:
+    header = Header(settings=settings, conditions={"t": built_in("ternary")}, participant=AWKWARD)
+    with RecordingWriter(path, header) as writer:
         eeg, marks = writer.add(EEG), writer.add(MARKERS)
         for start in range(0, len(values), 50):
             writer.samples(eeg, values[start : start + 50], 10 + np.arange(start, start + 50) / 100)
             writer.samples(marks, [["a<"]], [10.2 + start / 100])
-        writer.log("note", 13.0, text=AWKWARD)
+        writer.log(log.NoteEntry(text=AWKWARD), 13.0)
     return values
 
 
@@ -45,11 +44,10 @@ def summary(records):
 
 def test_pyxdf_reads_it_as_it_is(tmp_path, caplog):
     values = write(tmp_path / "a.xdf")
-    (eeg, marks, log), header = pyxdf.load_xdf(tmp_path / "a.xdf", dejitter_timestamps=False)
+    (eeg, marks), header = pyxdf.load_xdf(tmp_path / "a.xdf", dejitter_timestamps=False)
     assert np.array_equal(eeg["time_series"], values)
     assert np.allclose(eeg["time_stamps"], 10 + np.arange(300) / 100)
     assert marks["time_series"] == [["a<"]] * 6
-    assert json.loads(log["time_series"][0][0])["text"] == AWKWARD
     assert json.loads(header["info"]["eegprint"][0])["participant"] == AWKWARD
     assert not caplog.records
 
@@ -64,7 +62,8 @@ def test_records_are_in_volts_with_the_stored_settings(tmp_path):
         Acquisition(("Fz", "Cz"), ("eeg", "eeg"), 100.0),
     ]
     assert np.allclose(np.hstack([c.data for c in of_type(records, Chunk)]), (values * [1e-6, 1e-3]).T)
-    assert (recording.settings.seed, recording.stimuli, recording.warnings) == (4, 6, [])
+    assert (recording.header.settings.seed, recording.stimuli, recording.warnings) == (4, 6, [])
+    assert recording.notes == [Marker(13.0, AWKWARD)]
 
 
 def test_never_overwrites(tmp_path):
@@ -96,9 +95,9 @@ def test_tailing_a_growing_file_gives_the_same_records(tmp_path):
     write(tmp_path / "a.xdf")
     content = (tmp_path / "a.xdf").read_bytes()
     with (tmp_path / "b.xdf").open("wb", buffering=0) as growing:
-        growing.write(content[:1200])
+        growing.write(content[:1500])
         recording, records = RecordingReader(tmp_path / "b.xdf"), []
-        for start in range(1200, len(content), 37):
+        for start in range(1500, len(content), 37):
             growing.write(content[start : start + 37])
             records += recording.read()
     assert summary(records) == summary(RecordingReader(tmp_path / "a.xdf").records())
@@ -115,7 +114,7 @@ def test_zeros_after_a_power_cut_are_reported(tmp_path):
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path):
-    with RecordingWriter(tmp_path / "a.xdf", Settings()) as writer:
+    with RecordingWriter(tmp_path / "a.xdf", Header()) as writer:
         writer.samples(writer.add(EEG), np.zeros((500_000, 2)), np.arange(500_000) / 100)
     tracemalloc.start()
     samples = sum(
@@ -129,7 +128,7 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
 def test_a_newer_format_is_refused(tmp_path):
     write(tmp_path / "a.xdf")
     (tmp_path / "b.xdf").write_bytes(
-        (tmp_path / "a.xdf").read_bytes().replace(b'"format": 1', b'"format": 2')
+        (tmp_path / "a.xdf").read_bytes().replace(b'"format": 2', b'"format": 3')
     )
     with pytest.raises(InputError, match="newer eegprint"):
         RecordingReader(tmp_path / "b.xdf")
@@ -139,7 +138,7 @@ def test_a_newer_format_is_refused(tmp_path):
     ("format_", "labels"), [("int32", [1, 1, 2, 1]), ("float32", [1.0, 1.0, 2.0, 1.0]), ("string", "1121")]
 )
 def test_markers_keep_their_labels_and_times_whatever_they_declare(tmp_path, format_, labels):
-    with RecordingWriter(tmp_path / "a.xdf", Settings()) as writer:
+    with RecordingWriter(tmp_path / "a.xdf", Header()) as writer:
         marks = writer.add(Stream("m", "Markers", 10_000, format_, (Channel(""),)))
         writer.samples(marks, [[label] for label in labels], [1.0, 1.1, 1.9, 2.0])
         writer.samples(writer.add(EEG), np.zeros((300, 2)), np.arange(300) / 100)
@@ -149,7 +148,7 @@ def test_markers_keep_their_labels_and_times_whatever_they_declare(tmp_path, for
 
 
 def test_markers_move_to_the_clock_of_the_samples(tmp_path):
-    with RecordingWriter(tmp_path / "a.xdf", Settings()) as writer:
+    with RecordingWriter(tmp_path / "a.xdf", Header()) as writer:
         eeg, marks = writer.add(EEG), writer.add(MARKERS)
         writer.clock_offset(eeg, 0, 100.0)
         writer.clock_offset(marks, 0, -900.0)
@@ -163,12 +162,12 @@ def test_gaps_bad_channels_and_the_limit_on_stimuli_are_replayed(tmp_path):
     values = np.zeros((100, 3))
     values[:, 0] = -8191999
     values[50:54, 0] += 2
-    with RecordingWriter(tmp_path / "a.xdf", Settings(events={"3": 1}), stimuli=2) as writer:
+    with RecordingWriter(tmp_path / "a.xdf", Header(settings=Settings(events={"3": 1}), stimuli=2)) as writer:
         eeg = writer.add(stream)
         writer.samples(eeg, values, np.arange(100) / 100)
-        writer.log("bads", 1.0, names=["Cz"])
+        writer.log(log.BadsEntry(names=["Cz"]), 1.0)
         writer.samples(eeg, values, 1 + np.arange(100) / 100)
-        writer.log("gap", 2.0, reason="the amplifier stalled")
+        writer.log(log.GapEntry(reason="the amplifier stalled"), 2.0)
         writer.samples(eeg, values, 5 + np.arange(100) / 100)
     recording = RecordingReader(tmp_path / "a.xdf")
     records = list(recording.records())
@@ -178,7 +177,7 @@ def test_gaps_bad_channels_and_the_limit_on_stimuli_are_replayed(tmp_path):
     ]
     assert of_type(records, Marker) == [Marker(0.5, "3", 50), Marker(1.5, "3", 50)]
     assert of_type(records, Gap) == [Gap("the amplifier stalled")]
-    assert "the amplifier stalled" in recording.warnings[0]
+    assert of_type(records, Plan) == [Plan(2)]
 
 
 @pytest.mark.parametrize("count", [32, 64])
@@ -203,7 +202,7 @@ def test_unknown_units_must_be_given(unit):
 def test_a_marker_stream_that_rests_at_0_gives_its_pulses(tmp_path):
     line = np.zeros((300, 1))
     line[98:103], line[150:155] = 2, 1
-    with RecordingWriter(tmp_path / "a.xdf", Settings()) as writer:
+    with RecordingWriter(tmp_path / "a.xdf", Header()) as writer:
         marks = writer.add(Stream("m", "Markers", 100, "int32", (Channel(""),)))
         for part in (slice(100), slice(100, 300)):
             writer.samples(marks, line[part], np.arange(300)[part] / 100)
@@ -214,7 +213,7 @@ def test_triggers_and_markers_stay_paired_when_the_clock_is_reset(tmp_path):
     stream = Stream("amp", "EEG", 100.0, "float32", (Channel("Trig1", "uV", "Trigger"), *EEG.channels))
     values = np.zeros((50, 3))
     values[40:43, 0] = 11
-    with RecordingWriter(tmp_path / "a.xdf", Settings()) as writer:
+    with RecordingWriter(tmp_path / "a.xdf", Header()) as writer:
         eeg, marks = writer.add(stream), writer.add(MARKERS)
         for start in [*np.arange(500, 505, 0.5), *np.arange(10, 15, 0.5)]:
             writer.samples(eeg, values, start + np.arange(50) / 100)
@@ -234,7 +233,7 @@ def test_events_may_name_the_trigger_codes_of_our_own_presenter(tmp_path, codes,
     symbols, onsets = [2, 1, 0, 2, 1, 1], np.arange(50, 350, 50)
     values = np.zeros((800, 2))
     values[onsets, 1] = np.array(codes)[symbols]
-    with RecordingWriter(tmp_path / "a.xdf", Settings(events=events)) as writer:
+    with RecordingWriter(tmp_path / "a.xdf", Header(settings=Settings(events=events))) as writer:
         marks = writer.add(Stream.from_xml(xml))
         eeg = writer.add(Stream("amp", "EEG", 100.0, "float32", (EEG.channels[0], Channel("Status"))))
         writer.samples(marks, [[str(symbol)] for symbol in symbols], onsets / 100)

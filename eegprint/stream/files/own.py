@@ -13,8 +13,7 @@ from eegprint.stream.files.recording import Reading, Recording
 def read_own(path: Path, reading: Reading) -> Recording:
     def reader() -> xdf.RecordingReader:
         opened = xdf.RecordingReader(path, dict(reading.labels))
-        changes = {"units": reading.units, "trigger_mask": reading.trigger_mask}
-        opened.about |= {name: value for name, value in changes.items() if value is not None}
+        opened.header = opened.header.changed(units=reading.units, trigger_mask=reading.trigger_mask)
         return opened
 
     def records() -> Iterator[Record]:
@@ -43,7 +42,7 @@ def read_own(path: Path, reading: Reading) -> Recording:
         acquisitions[0], bads=tuple(name for name in acquisitions[-1].bads if name in acquisitions[0].names)
     )
     warnings = scan.warnings if markers else [*scan.warnings, NO_MARKERS]
-    participant = str(scan.about.get("participant") or "")
+    participant = scan.header.participant or ""
     return Recording(
-        path, "eegprint XDF", acquisition, n_samples, markers, records, warnings, scan.settings, participant
+        path, "eegprint XDF", acquisition, n_samples, markers, records, warnings, scan.header.settings, participant
     )

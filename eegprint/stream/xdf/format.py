@@ -3,7 +3,7 @@
 import math
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal
@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from eegprint.core.lsl import DESCRIPTION_TAG, Description
+from eegprint.core.lsl import DESCRIPTION_TAG, DETAILS_SUFFIX, DETAILS_TYPE, Description
 
 MAGIC = b"XDF:"
 BOUNDARY = bytes.fromhex("43a546dccbf5410fb30ed5467383cbe4")
@@ -61,6 +61,8 @@ class Stream:
     simulated: bool = False
     xml: str = field(default="", compare=False, repr=False)
     """The description as its sender gave it, which may say more than the fields above."""
+    detailed: bool = False
+    """It is our presenter's details stream, which goes by the name and type of its plain twin."""
 
     @classmethod
     def from_xml(cls, xml: str) -> "Stream":
@@ -80,7 +82,22 @@ class Stream:
         channels += [Channel("")] * (count - len(channels))
         name, type_, hostname = (info.findtext(key, "") for key in ("name", "type", "hostname"))
         simulated = info.findtext("desc/simulated") == "true"
-        return cls(name, type_, sfreq, format_, tuple(channels), hostname, simulated, xml)
+        if detailed := type_ == DETAILS_TYPE and format_ == "string":
+            name, type_ = name.removesuffix(DETAILS_SUFFIX), "Markers"
+        return cls(name, type_, sfreq, format_, tuple(channels), hostname, simulated, xml, detailed)
+
+    def is_twin_in(self, streams: Iterable["Stream"]) -> bool:
+        """Whether one of the streams holds the same markers with their details."""
+        return not self.detailed and any(
+            other.detailed and (other.name, other.hostname) == (self.name, self.hostname) for other in streams
+        )
+
+    def plain(self) -> "Stream":
+        """The twin of a details stream, which holds the labels alone."""
+        info = parse_xml(self.to_xml())
+        for key, text in (("name", self.name), ("type", self.type)):
+            info.findall(key)[0].text = text
+        return Stream.from_xml(ElementTree.tostring(info, encoding="unicode"))
 
     @property
     def role(self) -> Literal["markers", "signals"]:
@@ -140,6 +157,15 @@ def unpack_count(content: bytes, at: int) -> tuple[int, int]:
 
 def pack_chunk(tag: Tag, content: bytes) -> bytes:
     return pack_count(len(content) + 2) + struct.pack("<H", tag) + content
+
+
+def pack_hidden(stream_id: int, samples: bytes) -> bytes:
+    """A boundary chunk with samples before its signature.
+
+    Other readers take every stream of text for events, and libxdf loses its place at an unknown tag. All of
+    them skip a boundary, and one that searches for the signature after damage still lands on the next chunk.
+    """
+    return pack_chunk(Tag.BOUNDARY, struct.pack("<I", stream_id) + samples + BOUNDARY)
 
 
 def pack_samples(stream: Stream, values: Values, stamps: Sequence[float] | np.ndarray) -> bytes:

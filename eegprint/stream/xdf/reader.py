@@ -1,32 +1,33 @@
 """Reads eegprint's own recordings. Live analysis, replay and `analyze` all get the same records."""
 
-import json
 import struct
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import Condition, Gap, Marker, Record
-from eegprint.core.settings import Settings
-from eegprint.core.tree import ContextTree
+from eegprint.core.records import RESPONSE, Condition, Gap, Marker, Plan, Record
+from eegprint.core.symbols import LETTERS
 from eegprint.stream.events.labels import symbol_of
 from eegprint.stream.events.pairing import PATIENCE, CrossCheck
 from eegprint.stream.xdf import format as xdf
+from eegprint.stream.xdf import log
 from eegprint.stream.xdf.chunks import ChunkReader
 from eegprint.stream.xdf.format import Stream, Tag
 from eegprint.stream.xdf.markers import MarkerDecoder
 from eegprint.stream.xdf.segment import Segment
-from eegprint.stream.xdf.writer import FORMAT_VERSION, LOG
+from eegprint.stream.xdf.header import Header, NewerFormat
 
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, struct.error)
 CLOCK_RESET = 0.5
 SAME_CLOCK = 0.005
 """Two streams of one computer share its clock, so a smaller difference between their offsets is noise."""
+
+Entry = TypeVar("Entry", bound=log.Entry)
 
 
 def is_recording(path: Path) -> bool:
@@ -39,12 +40,23 @@ def is_recording(path: Path) -> bool:
 def _named_by_code(codes: dict[int, int], events: dict[str, int]) -> dict[str, str]:
     """New labels for our presenter's markers, where `events` name their trigger codes instead of them."""
     renamed = {}
-    for symbol in range(10):
+    for symbol, letter in enumerate(LETTERS):
         code = str(codes.get(symbol, 10 + symbol))
-        by_label, by_code = symbol_of(str(symbol), events), symbol_of(code, events)
+        by_label, by_code = symbol_of(letter, events), symbol_of(code, events)
         if by_code not in (None, by_label) and (by_label is None or by_code == symbol):
-            renamed[str(symbol)] = code
+            renamed[letter] = code
     return renamed
+
+
+def _read_header(chunks: ChunkReader) -> Header:
+    name = chunks.path.name
+    try:
+        _tag, content = next(chunks.read())
+        return Header.from_json(xdf.parse_xml(content.decode()).findtext("eegprint", ""))
+    except NewerFormat:
+        raise InputError(f"{name} was written by a newer eegprint. Update eegprint to read it.") from None
+    except (StopIteration, *_DAMAGE):
+        raise InputError(f"{name} is cut short or damaged in its header, so it holds no data.") from None
 
 
 class RecordingReader:
@@ -56,27 +68,23 @@ class RecordingReader:
     def __init__(self, path: Path, events: dict[str, int] | None = None, samples: bool = True) -> None:
         self.path, self._samples = path, samples
         self._chunks = ChunkReader(path)
-        try:
-            _tag, header = next(self._chunks.read())
-            self.about: dict[str, Any] = json.loads(xdf.parse_xml(header.decode()).findtext("eegprint", ""))
-            if self.about["format"] > FORMAT_VERSION:
-                raise InputError(f"{path.name} was written by a newer eegprint. Update eegprint to read it.")
-            self.settings = Settings(**self.about["settings"])
-            trees = self.about["conditions"].items()
-            self._ready: list[Record] = [Condition(name, ContextTree(**tree)) for name, tree in trees]
-            self._limit = int(self.about.get("stimuli") or 0)
-        except InputError:
-            raise
-        except (StopIteration, *_DAMAGE):
-            raise InputError(
-                f"{path.name} is cut short or damaged in its header, so it holds no data."
-            ) from None
-        self.events = events or self.settings.events
-        self.log: list[dict[str, Any]] = []
+        self.header = _read_header(self._chunks)
+        self.events = events or self.header.settings.events
+        self._ready: list[Record] = [Condition(name, tree) for name, tree in self.header.conditions.items()]
+        if self.header.stimuli:
+            self._ready.append(Plan(self.header.stimuli))
+        self.log: list[log.Entry] = []
+        self.notes: list[Marker] = []
+        """The experimenter's notes, on the clock of the samples."""
+        self.marker_stream = ""
         self.stimuli = 0
         """How many have been read."""
         self.last_onset: float | None = None
-        self._streams: dict[int, Stream] = {}
+        self._streams: dict[int, Stream] = {log.LOG_ID: log.LOG}
+        self._uses: dict[int, str] = {}
+        self._next_use = ""
+        self._detailed: set[int] = set()
+        self._restarts = 0
         self._offsets: dict[int, float] = {}
         self._segment: Segment | None = None
         self._early: list[tuple[int, Marker]] = []
@@ -85,7 +93,7 @@ class RecordingReader:
         self._damaged = False
         self._cross_check = CrossCheck(lambda label: symbol_of(label, self.events))
         self._bads: tuple[str, ...] = ()
-        self._notes: list[str] = []
+        self._remarks: list[str] = []
 
     def records(self) -> Iterator[Record]:
         """All that remains of a file that is complete."""
@@ -111,9 +119,16 @@ class RecordingReader:
         self._early = []
         return self._take_ready()
 
+    def entries(self, kind: type[Entry]) -> list[Entry]:
+        return [entry for entry in self.log if isinstance(entry, kind)]
+
+    @property
+    def about(self) -> dict[str, Any]:
+        return self.header.model_dump()
+
     @property
     def simulated(self) -> bool:
-        return bool(self.about["simulated"]) or any(stream.simulated for stream in self._streams.values())
+        return self.header.simulated or any(stream.simulated for stream in self._streams.values())
 
     @property
     def time(self) -> float | None:
@@ -135,17 +150,13 @@ class RecordingReader:
             warnings.append(
                 f"{self.path.name} was cut short by a crash or a full disk. All of it was recovered."
             )
-        troubles = Counter(
-            f"Gap in the recording: {entry['reason']}" if entry["kind"] == "gap" else str(entry["text"])
-            for entry in self.log
-            if entry["kind"] in ("gap", "warning")
-        )
+        troubles = Counter(entry.text for entry in self.entries(log.WarningEntry))
         warnings += [text if count == 1 else f"{text} ({count} times)" for text, count in troubles.items()]
         return warnings + self.trigger_warnings
 
     @property
     def trigger_warnings(self) -> list[str]:
-        notes = self._notes + (self._segment.notes() if self._segment else [])
+        notes = self._remarks + (self._segment.notes() if self._segment else [])
         if crossed := self._cross_check.warnings():
             notes = [note for note in notes if not note.startswith("No triggers seen")]
         return list(dict.fromkeys(crossed + notes))
@@ -157,45 +168,72 @@ class RecordingReader:
     def _take(self, tag: int, content: bytes) -> None:
         stream_id, body = int.from_bytes(content[:4], "little"), content[4:]
         if tag == Tag.STREAM_HEADER:
-            self._streams[stream_id] = stream = Stream.from_xml(body.decode())
-            if stream.role == "markers" and stream != LOG:
-                self._decoders[stream_id] = MarkerDecoder(stream)
-            if presenter := stream.presenter:
-                self._ready += [Condition(name, tree) for name, tree in presenter.trees.items()]
-                codes = presenter.trigger_codes
-                self._renamed[stream_id] = renamed = _named_by_code(codes, self.events)
-                self._cross_check.expect({str(codes[n]): renamed.get(str(n), str(n)) for n in codes})
+            self._take_stream(stream_id, Stream.from_xml(body.decode()))
         elif tag == Tag.CLOCK_OFFSET:
             self._offsets[stream_id] = struct.unpack("<dd", body)[1]
-        elif tag == Tag.SAMPLES:
-            stream = self._streams[stream_id]
-            if stream.role == "signals" and not self._samples:
-                return
-            values, stamps = xdf.unpack_samples(stream, body)
-            if stream == LOG:
-                for (text,), stamp in zip(values, stamps, strict=True):
-                    self._take_entry({**json.loads(text), "time": float(stamp)})
-            elif stream.role == "markers":
-                renamed = self._renamed.get(stream_id, {})
-                for marker in self._decoders[stream_id].push(values, stamps):
-                    self._take_marker(
-                        stream_id, replace(marker, label=renamed.get(marker.label, marker.label))
-                    )
-            elif len(stamps):
-                self._take_samples(stream_id, np.asarray(values), stamps)
+        elif tag == Tag.BOUNDARY and len(content) > len(xdf.BOUNDARY):
+            self._detailed.add(stream_id)  # its visible samples only repeat the labels
+            self._take_values(stream_id, body.removesuffix(xdf.BOUNDARY))
+        elif tag == Tag.SAMPLES and stream_id not in self._detailed:
+            self._take_values(stream_id, body)
 
-    def _take_entry(self, entry: dict[str, Any]) -> None:
-        match entry["kind"]:
-            case "gap":
+    def _take_stream(self, stream_id: int, stream: Stream) -> None:
+        self._streams[stream_id] = stream
+        self._uses[stream_id], self._next_use = self._next_use, ""
+        if stream == log.LOG or self._uses[stream_id] == "further":
+            return
+        if stream.role == "markers":
+            self._decoders[stream_id] = MarkerDecoder(stream)
+            if not self._uses[stream_id]:
+                self.marker_stream = stream.name
+        if presenter := stream.presenter:
+            self._ready += [Condition(name, tree) for name, tree in presenter.trees.items()]
+            if presenter.runs and not (self.stimuli or self._early or self.header.stimuli):
+                self._ready.append(presenter.plan)
+            codes = presenter.trigger_codes
+            self._renamed[stream_id] = renamed = _named_by_code(codes, self.events)
+            self._cross_check.expect({str(codes[n]): renamed.get(LETTERS[n], LETTERS[n]) for n in codes})
+
+    def _take_values(self, stream_id: int, packed: bytes) -> None:
+        stream, use = self._streams[stream_id], self._uses.get(stream_id)
+        if use == "further" or (stream.role == "signals" and not self._samples):
+            return
+        values, stamps = xdf.unpack_samples(stream, packed)
+        if stream == log.LOG:
+            for (text,), stamp in zip(values, stamps, strict=True):
+                if entry := log.parse_entry(text, float(stamp)):
+                    self._take_entry(entry)
+        elif stream.role == "markers":
+            for marker in self._decoders[stream_id].push(values, stamps):
+                if use == "responses":
+                    self._take_marker(stream_id, Marker(marker.time, RESPONSE))
+                else:
+                    self._take_marker(stream_id, self._relabelled(stream_id, marker))
+        elif len(stamps):
+            self._take_samples(stream_id, np.asarray(values), stamps)
+
+    def _relabelled(self, stream_id: int, marker: Marker) -> Marker:
+        """A restart of another presenter begins a new run, since no history spans two runs."""
+        run = marker.run or (f"after restart {self._restarts}" if self._restarts else "")
+        return replace(marker, label=self._renamed.get(stream_id, {}).get(marker.label, marker.label), run=run)
+
+    def _take_entry(self, entry: log.Entry) -> None:
+        match entry:
+            case log.GapEntry():
                 self._release(patience=0)
-                self._ready.append(Gap(str(entry["reason"])))
-            case "warning":
-                entry["text"] = str(entry["text"])
-            case "bads":
-                self._bads = tuple(map(str, entry["names"]))
+                self._ready.append(Gap(entry.reason))
+            case log.BadsEntry():
+                self._bads = entry.names
                 if self._segment:
                     self._release(patience=0)
                     self._ready.append(self._segment.open(self._bads))
+            case log.NoteEntry():
+                offset = self._offsets.get(self._segment.stream_id, 0.0) if self._segment else 0.0
+                self.notes.append(Marker(entry.time - offset, entry.text))
+            case log.RestartEntry():
+                self._restarts += 1
+            case log.UseEntry():
+                self._next_use = entry.use
         self.log.append(entry)
 
     def _take_samples(self, stream_id: int, values: np.ndarray, stamps: np.ndarray) -> None:
@@ -212,7 +250,7 @@ class RecordingReader:
         self._ready.append(chunk)
         for trigger in triggers:
             self._cross_check.trigger(trigger)
-        self._release(PATIENCE if self._decoders else 0)
+        self._release(PATIENCE if self.marker_stream else 0)
 
     def _take_marker(self, stream_id: int, marker: Marker) -> None:
         if self._segment is None:
@@ -233,12 +271,12 @@ class RecordingReader:
             for trigger in self._segment.finish():
                 self._cross_check.trigger(trigger)
             self._emit(self._cross_check.release())
-            self._notes += self._segment.notes()
+            self._remarks += self._segment.notes()
 
     def _emit(self, markers: list[Marker]) -> None:
         for marker in markers:
             if symbol_of(marker.label, self.events) is not None:
-                if self.stimuli == self._limit > 0:
+                if self.stimuli == self.header.stimuli:
                     continue
                 self.stimuli += 1
                 self.last_onset = marker.time

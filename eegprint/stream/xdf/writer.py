@@ -1,28 +1,23 @@
 """Appends a recording to an XDF file, one whole chunk at a time and unbuffered."""
 
 import contextlib
-import json
 import os
-import platform
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 from xml.etree import ElementTree
 
 import numpy as np
 
-from eegprint import __version__
+from eegprint.core import lsl
 from eegprint.core.errors import InputError
-from eegprint.core.settings import Settings
-from eegprint.core.tree import ContextTree
 from eegprint.stream.xdf import format as xdf
-from eegprint.stream.xdf.format import Channel, Stream, Tag, Values
+from eegprint.stream.xdf.format import Stream, Tag, Values
+from eegprint.stream.xdf.header import Header
+from eegprint.stream.xdf.log import LOG, LOG_ID, Entry, utc_now
 
-FORMAT_VERSION = 1
-LOG = Stream("eegprint log", "Log", 0, "string", (Channel("entry"),))
 SAMPLES_PER_CHUNK = 2048
 
 
@@ -36,34 +31,12 @@ class _Tally:
 
 
 class RecordingWriter:
-    """Creates the file, which must not exist. `about` goes into its header as JSON."""
+    """Creates the file, which must not exist."""
 
-    def __init__(
-        self,
-        path: Path,
-        settings: Settings,
-        *,
-        simulated: bool = False,
-        conditions: Mapping[str, ContextTree] | None = None,
-        **about: Any,
-    ) -> None:
-        trees = {
-            name: {"name": tree.name, "transitions": dict(tree.transitions)}
-            for name, tree in (conditions or {}).items()
-        }
-        about = {
-            "format": FORMAT_VERSION,
-            "versions": {
-                "eegprint": __version__,
-                "numpy": np.__version__,
-                "python": platform.python_version(),
-            },
-            "settings": settings.model_dump(mode="json", exclude_unset=True),
-            "simulated": simulated,
-            "conditions": trees,
-            **about,
-        }
-        header = xdf.element("info", version="1.0", datetime=_utc(), eegprint=json.dumps(about))
+    def __init__(self, path: Path, header: Any, **about: Any) -> None:
+        if not isinstance(header, Header):
+            header = Header(settings=header, **about)
+        info = xdf.element("info", version="1.0", datetime=utc_now(), eegprint=header.to_json())
         try:
             self._file = path.open("xb", buffering=0)
         except FileExistsError:
@@ -72,8 +45,7 @@ class RecordingWriter:
             ) from None
         self._size = 0
         self._tallies: list[_Tally] = []
-        self._append(xdf.MAGIC + xdf.pack_chunk(Tag.FILE_HEADER, ElementTree.tostring(header)))
-        self._log: int | None = None
+        self._append(xdf.MAGIC + xdf.pack_chunk(Tag.FILE_HEADER, ElementTree.tostring(info)))
 
     def __enter__(self) -> Self:
         return self
@@ -86,7 +58,8 @@ class RecordingWriter:
     def add(self, stream: Stream) -> int:
         """Writes the stream's header and returns its id."""
         self._tallies.append(_Tally(stream))
-        self._chunk(Tag.STREAM_HEADER, len(self._tallies), stream.to_xml().encode("utf-8"))
+        shown = stream.plain() if stream.detailed else stream
+        self._chunk(Tag.STREAM_HEADER, len(self._tallies), shown.to_xml().encode("utf-8"))
         return len(self._tallies)
 
     def samples(self, stream_id: int, values: Values, stamps: Sequence[float] | np.ndarray) -> None:
@@ -95,6 +68,9 @@ class RecordingWriter:
             return
         if not tally.has_offset:
             self.clock_offset(stream_id, stamps[0], 0.0)  # readers warn of a stream that has none
+        if tally.stream.detailed:
+            self._append(xdf.pack_hidden(stream_id, xdf.pack_samples(tally.stream, values, stamps)))
+            values = [[lsl.decode(sample, 0.0).label] for sample in values]
         for start in range(0, len(stamps), SAMPLES_PER_CHUNK):
             part = slice(start, start + SAMPLES_PER_CHUNK)
             self._chunk(Tag.SAMPLES, stream_id, xdf.pack_samples(tally.stream, values[part], stamps[part]))
@@ -108,11 +84,9 @@ class RecordingWriter:
         self._tallies[stream_id - 1].has_offset = True
         self._chunk(Tag.CLOCK_OFFSET, stream_id, struct.pack("<dd", time, offset))
 
-    def log(self, kind: str, time: float, **details: Any) -> None:
-        """Adds an entry, such as a gap or a note, at `time` on this computer's clock."""
-        if self._log is None:
-            self._log = self.add(LOG)
-        self.samples(self._log, [[json.dumps({"kind": kind, "utc": _utc(), **details})]], [time])
+    def log(self, entry: Entry, time: float) -> None:
+        """`time` is on this computer's clock."""
+        self._append(xdf.pack_hidden(LOG_ID, xdf.pack_samples(LOG, [[entry.to_json()]], [time])))
 
     def boundary(self) -> None:
         """Marks a place at which other readers can resume after damage."""
@@ -148,7 +122,3 @@ class RecordingWriter:
                 self._file.seek(self._size)
             raise
         self._size += len(content)
-
-
-def _utc() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")

@@ -1,0 +1,104 @@
+"""The entries of a recording's log: what happened besides samples and markers."""
+
+import json
+from datetime import UTC, datetime
+from typing import ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from eegprint.stream.xdf.format import Channel, Stream
+
+LOG = Stream("eegprint log", "Log", 0, "string", (Channel("entry"),))
+LOG_ID = 0
+"""Version 2 hides the log under this stream id. In version 1 it was an ordinary stream."""
+
+
+def utc_now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    kind: ClassVar[str]
+    utc: str = Field(default_factory=utc_now)
+    time: float = 0.0
+    """On the recorder's clock. The reader fills it in from the entry's stamp."""
+
+    def to_json(self) -> str:
+        return json.dumps({"kind": self.kind, **self.model_dump(mode="json", exclude={"time"})})
+
+
+class GapEntry(Entry):
+    kind = "gap"
+    reason: str
+
+
+class BadsEntry(Entry):
+    """The bad channels from here on."""
+
+    kind = "bads"
+    names: tuple[str, ...]
+
+
+class NoteEntry(Entry):
+    kind = "note"
+    text: str
+
+
+class WarningEntry(Entry):
+    kind = "warning"
+    text: str
+
+
+class SoundEntry(Entry):
+    """The presenter started, rested, paused or finished."""
+
+    kind = "sound"
+    phase: str
+    run: int
+    played: int
+    level_db: float
+    output: str
+
+
+class RepeatEntry(Entry):
+    kind = "repeat"
+    run: int
+
+
+class RestartEntry(Entry):
+    """The marker stream was away, so markers may be missing just before the next one."""
+
+    kind = "restart"
+
+
+class UseEntry(Entry):
+    """The next stream to be described is neither the EEG nor the stimuli's markers."""
+
+    kind = "use"
+    use: Literal["responses", "further"]
+
+
+class StoppedEntry(Entry):
+    """A stopping rule ended the session."""
+
+    kind = "stopped"
+    reason: str
+
+
+class EndEntry(Entry):
+    """Why the recording ends, as a sentence."""
+
+    kind = "end"
+    text: str
+
+
+_KINDS = {entry.kind: entry for entry in Entry.__subclasses__()}
+
+
+def parse_entry(text: str, time: float) -> Entry | None:
+    """None for a kind that a later release has added."""
+    stored = json.loads(text)
+    kind = _KINDS.get(stored["kind"])
+    return kind.model_validate(stored | {"time": time}) if kind else None
