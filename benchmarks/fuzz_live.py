@@ -19,14 +19,18 @@ import numpy as np
 from eegprint.core import lsl
 from eegprint.core.errors import InputError
 from eegprint.core.records import Chunk, Marker
-from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
 from eegprint.stream.sources.biosemi import ActiView, ActiViewInlet
 from eegprint.stream.sources.source import Lost
-from eegprint.stream.xdf import Channel, Header, log, RecordingReader, RecordingWriter, Stream
+from eegprint.stream.xdf import Channel, Header, RecordingReader, RecordingWriter, Stream, log
 
 SLOW_SECONDS = 2.0
-ENTRIES = (log.GapEntry(reason="r"), log.BadsEntry(names=("Fz",)), log.NoteEntry(text="t"), log.WarningEntry(text="t"))
+ENTRIES = (
+    log.GapEntry(reason="r"),
+    log.BadsEntry(names=("Fz",)),
+    log.NoteEntry(text="t"),
+    log.WarningEntry(text="t"),
+)
 
 
 def sound_recording(path: Path) -> bytes:

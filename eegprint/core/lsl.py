@@ -47,7 +47,9 @@ def decode(sample: Sequence[str], time: float) -> Marker:
     """The marker in a sample of strings. Of another presenter's sample, the first channel is the label."""
     if sample[0].startswith(_DETAILS_PREFIX):
         with contextlib.suppress(ValueError, TypeError):
-            return _MARKER.validate_python(json.loads(sample[0].removeprefix(_DETAILS_PREFIX)) | {"time": time})
+            return _MARKER.validate_python(
+                json.loads(sample[0].removeprefix(_DETAILS_PREFIX)) | {"time": time}
+            )
     if len(sample) == 5 and sample[3].isdecimal():  # as release 0.1.0 sent them
         label, condition, run, index, fault = sample
         return Marker(time, label, condition=condition, run=run, index=int(index), fault=fault)

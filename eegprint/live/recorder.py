@@ -4,14 +4,13 @@ import queue
 import shutil
 import threading
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.core.settings import Settings
 from eegprint.live.child import Heartbeat, Parent
 from eegprint.stream.description import Columns
 from eegprint.stream.sources.biosemi import ActiView

@@ -234,7 +234,11 @@ class LiveSession:
             self._sound_phase = sound.phase
             self.log(
                 log.SoundEntry(
-                    phase=sound.phase, run=sound.run + 1, played=sound.played, level_db=sound.level_db, output=sound.output
+                    phase=sound.phase,
+                    run=sound.run + 1,
+                    played=sound.played,
+                    level_db=sound.level_db,
+                    output=sound.output,
                 )
             )
         fault = sound.fault and f"The sound was held up by this fault: {sound.fault}"

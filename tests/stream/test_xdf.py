@@ -14,7 +14,16 @@ from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
 from eegprint.stream.description import Columns, biosemi_labels
 from eegprint.stream.events.labels import symbol_of
-from eegprint.stream.xdf import Channel, Header, log, RecordingReader, RecordingWriter, Stream, is_recording, whole_length
+from eegprint.stream.xdf import (
+    Channel,
+    Header,
+    RecordingReader,
+    RecordingWriter,
+    Stream,
+    is_recording,
+    log,
+    whole_length,
+)
 
 EEG = Stream("amp", "EEG", 100.0, "float32", (Channel("Fz", "µV", "EEG"), Channel("Cz", "mV", "EEG")))
 MARKERS = Stream("marks", "Markers", 0, "string", (Channel("marker"),))

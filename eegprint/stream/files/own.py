@@ -44,5 +44,13 @@ def read_own(path: Path, reading: Reading) -> Recording:
     warnings = scan.warnings if markers else [*scan.warnings, NO_MARKERS]
     participant = scan.header.participant or ""
     return Recording(
-        path, "eegprint XDF", acquisition, n_samples, markers, records, warnings, scan.header.settings, participant
+        path,
+        "eegprint XDF",
+        acquisition,
+        n_samples,
+        markers,
+        records,
+        warnings,
+        scan.header.settings,
+        participant,
     )

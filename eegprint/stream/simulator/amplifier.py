@@ -9,6 +9,7 @@ import numpy as np
 from eegprint.core.lsl import Description
 from eegprint.core.records import Marker
 from eegprint.core.tree import BUILT_IN, ContextTree, built_in
+from eegprint.core.trigger_codes import default_code
 from eegprint.stream.events.labels import symbol_of
 from eegprint.stream.simulator.participant import Participant
 
@@ -69,7 +70,7 @@ class Amplifier:
         if not self._stamped:
             sample = max(sample, self._participant.position)
         self._participant.hear(sample, symbol, self._trees.get(marker.condition, self._trees[""]))
-        self._pulses.append((sample, self._codes.get(symbol, 10 + symbol)))
+        self._pulses.append((sample, self._codes.get(symbol, default_code(symbol))))
 
     def read(self, now: float) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
         """The volts, stamps and trigger codes that are due at `now`, which is in experiment time."""

@@ -2,15 +2,18 @@
 
 import queue
 import threading
-from typing import Any, Self
-
-from mne_lsl.lsl import StreamInlet, resolve_streams
+import time
+from contextlib import closing
+from typing import Self
 
 from eegprint.core import lsl
+from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
+from eegprint.stream.sources.lsl import LslSource
+from eegprint.stream.sources.source import Inlet, Lost
+from eegprint.stream.xdf.markers import MarkerDecoder
 
-SEARCH_SECONDS = 0.25
-OPEN_SECONDS = 5.0
+PULL_SECONDS = 0.005
 
 News = Marker | lsl.Description | Exception
 
@@ -45,30 +48,20 @@ class Listener:
     def _listen(self) -> None:
         while not self._closed.is_set():
             try:
-                if (stream := self._find()) is not None:
-                    self._follow(stream)
-            except (RuntimeError, TimeoutError):  # The presenter has gone. It may come back.
+                with closing(LslSource("markers", self._name).connect()) as inlet:
+                    self._follow(inlet)
+            except (InputError, Lost):  # The presenter is not there. It may come.
                 self.connected.clear()
             except Exception as error:
                 self._news.put(error)
                 return
 
-    def _find(self) -> Any:
-        streams = resolve_streams(SEARCH_SECONDS)
-        matches = [stream for stream in streams if stream.name == (self._name or lsl.MARKER_STREAM)]
-        if not matches and not self._name:
-            matches = [stream for stream in streams if stream.stype.lower() == "markers"]
-        return matches[0] if len(matches) == 1 else None
-
-    def _follow(self, stream: Any) -> None:
-        inlet = StreamInlet(stream, recover=False)
-        inlet.open_stream(OPEN_SECONDS)
-        text = inlet.get_sinfo(OPEN_SECONDS).desc.child_value(lsl.DESCRIPTION_TAG)
-        if description := lsl.Description.parse(text):
+    def _follow(self, inlet: Inlet) -> None:
+        if description := inlet.stream.presenter:
             self._news.put(description)
+        decoder = MarkerDecoder(inlet.stream)
         self.connected.set()
         while not self._closed.is_set():
-            sample, time = inlet.pull_sample(timeout=0.1)
-            if time is not None:
-                texts = [value if isinstance(value, str) else f"{value:g}" for value in sample]
-                self._news.put(lsl.decode(texts, time))
+            for marker in decoder.push(*inlet.pull()):
+                self._news.put(marker)
+            time.sleep(PULL_SECONDS)

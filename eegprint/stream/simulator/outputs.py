@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from mne_lsl.lsl import StreamInfo, StreamOutlet
 
-from eegprint.stream.description import biosemi_labels
+from eegprint.core.channels import biosemi_labels
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.sources.biosemi_frames import SIMULATED_BITS
 

@@ -6,4 +6,12 @@ from eegprint.stream.xdf.header import Header
 from eegprint.stream.xdf.reader import RecordingReader, is_recording
 from eegprint.stream.xdf.writer import RecordingWriter
 
-__all__ = ["Channel", "Header", "RecordingReader", "RecordingWriter", "Stream", "is_recording", "whole_length"]
+__all__ = [
+    "Channel",
+    "Header",
+    "RecordingReader",
+    "RecordingWriter",
+    "Stream",
+    "is_recording",
+    "whole_length",
+]

@@ -12,15 +12,16 @@ import numpy as np
 from eegprint.core.errors import InputError
 from eegprint.core.records import RESPONSE, Condition, Gap, Marker, Plan, Record
 from eegprint.core.symbols import LETTERS
+from eegprint.core.trigger_codes import default_code
 from eegprint.stream.events.labels import symbol_of
 from eegprint.stream.events.pairing import PATIENCE, CrossCheck
 from eegprint.stream.xdf import format as xdf
 from eegprint.stream.xdf import log
 from eegprint.stream.xdf.chunks import ChunkReader
 from eegprint.stream.xdf.format import Stream, Tag
+from eegprint.stream.xdf.header import Header, NewerFormat
 from eegprint.stream.xdf.markers import MarkerDecoder
 from eegprint.stream.xdf.segment import Segment
-from eegprint.stream.xdf.header import Header, NewerFormat
 
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, struct.error)
 CLOCK_RESET = 0.5
@@ -41,7 +42,7 @@ def _named_by_code(codes: dict[int, int], events: dict[str, int]) -> dict[str, s
     """New labels for our presenter's markers, where `events` name their trigger codes instead of them."""
     renamed = {}
     for symbol, letter in enumerate(LETTERS):
-        code = str(codes.get(symbol, 10 + symbol))
+        code = str(codes.get(symbol, default_code(symbol)))
         by_label, by_code = symbol_of(letter, events), symbol_of(code, events)
         if by_code not in (None, by_label) and (by_label is None or by_code == symbol):
             renamed[letter] = code
@@ -215,7 +216,9 @@ class RecordingReader:
     def _relabelled(self, stream_id: int, marker: Marker) -> Marker:
         """A restart of another presenter begins a new run, since no history spans two runs."""
         run = marker.run or (f"after restart {self._restarts}" if self._restarts else "")
-        return replace(marker, label=self._renamed.get(stream_id, {}).get(marker.label, marker.label), run=run)
+        return replace(
+            marker, label=self._renamed.get(stream_id, {}).get(marker.label, marker.label), run=run
+        )
 
     def _take_entry(self, entry: log.Entry) -> None:
         match entry:
