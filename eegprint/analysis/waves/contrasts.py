@@ -1,0 +1,108 @@
+"""Which contrasts are asked, what each compares, and how they share one error rate."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from eegprint.core.contrast_names import REST, SURPRISE, opposite, sides
+from eegprint.core.tree import ContextTree
+
+MOST_PAIRED = 4
+"""Up to so many strings are compared in pairs. Of more, each is compared with the rest."""
+NAMED_SHARE = 0.9
+"""Of the error rate, for the contrasts that the user names, however many default ones there are."""
+FEWEST_A_SIDE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """A contrast as the slope of the response against `column`, among the `members` of each group."""
+
+    column: np.ndarray
+    members: np.ndarray
+    groups: np.ndarray
+    counts: tuple[int, ...]
+    problem: str = ""
+    """Why these stimuli cannot show the contrast."""
+
+
+def default_contrasts(
+    symbols: Iterable[str], tree: ContextTree | None, named: Sequence[str] = ()
+) -> list[str]:
+    """The symbols, each split of the tree, and surprise if the tree allows it; less those that are named."""
+    splits: dict[str, set[str]] = {"": set(symbols)}
+    for context in tree.contexts if tree else ():
+        for cut in range(1, len(context)):
+            splits.setdefault(context[cut:], set()).add(context[cut - 1 :])
+    names = []
+    for node in sorted(splits, key=lambda node: (len(node), node)):
+        children = sorted(splits[node], reverse=True)
+        pairs = (
+            combinations(children, 2) if len(children) <= MOST_PAIRED else ((one, REST) for one in children)
+        )
+        names += ["-".join(pair) for pair in pairs]
+    if tree and allows_surprise(tree):
+        names.append(SURPRISE)
+    return [name for name in names if name not in named and opposite(name) not in named]
+
+
+def allows_surprise(tree: ContextTree) -> bool:
+    """Whether some symbol is more likely in one context than in another where it can occur."""
+    return any(len(set(chances) - {0}) > 1 for chances in zip(*tree.transitions.values(), strict=True))
+
+
+def comparison(name: str, histories: Sequence[str], tree: ContextTree | None) -> Comparison:
+    if name == SURPRISE:
+        return _surprise(histories, tree)
+    first, second = sides(name)
+    ours = np.array([history.endswith(first) for history in histories], bool)
+    if second == REST:
+        theirs = ~ours & np.array(
+            [len(one) >= len(first) and one.endswith(first[1:]) for one in histories], bool
+        )
+    else:
+        theirs = np.array([history.endswith(second) for history in histories], bool)
+    counts = (int(ours.sum()), int(theirs.sum()))
+    fewest, side = min(zip(counts, (first, second), strict=True))
+    problem = ""
+    if not fewest:
+        problem = (
+            "There is nothing to compare it with." if side == REST else f"No epoch's history ends in {side}."
+        )
+    elif fewest < FEWEST_A_SIDE:
+        problem = f"Each side needs {FEWEST_A_SIDE} epochs, and {side} has {fewest}."
+    return Comparison(ours.astype(float), ours | theirs, np.zeros(len(histories), int), counts, problem)
+
+
+def _surprise(histories: Sequence[str], tree: ContextTree | None) -> Comparison:
+    """A stimulus that the tree calls impossible has no finite surprise, and is left out."""
+    chances = np.array([(tree and tree.probability(history)) or 0.0 for history in histories], float)
+    members = chances > 0
+    bits = -np.log2(np.where(members, chances, 1))
+    groups = np.unique([history[-1] for history in histories], return_inverse=True)[1]
+    problem = ""
+    if tree is None:
+        problem = "Surprise needs the stimulus tree. Give it with --tree."
+    elif not allows_surprise(tree):
+        problem = "In this tree each symbol is always equally surprising, so surprise is just the symbol."
+    return Comparison(bits, members, groups, (int(members.sum()),), problem)
+
+
+def shares(named: Sequence[str], defaults: Sequence[str]) -> dict[str, float]:
+    """Each contrast's share of the error rate."""
+    for_named = (NAMED_SHARE if defaults else 1.0) if named else 0.0
+    return {name: for_named / len(named) for name in named} | {
+        name: (1 - for_named) / len(defaults) for name in defaults
+    }
+
+
+def holm(p_values: Mapping[str, float], weights: Mapping[str, float]) -> dict[str, float]:
+    """Holm's weighted step-down p-values: the share of a contrast that is found passes to the others."""
+    adjusted, left, highest = {}, sum(weights[name] for name in p_values), 0.0
+    for name in sorted(p_values, key=lambda name: p_values[name] / weights[name]):
+        highest = max(highest, p_values[name] * max(1.0, left / weights[name]))
+        adjusted[name] = min(1.0, highest)
+        left -= weights[name]
+    return adjusted

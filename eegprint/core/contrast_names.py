@@ -1,0 +1,50 @@
+"""How contrasts are written. "21-11" is the stimuli whose history ends in 21, less those that end in 11."""
+
+import re
+
+from eegprint.core.errors import InputError
+from eegprint.core.records import LONGEST_HISTORY
+
+SURPRISE = "surprise"
+"""The slope of the response against each stimulus's surprise, beyond the current symbol."""
+REST = "rest"
+"""As the second side: "2-rest" is against all other symbols, and "21-rest" against every other 1."""
+MAX_NAMED = 64
+
+
+def checked_contrasts(names: tuple[str, ...]) -> tuple[str, ...]:
+    """The names in their usual spelling, each once."""
+    checked = tuple(dict.fromkeys(map(_checked, names)))
+    if len(checked) > MAX_NAMED:
+        raise InputError(f"Name at most {MAX_NAMED} contrasts, since they share one error rate.")
+    return checked
+
+
+def sides(name: str) -> tuple[str, str]:
+    first, second = name.split("-")
+    return first, second
+
+
+def opposite(name: str) -> str:
+    """The name of the same contrast with its sign reversed."""
+    return "-".join(reversed(name.split("-")))
+
+
+def _checked(typed: str) -> str:
+    # Word processors turn a hyphen into a dash or a minus sign.
+    name = re.sub(r"\s*[-\u2010-\u2015\u2212]\s*", "-", typed.strip().lower())
+    if name == SURPRISE:
+        return name
+    string = f"[0-9a-z]{{1,{LONGEST_HISTORY}}}"
+    if not re.fullmatch(f"{string}-{string}", name) or name.startswith(f"{REST}-"):
+        raise InputError(
+            f"'{typed}' is no contrast. Write two strings of up to {LONGEST_HISTORY} symbols, oldest first, "
+            f"such as 21-11 or 2-{REST}, or write {SURPRISE}."
+        )
+    shorter, longer = sorted(sides(name), key=len)
+    if REST not in (shorter, longer) and longer.endswith(shorter):
+        raise InputError(
+            f"The sides of the contrast {name} overlap: every stimulus that ends in {longer} ends in "
+            f"{shorter} too. Choose strings that differ, such as 21-11 or 21-{REST}."
+        )
+    return name
