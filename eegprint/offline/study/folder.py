@@ -88,7 +88,7 @@ def _recordings(folder: Path, out_dir: Path) -> Iterator[Path]:
 
 def _owner(path: Path) -> str:
     with suppress(InputError, OSError):  # It is reported when it is read.
-        if xdf.is_recording(path) and (stored := xdf.RecordingReader(path).about.get("participant")):
+        if xdf.is_recording(path) and (stored := xdf.RecordingReader(path).header.participant):
             return str(stored)
     subject = re.match(r"sub-[^_.]+", path.name)
     return subject[0] if subject else _RUN.sub("", _stem(path)) or path.name
