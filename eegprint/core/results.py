@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from eegprint import __version__
+from eegprint.core.fields import FIELDS
 from eegprint.core.settings import ALPHA, Settings
 from eegprint.core.tree import ContextTree
 
@@ -60,6 +61,8 @@ class ChannelResult:
     """The CTW entropy rate of the cluster sequence."""
     map_order: int | None = None
     """The height of the cluster sequence's MAP tree: a second opinion on `order`."""
+    same_as_sensory: bool | None = None
+    """Whether a brain that responds to the current stimulus alone would give this order and agreement."""
     problem: str | None = None
     """Why the channel is unusable, such as "flat"."""
 
@@ -73,6 +76,26 @@ class ChannelResult:
         if not self.looks:
             return None
         return self.looks[-1].p_history if self.verdict == "history" else self.looks[-1].p_response
+
+    @property
+    def p_response(self) -> float | None:
+        return self.looks[-1].p_response if self.looks else None
+
+    @property
+    def p_history(self) -> float | None:
+        return self.looks[-1].p_history if self.looks else None
+
+    @property
+    def p_beyond_overlap(self) -> float | None:
+        return self.looks[-1].p_beyond_overlap if self.looks else None
+
+    @property
+    def verdict_at(self) -> int | None:
+        return self.looks[-1].stimuli if self.looks else None
+
+    @property
+    def k(self) -> int:
+        return len(self.clusters)
 
     @property
     def effect_size(self) -> float | None:
@@ -97,37 +120,14 @@ class ChannelResult:
             return "Too few epochs for a verdict."
         p = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.3f}"
         if self.verdict == "no-evidence":
-            return f"No evidence that the EEG depends on the stimuli ({p})."
+            return f"No evidence that the responses differ from one stimulus to another ({p})."
         if self.verdict == "last-stimulus":
             return f"The EEG depends on the current stimulus ({p}), with no evidence of more."
         overlap = "cannot account for it" if self.beyond_overlap else "could account for it"
         return f"The EEG depends on earlier stimuli too ({p}). Overlapping responses {overlap}."
 
     def to_dict(self) -> dict[str, Any]:
-        last = self.looks[-1] if self.looks else None
-        return {
-            "verdict": self.verdict,
-            "p_value": self.p_value,
-            "effect_size": self.effect_size,
-            "p_response": last and last.p_response,
-            "p_history": last and last.p_history,
-            "beyond_overlap": self.beyond_overlap,
-            "p_beyond_overlap": last and last.p_beyond_overlap,
-            "verdict_at": last and last.stimuli,
-            "k": len(self.clusters),
-            "clusters": [list(cluster) for cluster in self.clusters],
-            "agreement": self.agreement,
-            "order": self.order,
-            "map_order": self.map_order,
-            "bits_per_symbol": self.bits_per_symbol,
-            "tree": list(self.tree),
-            "strings": list(self.strings),
-            "counts": list(self.counts),
-            "rare_strings": self.rare_strings,
-            "distances": self.distances.round(6).tolist(),
-            "stability": self.stability.round(3).tolist(),
-            "problem": self.problem,
-        }
+        return {one.key: one.as_json(self) for one in FIELDS}
 
 
 @dataclass(frozen=True)

@@ -186,7 +186,7 @@ class Pipeline:
 
 
 def plan_of(markers: Iterable[Record], settings: Settings) -> Plan:
-    """The plan of a recording that nobody watched: it ends at its last stimulus. Other records are skipped."""
+    """The plan of a recording that nobody watched: it ends at its last stimulus."""
     counts = Counter(
         marker.condition
         for marker in markers

@@ -68,7 +68,7 @@ class Schedule:
         """All the looks of a run that has ended. The last is at all its stimuli.
 
         Whoever stops a run early has seen the looks so far, so stopping earns no more than a look at that
-        point would have had. `completed` is the fraction of the plan that was run, if other stimuli count too.
+        point would have had. `completed` is the fraction of a plan that other conditions share.
         """
         looks = self.until(n_stimuli)
         if self.planned and n_stimuli < self.planned:
