@@ -10,6 +10,7 @@ from .offline.companions.components import components as components
 from .offline.companions.decode import decode as decode
 from .offline.companions.entropy import entropy as entropy
 from .offline.companions.states import states as states
+from .offline.findings import Findings as Findings
 from .stream.files import open_recording as open_recording
 
 __version__: str

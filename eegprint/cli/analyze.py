@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from eegprint.cli.options import analysis_options, json_option
-from eegprint.cli.output import emit, summary, tell
+from eegprint.cli.options import analysis_options, json_option, tree_option
+from eegprint.cli.output import emit, tell
 from eegprint.cli.reading import reading_options
 
 if TYPE_CHECKING:
@@ -24,39 +24,19 @@ if TYPE_CHECKING:
 )
 @click.option("--remove-blinks", is_flag=True, help="Remove the blink component, found by ICA.")
 @click.option("--components", type=click.IntRange(min=1), metavar="N", help="Analyse N spatial components.")
+@tree_option
 @reading_options
 @analysis_options
 @json_option
 def command(
-    files: tuple[Path, ...],
-    out: Path | None,
-    epochs_out: Path | None,
-    remove_blinks: bool,
-    components: int | None,
-    reading: "Reading",
-    changes: dict[str, Any],
-    as_json: bool,
+    files: tuple[Path, ...], reading: "Reading", changes: dict[str, Any], as_json: bool, **options: Any
 ) -> None:
     """Analyse one participant. Several files are several runs."""
-    from eegprint.offline.participant import analyze_files, write_epochs
+    from eegprint.offline.analyze import analyze
+    from eegprint.offline.summary import summary
 
-    if epochs_out and epochs_out.exists():
-        raise click.ClickException(f"{epochs_out} exists already. Choose another name for --epochs-out.")
-    if epochs_out and not epochs_out.name.endswith((".fif", ".fif.gz")):
-        raise click.ClickException("Give --epochs-out a name that ends in -epo.fif.")
-    pipeline = analyze_files(
-        files, changes, reading, remove_blinks=remove_blinks, components=components, progress=True
-    )
-    snapshot = pipeline.snapshot()
-    if epochs_out:
-        write_epochs(pipeline, epochs_out)
-    if out:
-        from eegprint.offline.report import write_report
-
-        acquisition = pipeline.epocher.acquisition if pipeline.epocher else None
-        sources = tuple(file.name for file in files)
-        report = write_report(
-            snapshot, out, sources=sources, acquisition=acquisition, outcomes=pipeline.outcomes
-        )
+    how_to_read = {name: value for name, value in vars(reading).items() if name != "labels"}
+    findings = analyze(files, **changes, **how_to_read, **options, progress=True)
+    for report in findings.reports:
         tell(f"Report: {report}")
-    emit(snapshot.to_dict(), summary(snapshot), as_json)
+    emit(findings.to_dict(), summary(findings.snapshot), as_json)

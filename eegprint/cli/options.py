@@ -2,11 +2,14 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, get_args
 
 import click
 
+from eegprint.core.api import ARGUMENTS
 from eegprint.core.errors import InputError
+from eegprint.core.settings import Settings
 from eegprint.core.symbols import typed_symbol
 
 Command = Callable[..., Any]
@@ -48,50 +51,89 @@ def _symbol(text: str) -> int:
         raise click.BadParameter(f"{error} Write LABEL=SYMBOL.") from None
 
 
+def _trees(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str] | None:
+    named = tuple(text for text in texts if "=" in text and not Path(text).exists())
+    if len(unnamed := set(texts) - set(named)) > 1:
+        raise click.BadParameter("give each tree the name of its condition, as NAME=FILE.")
+    return dict(zip([""], unnamed, strict=False)) | (pairs_option(str)(context, option, named) or {}) or None
+
+
+tree_option = click.option(
+    "--tree",
+    multiple=True,
+    metavar="[NAME=]FILE",
+    callback=_trees,
+    help="The tree that the stimuli of a condition were drawn from. Repeat for each condition.",
+)
 _CHANNELS: dict[str, Any] = {
     "multiple": True,
     "metavar": "A,B",
     "callback": lambda _context, _option, texts: names(",".join(texts)) or None,
 }
+
+
+def _setting(option: str, help: str, default: object = None, **attributes: Any) -> click.Option:
+    """The option for a field of `Settings`. Its default is only shown, as a stored value comes first."""
+    field = ARGUMENTS.get(option, option)
+    default = default or Settings.model_fields[field].default
+    shown = f"{default:g}" if isinstance(default, float) else default
+    return click.Option(
+        [f"--{option}", field], help=f"{help}  [default: {shown}]" if shown != () else help, **attributes
+    )
+
+
+def _choice(field: str) -> click.Choice:
+    return click.Choice(get_args(Settings.model_fields[field].annotation), case_sensitive=False)
+
+
 _ANALYSIS = (
-    click.Option(
-        ["--event", "events"],
+    _setting(
+        "event",
+        "A marker label and its symbol, 0 to 35. Repeat for each label.",
+        "the labels 0, 1 and 2",
         multiple=True,
         metavar="LABEL=SYMBOL",
         callback=pairs_option(_symbol),
-        help="A marker label and its symbol, 0 to 35. Repeat for each label.",
     ),
-    click.Option(["--channels"], **_CHANNELS, help="Channels to analyse.  [default: all EEG]"),
-    click.Option(
-        ["--region", "regions"],
+    _setting(
+        "contrast",
+        "Test the stimuli whose history ends in A against those that end in B, as in 21-11. Repeat for more.",
+        multiple=True,
+        metavar="A-B",
+        callback=lambda _context, _option, texts: texts or None,
+    ),
+    _setting("channels", "Channels to test.", "all EEG", **_CHANNELS),
+    _setting(
+        "region",
+        "Analyse the mean of these channels too. Repeat for each region.",
+        "none",
         multiple=True,
         metavar="NAME=A,B",
         callback=pairs_option(names),
-        help="Analyse the mean of these channels. Repeat for each region.",
     ),
-    click.Option(["--bads"], **_CHANNELS, help="Channels to leave out."),
-    click.Option(
-        ["--reference"],
+    _setting("bads", "Channels to leave out, besides those that the recording marks.", **_CHANNELS),
+    _setting(
+        "reference",
+        "auto is the average, with 8 channels or more.",
         type=_reference,
         metavar="average|none|A,B",
-        help="[default: the average, with 8 channels or more]",
     ),
-    click.Option(["--reject", "reject_uv"], type=float, help="Peak-to-peak limit in µV.  [default: 150]"),
-    click.Option(["--tmax"], type=float, help="End of an epoch in seconds.  [default: 0.4]"),
-    click.Option(
-        ["--method"],
-        type=click.Choice(["adaptive", "paper", "law"], case_sensitive=False),
-        help="paper and law reproduce published procedures.  [default: adaptive]",
+    _setting("highpass", "Lower edge of the band, down to 0.1.", type=float, metavar="HZ"),
+    _setting("lowpass", "Upper edge of the band.", type=float, metavar="HZ"),
+    _setting("tmin", "Start of an epoch.", type=float, metavar="SECONDS"),
+    _setting("tmax", "End of an epoch.", "what the interval leaves", type=float, metavar="SECONDS"),
+    _setting("reject", "Largest peak-to-peak amplitude of an epoch.", type=float, metavar="µV"),
+    _setting("method", "paper and law reproduce published procedures.", type=_choice("method")),
+    _setting("k", "Number of clusters.", "from the data", type=int),
+    _setting("depth", "Stimuli in a string.", type=int),
+    _setting(
+        "directions",
+        "Number of projections.",
+        f"{Settings().n_directions}; published: {Settings(method='paper').n_directions}",
+        type=int,
     ),
-    click.Option(["--k"], type=int, help="Number of clusters.  [default: from the data]"),
-    click.Option(["--depth"], type=int, help="Stimuli in a string.  [default: 3]"),
-    click.Option(["--directions"], type=int, help="Number of projections.  [default: 256; published: 5000]"),
-    click.Option(
-        ["--medoids"],
-        type=click.Choice(["best", "iterate"], case_sensitive=False),
-        help="iterate is the paper's own search.  [default: best]",
-    ),
-    click.Option(["--seed"], type=int, help="Seed of all random choices.  [default: 0]"),
+    _setting("medoids", "iterate is the paper's own search.", type=_choice("medoids")),
+    _setting("seed", "Seed of all random choices.", type=int),
 )
 
 
@@ -100,10 +142,16 @@ def analysis_options(command: Command) -> Command:
 
     @functools.wraps(command)
     def collect(**values: Any) -> Any:
-        changes = {option.name: values.pop(str(option.name)) for option in _ANALYSIS}
-        return command(
-            changes={name: value for name, value in changes.items() if value is not None}, **values
-        )
+        changes = {}
+        for option in _ANALYSIS:
+            field = str(option.name)
+            if (value := values.pop(field)) is not None:
+                try:
+                    Settings().changed(**{field: value})
+                except InputError as error:
+                    raise click.BadParameter(str(error).removeprefix(f"{field}: "), param=option) from None
+                changes[field] = value
+        return command(changes=changes, **values)
 
     collect.__click_params__ = [*getattr(command, "__click_params__", []), *reversed(_ANALYSIS)]  # type: ignore[attr-defined]
     return collect

@@ -1,69 +1,230 @@
-"""One participant's epochs, from Python."""
+"""One participant, from any source. The command `eegprint analyze` runs this."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from os import PathLike, fspath
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
+from eegprint.core.api import public, several
 from eegprint.core.errors import InputError
-from eegprint.core.records import Condition
-from eegprint.core.results import Result
-from eegprint.core.settings import Settings
+from eegprint.core.settings import Method, Settings
 from eegprint.core.tree import ContextTree, load_tree
-from eegprint.pipeline.pipeline import run
-from eegprint.stream.epoching.trials import as_labels, from_arrays, from_epochs
-from eegprint.stream.events.labels import plain
+from eegprint.core.writing import check_writable
+from eegprint.offline import inputs
+from eegprint.offline.findings import Findings
+from eegprint.offline.participant import Choices, analyze_recordings
+from eegprint.stream.files import Reading
+
+if TYPE_CHECKING:
+    import mne
+    from numpy.typing import ArrayLike
+
+    from eegprint.stream.files import Recording
+
+    Continuous: TypeAlias = str | PathLike[str] | mne.io.BaseRaw | Recording
+
+Names = str | Sequence[str]
+Tree = ContextTree | str | PathLike
 
 
+@public
 def analyze(
-    epochs: Any,
-    symbols: Any = None,
-    sfreq: float = 250.0,
+    epochs: "Continuous | Sequence[Continuous] | mne.BaseEpochs | ArrayLike",
+    symbols: "ArrayLike | None" = None,
+    sfreq: float | None = None,
     *,
-    selection: Any = None,
-    breaks: Sequence[int] = (),
-    names: Sequence[str] | None = None,
-    tmin: float = 0.0,
-    tree: ContextTree | str | None = None,
-    **settings: Any,
-) -> Result:
-    """Whether and how these epochs depend on the stimuli. They are taken as already cleaned.
+    tree: Tree | Mapping[str, Tree] | None = None,
+    contrasts: Names | None = None,
+    events: Mapping[str | int, int | str] | None = None,
+    channels: Names | None = None,
+    regions: Mapping[str, Names] | None = None,
+    bads: Names | None = None,
+    reference: Names | None = None,
+    highpass: float | None = None,
+    lowpass: float | None = None,
+    tmin: float | None = None,
+    tmax: float | None = None,
+    reject_uv: float | None = None,
+    remove_blinks: bool = False,
+    components: int | None = None,
+    method: Method | None = None,
+    depth: int | None = None,
+    k: int | None = None,
+    directions: int | None = None,
+    medoids: Literal["best", "iterate"] | None = None,
+    seed: int | None = None,
+    events_table: str | PathLike | None = None,
+    stream: str | None = None,
+    markers: str | None = None,
+    trigger_mask: int | None = None,
+    units: str | None = None,
+    condition: str | None = None,
+    selection: "ArrayLike | None" = None,
+    breaks: "ArrayLike | None" = None,
+    names: Names | None = None,
+    conditions: "ArrayLike | None" = None,
+    out: str | PathLike | None = None,
+    epochs_out: str | PathLike | None = None,
+    progress: bool = False,
+) -> Findings:
+    """Finds whether, where, when and how much one participant's EEG depends on the stimuli.
 
-    Args:
-        epochs: (n, times), (n, channels, times) or `mne.Epochs`, which knows the next four itself.
-        symbols: every stimulus in order, 0 to 9, whether or not it has an epoch.
-        sfreq: samples a second.
-        selection: the place of each epoch among the stimuli, if some have none.
-        names: of the channels.
-        tmin: the time of an epoch's first sample, relative to its stimulus.
-        breaks: the places of the stimuli that start a new run. No string spans a break.
-        tree: the stimulus tree or its name, if it is not one of the published chains.
-        settings: `method`, `k`, `depth`, `seed`, `channels` and the other fields of `Settings`.
+    An argument that is left out takes the value stored in the recording, or else its default. One that
+    cannot apply to the input is refused.
+
+    Parameters
+    ----------
+    epochs : path, mne.io.Raw, a list of those, mne.Epochs or array
+        The EEG. Continuous data are best: eegprint then cuts and cleans the epochs itself. Several
+        recordings are runs of one person. Epochs are taken as already cleaned, and an array of them has the
+        shape (n, times) or (n, channels, times), in volts.
+    symbols : sequence of int
+        For epochs only: the symbol of every stimulus in order, whether or not it has an epoch.
+    sfreq : float
+        Samples a second, for an array (250 by default) or a text file that does not say.
+    tree : ContextTree, name or path, or a dict of them by condition
+        The probabilities that the stimuli were drawn with. The published chains are recognised without it.
+    contrasts : str or list of str
+        Differences to test. "21-11" is the stimuli whose history ends in 21, less those that end in 11.
+    events : dict
+        The symbol of each marker label, such as ``{"standard": 0, "deviant": 1}``.
+    channels : str or list of str
+        The channels to test. By default, all EEG channels.
+    regions : dict
+        Names, each with the channels whose mean is analysed beside the electrodes.
+    bads : str or list of str
+        Channels to leave out, besides those that the recording marks.
+    reference : "auto", "average", "none" or channels
+        "auto" is the average where there are 8 channels or more.
+    highpass, lowpass : float
+        The band in Hz, 1 to 30 by default.
+    tmin, tmax : float
+        An epoch's start and end, in seconds after its stimulus. For an array, `tmin` is the time of its
+        first sample, 0 by default.
+    reject_uv : float
+        The largest peak-to-peak amplitude of a usable epoch, in microvolts.
+    remove_blinks : bool
+        Whether to remove the blink component, found by ICA.
+    components : int
+        Analyse so many spatial components in place of the electrodes.
+    method : "adaptive", "paper" or "law"
+        The last two reproduce published procedures.
+    depth : int
+        How many stimuli make a string, 3 by default.
+    k : int
+        The number of clusters. By default the data decide.
+    directions : int
+        The number of random projections.
+    medoids : "best" or "iterate"
+        "iterate" is the paper's own search for clusters.
+    seed : int
+        The seed of all random choices.
+    events_table : path
+        A table with the columns onset (or sample) and label, and perhaps condition and run.
+    stream, markers, trigger_mask, units, condition
+        How to read a recording; see `open_recording`.
+    selection : sequence of int
+        For epochs only: the place of each among the stimuli, if some have none. `mne.Epochs` knows its own.
+    breaks : sequence of int
+        For epochs only: the places of the stimuli that start a new run. No string spans a break.
+    names : list of str
+        For an array only: the names of its channels.
+    conditions : sequence of str
+        For epochs only: the condition of every stimulus.
+    out : path
+        A folder for the report, as `Findings.save` writes it.
+    epochs_out : path
+        A new file that ends in -epo.fif, for the cleaned epochs.
+    progress : bool
+        Whether to show progress bars in a terminal.
+
+    Returns
+    -------
+    Findings
+        It prints as a summary, and has `to_dict`, `to_data_frame`, `to_evoked`, `plot` and `save`.
+
+    Raises
+    ------
+    InputError
+        If the input is wrong. The message says what to do.
     """
-    symbols = None if symbols is None else as_labels(symbols)
-    settings["events"] = {str(label): symbol for label, symbol in (settings.get("events") or {}).items()}
-    if hasattr(epochs, "drop_log"):
-        records = list(from_epochs(epochs, symbols, breaks, selection))
-    elif symbols is None:
-        raise InputError("Give the symbol of every stimulus, in order, beside the epochs.")
+    changes = _given(
+        events=None if events is None else inputs.symbols_by_label(events),
+        regions=None if regions is None else {name: several(own) for name, own in regions.items()},
+        reference=reference if reference in ("auto", "average", "none") else several(reference),
+        contrasts=several(contrasts),
+        channels=several(channels),
+        bads=several(bads),
+        highpass=highpass,
+        lowpass=lowpass,
+        tmin=tmin,
+        tmax=tmax,
+        reject_uv=reject_uv,
+        method=method,
+        depth=depth,
+        k=k,
+        directions=directions,
+        medoids=medoids,
+        seed=seed,
+    )
+    of_recordings = _given(
+        events_table=events_table and Path(events_table),
+        stream=stream,
+        markers=markers,
+        trigger_mask=trigger_mask,
+        units=units,
+    )
+    of_epochs = _given(
+        symbols=symbols, selection=selection, breaks=breaks, names=several(names), conditions=conditions
+    )
+    choices = Choices(remove_blinks, components, _trees(tree), progress)
+    _check_outputs(out, epochs_out)
+
+    if sources := inputs.continuous(epochs):
+        _refuse(of_epochs, "applies to epochs, not to a recording, whose markers say this")
+        reading = Reading(**of_recordings, sfreq=sfreq, condition=condition, labels=changes.get("events", {}))
+        Settings().changed(**changes)  # before a large file is read
+        recordings = inputs.opened(sources, reading)
     else:
-        records = list(
-            from_arrays(epochs, symbols, sfreq, names=names, selection=selection, breaks=breaks, tmin=tmin)
-        )
-    if tree is not None:
-        records.append(Condition("", load_tree(tree) if isinstance(tree, str) else tree))
-    if symbols is not None and not settings["events"]:
-        settings["events"] = _digits(symbols)
-    results = run(records, Settings().changed(**settings)).finish().results
-    if len(results) > 1:
-        raise InputError(
-            f"The epochs hold the conditions {', '.join(results)}. Select one by their metadata."
-        )
-    return next(iter(results.values()))
+        _refuse(of_recordings | _given(remove_blinks=remove_blinks or None), "does not apply to epochs")
+        recording = inputs.of_epochs(epochs, sfreq=sfreq, tmin=changes.pop("tmin", None), **of_epochs)
+        recordings = [recording.only(condition) if condition else recording]
+        if symbols is not None and events is None:
+            changes["events"] = inputs.symbols_by_label({one.label: one.label for one in recording.markers})
+
+    pipeline = analyze_recordings(recordings, changes, choices)
+    findings = Findings.of(pipeline, [one.path.name for one in recordings], recordings[0].info)
+    if epochs_out:
+        findings.save_epochs(epochs_out)
+    if out:
+        findings.save(out)
+    return findings
 
 
-def _digits(symbols: list[str]) -> dict[str, int]:
-    labels = {plain(label) for label in symbols}
-    if unknown := sorted(labels - set("0123456789")):
-        raise InputError(
-            f"Symbols are the digits 0 to 9, not {', '.join(unknown[:8])}. Map others with `events`."
-        )
-    return {label: int(label) for label in labels}
+def _given(**arguments: Any) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if value is not None}
+
+
+def _refuse(arguments: Mapping[str, Any], reason: str) -> None:
+    for name in arguments:
+        raise InputError(f"`{name}` {reason}. Leave it out.")
+
+
+def _trees(given: Tree | Mapping[str, Tree] | None) -> dict[str, ContextTree]:
+    named = given if isinstance(given, Mapping) else _given(**{"": given})
+    return {
+        name: one if isinstance(one, ContextTree) else load_tree(fspath(one)) for name, one in named.items()
+    }
+
+
+def _check_outputs(out: str | PathLike | None, epochs_out: str | PathLike | None) -> None:
+    """Refuses them before the work is done."""
+    if out:
+        check_writable(Path(out))
+    if epochs_out:
+        path = Path(epochs_out)
+        if path.exists():
+            raise InputError(f"{path} exists already. Choose another name for --epochs-out.")
+        if not path.name.endswith((".fif", ".fif.gz")):
+            raise InputError("Give --epochs-out a name that ends in -epo.fif.")
+        check_writable(path.parent)

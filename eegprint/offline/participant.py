@@ -1,100 +1,138 @@
 """One participant's recordings, from their files to a finished pipeline."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import chain, tee
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from itertools import chain, pairwise, tee
 from typing import Any
 
 from tqdm import tqdm
 
-from eegprint.core.errors import NO_MARKERS, InputError
-from eegprint.core.records import Acquisition, Chunk, Record
+from eegprint.core.errors import InputError
+from eegprint.core.records import Chunk, Condition, Plan, Record
 from eegprint.core.settings import Settings
-from eegprint.offline.preprocess.spatial import fit_components
-from eegprint.pipeline.pipeline import Pipeline
-from eegprint.stream.epoching.cleaning import respell
-from eegprint.stream.epoching.epoch_file import to_epochs
+from eegprint.core.tree import ContextTree
+from eegprint.offline import runs
+from eegprint.offline.shared_samples import fingerprint, repeats
+from eegprint.pipeline.pipeline import Pipeline, plan_of
 from eegprint.stream.files import Reading, Recording, open_recordings
-from eegprint.stream.files.signals import listing
+
+Step = Callable[[Iterable[Record]], Iterator[Record]]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user asks of an analysis, besides its settings."""
+
+    remove_blinks: bool = False
+    components: int | None = None
+    trees: Mapping[str, ContextTree] = field(default_factory=dict)
+    """By condition. The name "" stands for every condition."""
+    progress: bool = False
 
 
 def analyze_files(
-    paths: Sequence[Path],
-    changes: Mapping[str, Any],
-    reading: Reading | None = None,
-    *,
-    remove_blinks: bool = False,
-    components: int | None = None,
-    progress: bool = False,
+    sources: Sequence[Any], changes: Mapping[str, Any], reading: Reading | None = None, **choices: Any
 ) -> Pipeline:
-    """Several files are several runs. `changes` override the settings stored in the first."""
-    recordings = open_recordings(paths, replace(reading or Reading(), labels=changes.get("events", {})))
-    if not any(recording.markers for recording in recordings):
-        causes = [warning for recording in recordings for warning in recording.warnings]
-        raise InputError(" ".join(dict.fromkeys([NO_MARKERS, *causes])))
-    recordings[1:] = [_matched(recording, recordings[0]) for recording in recordings[1:]]
-    settings = (recordings[0].settings or Settings()).changed(**changes)
+    """Several files are several runs. `changes` override the stored settings, and `choices` are `Choices`."""
+    recordings = open_recordings(sources, replace(reading or Reading(), labels=changes.get("events", {})))
+    return analyze_recordings(recordings, changes, Choices(**choices))
 
-    steps: list[str] = []
-    cleanings: list[Callable[[Iterable[Record]], Iterator[Record]]] = [iter] * len(recordings)
-    if remove_blinks:
-        from eegprint.offline.companions.blinks import fit_removal
 
-        removals = [
-            fit_removal(recording, bads=settings.bads, seed=settings.seed) for recording in recordings
-        ]
-        cleanings = [removal.apply for removal in removals]
-        steps += dict.fromkeys(removal.sentence for removal in removals)
-    runs = list(zip(recordings, cleanings, strict=True))
-    spatial = None
-    if components:
-        cleaned = chain.from_iterable(clean(recording.records()) for recording, clean in runs)
-        spatial = fit_components(cleaned, components, settings)
-        steps += [spatial.sentence, *spatial.warnings]
-
-    pipeline = Pipeline(spatial.settings if spatial else settings)
-    pipeline.steps, pipeline.component_maps = tuple(steps), spatial.maps if spatial else {}
-    for recording, clean in runs:
-        originals, records = tee(_with_progress(recording) if progress else recording.records())
-        analysed = spatial.transform(clean(records)) if spatial else clean(records)
-        for record, original in zip(analysed, originals, strict=True):
-            pipeline.push(record, original)
-        prefix = f"{recording.path.name}: " if len(recordings) > 1 else ""
-        pipeline.notes += [prefix + warning for warning in recording.warnings]
-    pipeline.finish(progress)
+def analyze_recordings(
+    recordings: Sequence[Recording], changes: Mapping[str, Any], choices: Choices
+) -> Pipeline:
+    recordings = runs.of_one_participant(recordings)
+    settings = settings_for(recordings, changes)
+    pipeline, ends = _run(recordings, settings, choices)
+    assert pipeline.epocher
+    outcomes = [pipeline.outcomes[start:stop] for start, stop in pairwise([0, *ends])]
+    repeated = repeats([fingerprint(own, pipeline.epocher.times) for own in outcomes])
+    if any(repeated):
+        # This is rare, and looking beforehand would mean reading every file twice.
+        recordings = runs.without_repeats(recordings, repeated, settings)
+        pipeline, _ = _run(recordings, settings_for(recordings, changes), choices)
     return pipeline
 
 
-def _matched(recording: Recording, first: Recording) -> Recording:
-    """A later run with its channels spelled as in the first, and notes on how the runs fit together."""
-
-    def respelled(acquisition: Acquisition) -> Acquisition:
-        names = dict(zip(acquisition.names, respell(acquisition.names, first.acquisition.names), strict=True))
-        return replace(
-            acquisition, names=tuple(names.values()), bads=tuple(names[name] for name in acquisition.bads)
-        )
-
-    def records() -> Iterator[Record]:
-        return (respelled(one) if isinstance(one, Acquisition) else one for one in recording.records())
-
-    acquisition, notes = respelled(recording.acquisition), list(recording.warnings)
-    ours, theirs = ([one.names[n] for n in one.picks("eeg")] for one in (acquisition, first.acquisition))
-    if absent := [name for name in theirs if name not in ours]:
-        notes.append(f"These channels of {first.path.name} are missing from this run: {listing(absent)}.")
-    if extra := [name for name in ours if name not in theirs]:
-        notes.append(f"These channels are not in {first.path.name}, so they are left out: {listing(extra)}.")
-    return replace(recording, acquisition=acquisition, source=records, warnings=notes)
+def settings_for(recordings: Sequence[Recording], changes: Mapping[str, Any]) -> Settings:
+    """The first stored settings, with the user's changes. Bad channels add up."""
+    stored = next((one.settings for one in recordings if one.settings), Settings())
+    bads = tuple(dict.fromkeys([*stored.bads, *changes.get("bads", ())]))
+    return stored.changed(**{**changes, "bads": bads or None})
 
 
-def write_epochs(pipeline: Pipeline, path: Path) -> None:
-    epocher = pipeline.epocher
-    assert epocher
-    epochs = to_epochs(
-        pipeline.outcomes, epocher.cleaner.names, epocher.times, epocher.acquisition, pipeline.settings
-    )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    epochs.save(path, verbose="error")
+def plan_for(recordings: Sequence[Recording], settings: Settings) -> Plan | None:
+    """None for a recording that was watched live: it states its own plan, or had an open end."""
+    if len(recordings) == 1 and recordings[0].format == "eegprint XDF":
+        return None
+    return plan_of([marker for recording in recordings for marker in recording.markers], settings)
+
+
+def stated_trees(trees: Mapping[str, ContextTree], conditions: Sequence[str]) -> list[Condition]:
+    """The user's trees, under the names that the data use."""
+    if "" in trees and len(trees) > 1:
+        raise InputError("Give --tree once for all conditions, or once for each with its name.")
+    if "" in trees:
+        return [Condition(name, trees[""]) for name in conditions or [""]]
+    spelling = {name.strip().casefold(): name for name in conditions}
+    for name in trees:
+        if name.strip().casefold() not in spelling:
+            advice = f"Choose from {', '.join(conditions)}" if conditions else "Give the tree without a name"
+            raise InputError(f"There is no condition '{name}' for --tree. {advice}.")
+    return [Condition(spelling[name.strip().casefold()], tree) for name, tree in trees.items()]
+
+
+def _run(recordings: Sequence[Recording], settings: Settings, choices: Choices) -> tuple[Pipeline, list[int]]:
+    """The finished pipeline, and where each recording's outcomes end."""
+    conditions = list(dict.fromkeys(name for recording in recordings for name in recording.conditions))
+    trees = {condition.name: condition for condition in stated_trees(choices.trees, conditions)}
+    pipeline, steps = _prepared(recordings, settings, choices)
+    if plan := plan_for(recordings, settings):
+        pipeline.push(plan)
+    for condition in trees.values():
+        pipeline.push(condition)
+    starts = []
+    for recording, step in zip(recordings, steps, strict=True):
+        originals, records = tee(_with_progress(recording) if choices.progress else recording.records())
+        for n, (record, original) in enumerate(zip(step(records), originals, strict=True)):
+            if not (isinstance(record, Condition) and record.name in trees):
+                pipeline.push(record, original)
+            if n == 0:
+                starts.append(len(pipeline.outcomes))  # a recording's first record settles the one before
+        prefix = f"{recording.path.name}: " if len(recordings) > 1 else ""
+        pipeline.notes += [prefix + warning for warning in recording.warnings]
+    pipeline.finish(choices.progress)
+    return pipeline, [*starts[1:], len(pipeline.outcomes)]
+
+
+def _prepared(
+    recordings: Sequence[Recording], settings: Settings, choices: Choices
+) -> tuple[Pipeline, list[Step]]:
+    """A new pipeline, and for each recording what is done to its samples first."""
+    steps: list[Step] = [iter] * len(recordings)
+    sentences: list[str] = []
+    maps = {}
+    if choices.remove_blinks:
+        from eegprint.offline.companions.blinks import fit_removal
+
+        removals = [fit_removal(one, bads=settings.bads, seed=settings.seed) for one in recordings]
+        steps = [removal.apply for removal in removals]
+        sentences += dict.fromkeys(removal.sentence for removal in removals)
+    if choices.components:
+        from eegprint.offline.preprocess.spatial import fit_components
+
+        cleaned = (step(one.records()) for one, step in zip(recordings, steps, strict=True))
+        spatial = fit_components(chain.from_iterable(cleaned), choices.components, settings)
+        steps = [_then(step, spatial.transform) for step in steps]
+        sentences += [spatial.sentence, *spatial.warnings]
+        settings, maps = spatial.settings, spatial.maps
+    pipeline = Pipeline(settings)
+    pipeline.steps, pipeline.component_maps = tuple(sentences), maps
+    return pipeline, steps
+
+
+def _then(first: Step, second: Step) -> Step:
+    return lambda records: second(first(records))
 
 
 def _with_progress(recording: Recording) -> Iterator[Record]:

@@ -1,0 +1,105 @@
+"""Whatever a script gives `analyze`, as recordings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eegprint.core.errors import InputError
+from eegprint.core.records import Acquisition, Marker, Record, Trial
+from eegprint.core.symbols import typed_symbol
+from eegprint.stream.epoching.trials import as_labels, from_arrays, from_epochs
+from eegprint.stream.events.labels import plain
+from eegprint.stream.files import Reading, Recording, open_recordings
+
+ARRAY_SFREQ = 250.0
+
+
+def continuous(source: Any) -> list[Any]:
+    """The paths, `Raw`s and opened recordings in `source`. There are none if it holds epochs."""
+
+    def is_one(item: Any) -> bool:
+        is_raw = hasattr(item, "first_samp") and hasattr(item, "annotations")
+        return is_raw or isinstance(item, str | PathLike | Recording)
+
+    items = list(source) if isinstance(source, list | tuple) else [source]
+    return items if all(map(is_one, items)) else []
+
+
+def opened(sources: Sequence[Any], reading: Reading) -> list[Recording]:
+    if not any(isinstance(source, Recording) for source in sources):
+        return open_recordings(sources, reading)
+    if (
+        not all(isinstance(source, Recording) for source in sources)
+        or replace(reading, labels={}) != Reading()
+    ):
+        raise InputError("These recordings are open already. Tell `open_recording` how to read each.")
+    return list(sources)
+
+
+def of_epochs(
+    epochs: Any,
+    *,
+    symbols: Any = None,
+    sfreq: float | None = None,
+    tmin: float | None = None,
+    selection: Any = None,
+    breaks: Any = (),
+    names: Sequence[str] | None = None,
+    conditions: Any = None,
+) -> Recording:
+    """An array of epochs or `mne.Epochs`."""
+    if hasattr(epochs, "drop_log"):
+        _check_agrees("sfreq", sfreq, epochs.info["sfreq"])
+        _check_agrees("tmin", tmin, epochs.tmin)
+        if names is not None and list(names) != epochs.ch_names:
+            raise InputError("The epochs name their channels themselves. Leave `names` out.")
+        records = list(from_epochs(epochs, symbols, breaks, selection))
+    elif not np.iterable(epochs) or isinstance(epochs, Mapping) or hasattr(epochs, "info"):
+        raise InputError(
+            f"`epochs` must be a path, a Raw, a list of them, Epochs or array, not {type(epochs).__name__}."
+        )
+    elif symbols is None:
+        raise InputError("Give `symbols`, the symbol of every stimulus in order, beside an array of epochs.")
+    else:
+        rate = ARRAY_SFREQ if sfreq is None else sfreq
+        records = list(
+            from_arrays(
+                epochs, symbols, rate, names=names, selection=selection, breaks=breaks, tmin=tmin or 0.0
+            )
+        )
+    if conditions is not None:
+        records = _in_conditions(records, as_labels(conditions))
+    acquisition = next(record for record in records if isinstance(record, Acquisition))
+    trials = [record for record in records if isinstance(record, Trial)]
+    markers = [Marker(one.time, one.label, condition=one.condition, run=one.run) for one in trials]
+    n_samples = sum(trial.data.shape[-1] for trial in trials if trial.data is not None)
+    info = getattr(epochs, "info", None)
+    return Recording(
+        Path("The epochs"), "epochs", acquisition, n_samples, markers, records.__iter__, info=info
+    )
+
+
+def symbols_by_label(events: Mapping[Any, Any]) -> dict[str, int]:
+    try:
+        return {str(label): typed_symbol(plain(str(symbol))) for label, symbol in events.items()}
+    except InputError as error:
+        raise InputError(f"{error} Give each label a symbol with --event.") from None
+
+
+def _check_agrees(name: str, given: float | None, own: float) -> None:
+    if given is not None and not np.isclose(given, own, atol=0.004):
+        raise InputError(f"The epochs' own `{name}` is {own:g}, not {given:g}. Leave it out.")
+
+
+def _in_conditions(records: list[Record], conditions: list[str]) -> list[Record]:
+    n_stimuli = sum(isinstance(record, Trial) for record in records)
+    if len(conditions) != n_stimuli:
+        raise InputError(
+            f"`conditions` needs a name for each of the {n_stimuli} stimuli, not {len(conditions)}."
+        )
+    names = iter(conditions)
+    return [replace(one, condition=next(names)) if isinstance(one, Trial) else one for one in records]
