@@ -21,15 +21,15 @@ def command(file: str | None, new: bool, participant: str, as_json: bool) -> Non
     """
     from itertools import groupby
 
-    from eegprint.core.protocol import PRESET, load_protocol
+    from eegprint.core.protocol import PRESETS, load_protocol
     from eegprint.stimulus.schedule import duration, make_plan
     from eegprint.stimulus.sounds import check_sounds
 
-    starting = PRESET.read_text(encoding="utf-8")
+    starting = PRESETS["published"].read_text(encoding="utf-8")
     if file is None:
         if new:
             raise click.UsageError("Name the file to write, as in: eegprint protocol --new study.toml")
-        emit(load_protocol(PRESET).model_dump(mode="json"), starting.rstrip(), as_json)
+        emit(load_protocol("published").model_dump(mode="json"), starting.rstrip(), as_json)
         return
     if new:
         try:
@@ -40,8 +40,6 @@ def command(file: str | None, new: bool, participant: str, as_json: bool) -> Non
     protocol = load_protocol(Path(file) if new else file)
     warnings = check_sounds(protocol)
     warnings += [f"{name}: {caveat}" for name, tree in protocol.trees.items() if (caveat := tree.caveat())]
-    if protocol.analysis.tmax > protocol.interval:
-        warnings.append("analysis.tmax is longer than the interval, so each epoch holds the next stimulus.")
     plan = make_plan(protocol, participant)
     seconds = duration(protocol, plan)
     blocks = groupby(run.condition for run in plan.runs)

@@ -1,7 +1,6 @@
 """Probabilistic context trees. Contexts are written oldest symbol first."""
 
 import math
-import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,9 +10,13 @@ import numpy as np
 
 from eegprint.core.errors import InputError
 from eegprint.core.symbols import LETTERS, MAX_SYMBOLS, number
+from eegprint.core.typed_files import typed_toml
 
 MAX_HEIGHT = 8
 MAX_PASTS = 100_000
+MAX_BYTES = 1_000_000
+RARE = 1e-10
+"""A long-run share below this is rounding: the chain leaves such a past for good."""
 BUILT_IN = ("ternary", "quaternary", "independent")
 
 
@@ -61,12 +64,23 @@ class ContextTree:
             return None
         return self.transitions[context][symbol] if symbol < self.n_symbols else 0.0
 
-    def sample(self, length: int, seed: int | Sequence[int] | np.random.Generator = 0) -> np.ndarray:
-        """A sequence of symbols from the stationary chain."""
+    def can_play(self, string: str) -> bool:
+        """Whether the chain keeps producing this string."""
+        start = self.height
+        if len(string) <= start:
+            return any(past.endswith(string) and share > RARE for past, share in self.stationary.items())
+        return self.can_play(string[:start]) and all(
+            self.probability(string[: end + 1]) for end in range(start, len(string))
+        )
+
+    def sample(
+        self, length: int, seed: int | Sequence[int] | np.random.Generator = 0, after: str = ""
+    ) -> np.ndarray:
+        """A sequence of symbols from the stationary chain, or one that goes on from the symbols `after`."""
         rng = np.random.default_rng(seed)
-        pasts = list(self.stationary)
-        past = pasts[rng.choice(len(pasts), p=list(self.stationary.values()))]
-        bounds = {past: np.cumsum(self._row(past)) for past in pasts}
+        starts = self._starts(after)
+        past = list(starts)[rng.choice(len(starts), p=list(starts.values()))]
+        bounds = {past: np.cumsum(self._row(past)) for past in self._pasts}
         symbols = np.empty(length, dtype=np.int64)
         for n, draw in enumerate(rng.random(length)):
             symbols[n] = bounds[past].searchsorted(draw * bounds[past][-1], side="right")
@@ -89,7 +103,7 @@ class ContextTree:
 
     def strings(self, depth: int) -> list[str]:
         """The strings of this length that the chain keeps producing, sorted."""
-        found = {past for past, share in self.stationary.items() if share > 1e-10}
+        found = {past for past, share in self.stationary.items() if share > RARE}
         for _ in range(depth - self.height):
             found = {new for past in found for new, _ in self._successors(past)}
         return sorted({string[-depth:] for string in found})
@@ -112,6 +126,15 @@ class ContextTree:
                         "tree does not meet the theorem's assumptions and order 1 is not predicted."
                     )
         return None
+
+    def _starts(self, heard: str) -> dict[str, float]:
+        """The chance of each past, given as much of the end of `heard` as this chain could have made."""
+        for kept in range(min(len(heard), self.height), 0, -1):
+            ending = heard[-kept:]
+            if shares := {past: p + RARE for past, p in self.stationary.items() if past.endswith(ending)}:
+                total = sum(shares.values())
+                return {past: share / total for past, share in shares.items()}
+        return self.stationary
 
     def _row(self, past: str) -> Sequence[float]:
         context = self.context_of(past)
@@ -190,10 +213,7 @@ def load_tree(name_or_path: str, epsilon: float = 0.2) -> ContextTree:
     path = Path(name_or_path)
     if name_or_path.lower() in BUILT_IN or not path.is_file():
         return built_in(name_or_path.lower(), epsilon)
-    try:
-        rows = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path.name} is not a TOML file in UTF-8: {error}.") from None
+    rows = typed_toml(path, MAX_BYTES)
     while len(rows) == 1 and isinstance(inner := next(iter(rows.values())), dict):
         rows = inner  # under a heading such as [contexts]
     return ContextTree(rows, path.stem)

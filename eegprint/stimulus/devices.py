@@ -11,10 +11,10 @@ from mne_lsl.lsl import local_clock
 
 from eegprint.core.errors import InputError
 from eegprint.stimulus.mixer import Mixer
+from eegprint.stimulus.sounds import USUAL_RATE
 from eegprint.stimulus.timebase import Timebase
 
 Direction = Literal["output", "input"]
-USUAL_RATE = 48_000
 BLOCK_SECONDS = 0.01
 SETTLE_SECONDS = 0.5
 STALL_SECONDS = 1.5

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 import numpy as np
 
@@ -54,6 +55,15 @@ class Mixer:
             self._next = next(self._cues, None)
             started, self.started = self.started, 0
         return started
+
+    def stop_at(self, counts: Iterable[int]) -> int:
+        """Plays only so many cues in all: the lowest of these counts that has not been passed."""
+        with self._lock:
+            count = min(count for count in counts if count >= self.started)
+            if self._next is not None:
+                self._cues = islice(chain([self._next], self._cues), count - self.started)
+                self._next = next(self._cues, None)
+        return count
 
     def heard(self) -> list[Marker]:
         """The markers of the sounds that have come out since the last call."""

@@ -1,20 +1,17 @@
 """Plays a plan and marks every stimulus. Give it a process of its own, and step it from one thread."""
 
 import time
-from collections.abc import Iterator
-from itertools import accumulate
 
 import numpy as np
 
 from eegprint.core import lsl
 from eegprint.core.errors import InputError
-from eegprint.core.protocol import QUIETEST_DB
-from eegprint.core.records import Marker
-from eegprint.core.symbols import number
+from eegprint.core.protocol import KEY, QUIETEST_DB, Tone
 from eegprint.stimulus.mixer import UNDERFLOW, Cue
-from eegprint.stimulus.outlet import marker_outlet
+from eegprint.stimulus.outlet import MarkerOutlet
 from eegprint.stimulus.rig import Rig
-from eegprint.stimulus.schedule import Position, lead_in_seconds, new_run_id, rest_seconds
+from eegprint.stimulus.schedule import Position, lead_in_seconds, rest_seconds
+from eegprint.stimulus.score import Score
 from eegprint.stimulus.state import Phase, Setup, State
 
 STEP_SECONDS = 0.01
@@ -28,8 +25,10 @@ class Presenter:
 
     def __init__(self, setup: Setup) -> None:
         self._setup, self._protocol, self._runs = setup, setup.protocol, setup.plan.runs
-        self._before = list(accumulate((len(run.symbols) for run in self._runs), initial=0))
-        self._run, self._stimulus = setup.first
+        self._score = Score(setup.protocol, setup.plan)
+        self._first = setup.first
+        """The next beat, or while it plays the one with which it began."""
+        self._last_run = len(self._runs) - 1
         self._phase: Phase = "ready"
         self._first_frame = 0
         self._level_db = setup.protocol.audio.level_db
@@ -40,6 +39,7 @@ class Presenter:
         self.description = lsl.Description(
             trees=setup.protocol.trees,
             interval=setup.protocol.interval,
+            intervals={name: (own.shortest, own.longest) for name, own in setup.protocol.timings.items()},
             runs=tuple((run.condition, len(run.symbols)) for run in self._runs),
             trigger_codes=setup.protocol.trigger_codes,
             output=self._rig.name,
@@ -47,7 +47,7 @@ class Presenter:
             calibration=self._rig.calibration.model_dump() if self._rig.calibration else None,
         )
         try:
-            self._outlet = marker_outlet(setup.stream_name, self.description)
+            self._outlet = MarkerOutlet(setup.stream_name, self.description)
         except InputError:
             self._rig.close()
             raise
@@ -58,7 +58,7 @@ class Presenter:
             self._fault = fault
         mixer = self._rig.mixer
         for marker in mixer.heard():
-            self._outlet.push_sample(lsl.encode(marker), marker.time)
+            self._outlet.push(marker)
             self._last_onset = marker.time
             self._underflows += marker.fault == UNDERFLOW
         heeded = not self._setup.wait_for_consumer or self._outlet.has_consumers
@@ -85,39 +85,48 @@ class Presenter:
     def repeat(self) -> None:
         """Plays the current run again from its start, or the last one if the next has not begun."""
         self._halt("paused")
-        if self._stimulus == 0:
-            self._run = max(0, self._run - 1)
-        self._stimulus = 0
+        run, played = self._first
+        self._first = Position(run if played else max(0, run - 1))
         self.start()
+
+    def end_break(self) -> None:
+        """Goes on after the usual short quiet, whether the break waits for a key or for its time."""
+        if self._phase in ("break", "resting") and not self._rig.mixer.started:
+            self._halt("paused")
+            self.start()
+
+    def end_after_run(self) -> None:
+        """Finishes at the next change of run, which during a break is at once."""
+        beats = self._rig.mixer.stop_at(self._score.beats_to_changes(self._first)) if self._going else 0
+        run, played = self._score.advanced(self._first, beats)
+        self._last_run = min(self._last_run, run)
+        if not played:
+            self._halt("finished")
 
     def play_sample(self) -> None:
         """Plays each sound once, with no marker or trigger. It is ignored during the experiment."""
-        if self._phase in ("ready", "paused", "finished") and self._reconnected():
+        if self._phase in ("ready", "paused", "break", "finished") and self._reconnected():
             sounds = [sound for sound in reversed(self._sounds().values()) if sound.any()]
-            first = self._rig.mixer.frame + self._frames(self._protocol.interval)
-            self._rig.mixer.play(
-                Cue(first + self._frames(n * self._protocol.interval), sound)
-                for n, sound in enumerate(sounds)
-            )
+            step = self._frames(self._protocol.longest_interval)
+            first = self._rig.mixer.frame + step
+            self._rig.mixer.play(Cue(first + n * step, sound) for n, sound in enumerate(sounds))
 
     def set_level(self, level_db: float) -> None:
         """It is ignored during the experiment, where it would change the stimuli."""
-        if not self._going:
+        if not self._going and self._phase != "break":
             self._level_db = min(0.0, max(QUIETEST_DB, level_db))
 
     def state(self) -> State:
         mixer = self._rig.mixer
-        played = self._stimulus + (mixer.started if self._going else 0)
-        total = self._before[self._run] + played
-        left = (self._before[-1] - total) * self._protocol.interval
-        left += (len(self._runs) - 1 - self._run) * rest_seconds(self._protocol)
+        run, played = position = self._position
+        left = 0.0 if self._phase == "finished" else self._score.seconds_left(position, self._last_run)
         left += max(0, self._first_frame - mixer.frame) / mixer.rate if self._going else 0
         late = self._rig.box.late if self._rig.box else 0
         return State(
             phase=self._phase,
-            run=self._run,
+            run=run,
             played=played,
-            total_played=total,
+            total_played=self._score.beats_before(position),
             seconds_left=left / self._setup.speed,
             last_onset=self._last_onset,
             level_db=self._level_db,
@@ -125,6 +134,9 @@ class Presenter:
             fault=self._fault,
             notes=(*self._rig.notes, *([LATE_TRIGGERS] if late else [])),
             underflows=self._underflows,
+            instructions=self._instructions,
+            ended_early=self._phase == "finished"
+            and self._score.beats_before(position) < self._setup.plan.n_stimuli,
         )
 
     def close(self) -> None:
@@ -141,11 +153,21 @@ class Presenter:
     def _going(self) -> bool:
         return self._phase in ("playing", "resting")
 
+    @property
+    def _position(self) -> Position:
+        return self._score.advanced(self._first, self._rig.mixer.started if self._going else 0)
+
+    @property
+    def _instructions(self) -> str:
+        if self._phase in ("break", "resting"):
+            return self._protocol.break_after(self._first.run).instructions
+        return self._protocol.instructions if self._phase == "ready" else ""
+
     def _frames(self, seconds: float) -> int:
         return round(seconds * self._rig.mixer.rate)
 
-    def _sounds(self) -> dict[int, np.ndarray]:
-        return {symbol: sound * 10 ** (self._level_db / 20) for symbol, sound in self._rig.sounds.items()}
+    def _sounds(self) -> dict[str | Tone, np.ndarray]:
+        return {spec: sound * 10 ** (self._level_db / 20) for spec, sound in self._rig.sounds.items()}
 
     def _reconnected(self) -> bool:
         self.step()
@@ -159,23 +181,21 @@ class Presenter:
     def _halt(self, phase: Phase) -> None:
         started = self._rig.mixer.play(())
         if self._going:
-            self._stimulus += started
+            self._first = self._score.advanced(self._first, started)
         self._phase = phase
 
     def _next_run(self) -> None:
         self._halt("finished")
-        if self._run + 1 < len(self._runs):
-            self._run, self._stimulus = self._run + 1, 0
-            self._schedule("resting", rest_seconds(self._protocol))
+        if self._first.run < self._last_run:
+            self._first = Position(self._first.run + 1)
+            if self._protocol.break_after(self._first.run).pause == KEY:
+                self._phase = "break"
+            else:
+                self._schedule("resting", rest_seconds(self._protocol, self._first.run))
 
     def _schedule(self, phase: Phase, wait: float) -> None:
+        mixer = self._rig.mixer
         sounds = self._sounds()
-        self._first_frame = self._rig.mixer.frame + self._frames(wait)
-        self._rig.mixer.play(self._cues(sounds, self._first_frame, Position(self._run, self._stimulus)))
+        self._first_frame = mixer.frame + self._frames(wait)
+        mixer.play(self._score.cues(self._first, self._last_run, sounds, mixer.rate, self._first_frame))
         self._phase = phase
-
-    def _cues(self, sounds: dict[int, np.ndarray], frame: int, first: Position) -> Iterator[Cue]:
-        run, run_id = self._runs[first.run], new_run_id(first.run)
-        for n, symbol in enumerate(run.symbols[first.stimulus :]):
-            marker = Marker(0.0, symbol, condition=run.condition, run=run_id, index=first.stimulus + n)
-            yield Cue(frame + self._frames(n * self._protocol.interval), sounds[number(symbol)], marker)

@@ -3,6 +3,7 @@
 from eegprint.core.errors import InputError
 from eegprint.core.protocol import Protocol
 from eegprint.core.records import Marker
+from eegprint.core.symbols import number
 from eegprint.stimulus import silent
 from eegprint.stimulus.calibration import Calibration, stored
 from eegprint.stimulus.devices import Speaker, find_device, rescan
@@ -18,7 +19,7 @@ class Rig:
     def __init__(self, protocol: Protocol, sound: Sound, speed: float, origin: float) -> None:
         if speed != 1 and (sound == "device" or protocol.triggers):
             raise InputError("Sound and triggers need normal speed. Leave the speed out.")
-        self._protocol, self._codes = protocol, protocol.trigger_codes
+        self._protocol = protocol
         self.notes = check_sounds(protocol)
         self.name = ""
         """The sound device, or nothing if the output is silent."""
@@ -82,9 +83,9 @@ class Rig:
 
     def _prepare(self, rate: int) -> None:
         self.sounds = load_sounds(self._protocol, rate)
-        self.mixer = Mixer(rate, self._protocol.interval, self.delay_ms / 1000)
+        self.mixer = Mixer(rate, self._protocol.longest_interval, self.delay_ms / 1000)
         self.mixer.on_onset = self._trigger
 
     def _trigger(self, marker: Marker) -> None:
-        if box := self.box:
-            box.send(self._codes[int(marker.label)], marker.time)
+        if (box := self.box) and (triggers := self._protocol.triggers):
+            box.send(triggers.code(number(marker.label)), marker.time)

@@ -2,19 +2,22 @@
 
 import hashlib
 import re
-import secrets
 import unicodedata
+from collections import Counter
 from typing import Literal, NamedTuple
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from eegprint.core.protocol import Protocol
+from eegprint.core.protocol import KEY, ConditionSpec, Protocol, Task, Timing
 from eegprint.core.records import Marker
+from eegprint.core.runs import run_number
 from eegprint.core.symbols import spelled
+from eegprint.core.tree import MAX_HEIGHT
 
 
 class Position(NamedTuple):
-    """A stimulus of a plan. Both numbers count from 0."""
+    """A beat of a plan. Both numbers count from 0."""
 
     run: int = 0
     stimulus: int = 0
@@ -24,67 +27,135 @@ class Run(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     condition: str
-    symbols: str = Field(pattern="^[0-9]+$")
+    symbols: str = Field(pattern="^[0-9a-z]+$")
     seed: int
+    intervals: tuple[float, ...] = ()
+    """Seconds from each onset to the next. Version 1 has none, and takes the protocol's."""
+    targets: tuple[int, ...] = ()
+    """The beats on which the target is played as well."""
+    joined: bool = False
+    """It goes on from the run before, with no break in rhythm or history."""
 
 
 class Plan(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
     runs: tuple[Run, ...]
 
     @property
     def n_stimuli(self) -> int:
         return sum(len(run.symbols) for run in self.runs)
 
+    def first_index(self, run: int) -> int:
+        """The index in a run's first marker. Joined runs count on, so that a marker lost between shows."""
+        index = 0
+        while self.runs[run].joined:
+            run -= 1
+            index += len(self.runs[run].symbols)
+        return index
+
     def after(self, marker: Marker) -> Position | None:
         """Where to go on if this marker of ours was the last, or None if it ended the plan."""
-        run, stimulus = run_of(marker), (marker.index or 0) + 1
+        run = run_number(marker.run)
+        stimulus = (marker.index or 0) + 1 - self.first_index(run)
         if stimulus < len(self.runs[run].symbols):
             return Position(run, stimulus)
         return Position(run + 1) if run + 1 < len(self.runs) else None
 
 
-def new_run_id(run: int) -> str:
-    """Names one unbroken stretch of a run, such as "3-9f41c2". No history spans two of them."""
-    return f"{run + 1}-{secrets.token_hex(3)}"
-
-
-def run_of(marker: Marker) -> int:
-    return int(marker.run.partition("-")[0]) - 1
-
-
 def lead_in_seconds(protocol: Protocol) -> float:
     """The quiet before any start. It is long enough to show as a break in a file that holds only triggers."""
-    return max(1.0, 2 * protocol.interval)
+    return max(1.0, 2 * protocol.longest_interval)
 
 
-def rest_seconds(protocol: Protocol) -> float:
-    return max(protocol.pause, lead_in_seconds(protocol))
+def rest_seconds(protocol: Protocol, runs: int) -> float:
+    """The quiet of a break after so many runs. The wait for a key comes on top."""
+    pause = protocol.break_after(runs).pause
+    return max(0.0 if pause == KEY else float(pause), lead_in_seconds(protocol))
+
+
+def onsets(protocol: Protocol, plan: Plan) -> list[np.ndarray]:
+    """For each run, the seconds from the session's first sound to each beat, if nobody holds it up."""
+    found, start = [], 0.0
+    for place, run in enumerate(plan.runs):
+        if place and not run.joined:
+            start += rest_seconds(protocol, place)
+        times = start + np.cumsum([0.0, *(run.intervals or [protocol.interval] * len(run.symbols))])
+        found.append(times[:-1])
+        start = times[-1]
+    return found
 
 
 def duration(protocol: Protocol, plan: Plan) -> float:
-    return plan.n_stimuli * protocol.interval + (len(plan.runs) - 1) * rest_seconds(protocol)
+    last_interval = (plan.runs[-1].intervals or [protocol.interval])[-1]
+    return round(float(onsets(protocol, plan)[-1][-1] + last_interval), 6)
 
 
 def make_plan(protocol: Protocol, participant: str = "") -> Plan:
     """The same protocol and ID give the same plan. Letter case and surrounding spaces do not count."""
     participant = unicodedata.normalize("NFKC", participant).strip().casefold()
-    order = list(protocol.conditions)
-    if protocol.counterbalance and participant:
-        orders = balanced_orders(len(order))
-        order = [order[n] for n in orders[_turn(participant) % len(orders)]]
-    trees = protocol.trees
     runs: list[Run] = []
-    for round_number in range(protocol.rounds):
-        for condition in order[::-1] if protocol.mirror and round_number % 2 else order:
-            for _ in range(protocol.runs_per_block):
-                seed = _digest(f"{protocol.seed}/{len(runs)}/{participant}")
-                length = condition.stimuli_per_run or protocol.stimuli_per_run
-                symbols = spelled(trees[condition.name].sample(length, seed))
-                runs.append(Run(condition=condition.name, symbols=symbols, seed=seed))
-    return Plan(runs=tuple(runs))
+    played: Counter[str] = Counter()
+    heard, timings = "", protocol.timings
+    for place, condition in enumerate(_conditions_in_order(protocol, participant)):
+        seed = _digest(f"{protocol.seed}/{place}/{participant}")
+        length = protocol.run_length(condition)
+        joined = protocol.version > 1 and place > 0 and protocol.break_after(place).pause == 0
+        heard = heard[-MAX_HEIGHT:] if joined else ""
+        symbols = _symbols(condition, length, seed, heard, played[condition.name])
+        heard += symbols
+        played[condition.name] += length
+        timing = timings[condition.name]
+        runs.append(
+            Run(
+                condition=condition.name,
+                symbols=symbols,
+                seed=seed,
+                intervals=_intervals(timing, length, seed) if protocol.version > 1 else (),
+                targets=_targets(protocol.task, timing, length, seed) if protocol.task else (),
+                joined=joined,
+            )
+        )
+    return Plan(version=protocol.version, runs=tuple(runs))
+
+
+def _conditions_in_order(protocol: Protocol, participant: str) -> list[ConditionSpec]:
+    conditions, blocks = protocol.conditions, protocol.blocks
+    if protocol.counterbalance and participant:
+        orders = balanced_orders(len(conditions))
+        order = orders[_turn(participant) % len(orders)]
+        stand_ins = {own.name: conditions[n] for own, n in zip(conditions, order, strict=True)}
+        blocks = [stand_ins[block.name] for block in blocks]
+    return [
+        condition
+        for round_number in range(protocol.rounds)
+        for condition in (blocks[::-1] if protocol.mirror and round_number % 2 else blocks)
+        for _ in range(protocol.runs_per_block)
+    ]
+
+
+def _symbols(condition: ConditionSpec, length: int, seed: int, heard: str, played: int) -> str:
+    if condition.symbols:
+        start = played % len(condition.symbols)
+        return condition.symbols[start : start + length]
+    assert condition.context_tree
+    return spelled(condition.context_tree.sample(length, seed, after=heard))
+
+
+def _intervals(timing: Timing, length: int, seed: int) -> tuple[float, ...]:
+    """Uniform in steps of 0.1 ms. The generator is not the symbols', so timing tells nothing about them."""
+    reach = int(round(timing.jitter * 10_000, 6))
+    steps = np.random.default_rng([seed, 1]).integers(-reach, reach, length, endpoint=True)
+    return tuple(np.round(timing.interval + steps / 10_000, 9).tolist())
+
+
+def _targets(task: Task, timing: Timing, length: int, seed: int) -> tuple[int, ...]:
+    """Uniform among the placings that keep targets apart, and away from both ends of the run."""
+    count, spacing = task.n_targets(length), task.spacing(timing.shortest)
+    slack = length - (count + 1) * spacing
+    picks = np.sort(np.random.default_rng([seed, 2]).choice(slack + count, count, replace=False))
+    return tuple((spacing + picks + np.arange(count) * (spacing - 1)).tolist())
 
 
 def balanced_orders(n: int) -> list[list[int]]:

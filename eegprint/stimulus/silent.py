@@ -5,7 +5,7 @@ from mne_lsl.lsl import local_clock
 
 from eegprint.stimulus.mixer import Mixer
 
-RATE = 10_000
+RATE = 48_000
 LEAD = 0.2
 """Seconds of wall time by which it renders ahead, so that a simulated participant hears in time."""
 

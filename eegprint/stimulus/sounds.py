@@ -1,16 +1,16 @@
-"""The sound of each symbol, as float32 frames by two channels."""
+"""The sounds of a protocol, as float32 frames by two channels."""
 
 import struct
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from scipy import signal
-from scipy.io import wavfile
 
 from eegprint.core.errors import InputError
-from eegprint.core.protocol import Protocol
+from eegprint.core.protocol import Protocol, Tone
 
+USUAL_RATE = 48_000
 MAX_WAV_BYTES = 50_000_000
 CLAP_SECONDS = 0.1
 WEAK_GAIN = 0.35
@@ -33,8 +33,25 @@ def clap(rate: int, strong: bool) -> np.ndarray:
     return _stereo(wave if strong else WEAK_GAIN * wave)
 
 
-def read_wav(path: Path, rate: int, longest: float) -> np.ndarray:
+def tone(spec: Tone, rate: int) -> np.ndarray:
+    if spec.tone >= rate / 2:
+        raise InputError(
+            f"A tone of {spec.tone:g} Hz cannot be played at the device's rate of {rate} Hz. "
+            f"Keep it under {rate / 2:g} Hz."
+        )
+    times = np.arange(round(spec.seconds * rate)) / rate
+    wave = np.sin(2 * np.pi * spec.tone * times) * 10 ** (spec.level_db / 20)
+    if spec.ramp:
+        from_edge = np.minimum(times, times[::-1])
+        wave *= np.sin(np.pi / 2 * np.minimum(1, from_edge / spec.ramp)) ** 2
+    return _stereo(wave)
+
+
+def read_wav(path: Path, rate: int) -> np.ndarray:
     """The file at the given rate. Its amplitude is kept, so sounds keep their relative loudness."""
+    from scipy import signal
+    from scipy.io import wavfile
+
     if not path.is_file():
         raise InputError(f'There is no file {path}. Give a WAV file, "strong", "weak" or "silence".')
     if path.stat().st_size > MAX_WAV_BYTES:
@@ -53,42 +70,72 @@ def read_wav(path: Path, rate: int, longest: float) -> np.ndarray:
         raise InputError(f"{path.name} is empty or goes beyond full scale. Export it again.")
     sounding = np.flatnonzero(_stereo(wave).any(axis=1))
     wave = wave[: sounding[-1] + 1 if sounding.size else 1]
-    if len(wave) / own_rate > longest:
-        raise InputError(
-            f"{path.name} lasts {len(wave) / own_rate:.3f} s, longer than the interval of {longest:g} s. "
-            "Shorten it or raise the interval."
-        )
     return _stereo(np.clip(signal.resample_poly(wave, rate, own_rate), -1, 1))
 
 
-def load_sounds(protocol: Protocol, rate: int) -> dict[int, np.ndarray]:
-    sounds = {}
-    for symbol in protocol.symbols:
-        name = protocol.sounds[symbol]
-        if name == "silence":
-            sounds[symbol] = _stereo(np.zeros(1))
-        elif name in ("strong", "weak"):
-            sounds[symbol] = clap(rate, strong=name == "strong")
-        else:
-            try:
-                sounds[symbol] = read_wav(Path(name), rate, protocol.interval)
-            except InputError as error:
-                raise InputError(f"sounds.{symbol}: {error}") from None
+def load_sounds(protocol: Protocol, rate: int) -> dict[str | Tone, np.ndarray]:
+    """Each sound once. One that cannot be played, or could run into the next, is refused by its field."""
+    sounds: dict[str | Tone, np.ndarray] = {}
+    timings = protocol.timings
+    for condition, field, spec in _uses(protocol):
+        try:
+            if spec not in sounds:
+                sounds[spec] = _load(spec, rate)
+        except InputError as error:
+            raise InputError(f"{field}: {error}") from None
+        seconds, timing = len(sounds[spec]) / rate, timings[condition]
+        if seconds > timing.interval + 1 / rate:
+            raise InputError(
+                f"{field}: It lasts {seconds:.3f} s, longer than the interval of {timing.interval:g} s. "
+                "Shorten it or raise the interval."
+            )
+        if seconds > timing.shortest + 1 / rate:
+            raise InputError(
+                f"jitter: Onsets in '{condition}' can be {timing.shortest:g} s apart, but {field} lasts "
+                f"{seconds:.3f} s, so sounds would overlap. Lower the jitter or shorten the sound."
+            )
     return sounds
 
 
-def check_sounds(protocol: Protocol) -> list[str]:
+def together(sound: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Both from the same onset, made softer only if they would pass full scale."""
+    both = np.zeros((max(len(sound), len(other)), 2), np.float32)
+    both[: len(sound)] += sound
+    both[: len(other)] += other
+    return both / max(1.0, float(np.abs(both).max()))
+
+
+def check_sounds(protocol: Protocol, rate: int = USUAL_RATE) -> list[str]:
     """Refuses sounds that cannot be played, and returns warnings about those that would mislead."""
-    rate, notes = 48_000, []
-    for symbol, sound in load_sounds(protocol, rate).items():
-        size = np.abs(sound).max(axis=1)
+    notes = []
+    for spec, sound in load_sounds(protocol, rate).items():
+        if isinstance(spec, Tone) or spec == "silence":
+            continue
+        size, name = np.abs(sound).max(axis=1), Path(spec).name
         lead_ms = 1000 * np.argmax(size >= ONSET_SHARE * size.max()) / rate
-        name = Path(protocol.sounds[symbol]).name
         if lead_ms > 5:
             notes.append(f"{name} starts with {lead_ms:.0f} ms of near silence, so it trails its marker.")
-        if name != "silence" and not size.any():
+        if not size.any():
             notes.append(f"{name} holds only silence.")
     return notes
+
+
+def _uses(protocol: Protocol) -> Iterator[tuple[str, str, str | Tone]]:
+    """Each condition's name, with each of its sounds and the field that sets it."""
+    for place, condition in enumerate(protocol.conditions):
+        for symbol, spec in protocol.sounds_of(condition.name).items():
+            table = f"conditions.{place}.sounds" if symbol in condition.sounds else "sounds"
+            yield condition.name, f"{table}.{symbol}", spec
+        if protocol.task:
+            yield condition.name, "task.target", protocol.task.target
+
+
+def _load(spec: str | Tone, rate: int) -> np.ndarray:
+    if isinstance(spec, Tone):
+        return tone(spec, rate)
+    if spec == "silence":
+        return _stereo(np.zeros(1))
+    return clap(rate, strong=spec == "strong") if spec in ("strong", "weak") else read_wav(Path(spec), rate)
 
 
 def _full_scale(samples: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from eegprint.core.protocol import Protocol
 from eegprint.stimulus.schedule import Plan, Position
 
 Sound = Literal["device", "silent", "if-possible"]
-Phase = Literal["ready", "waiting", "playing", "resting", "paused", "finished"]
+Phase = Literal["ready", "waiting", "playing", "resting", "break", "paused", "finished"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Setup:
 @dataclass(frozen=True)
 class State:
     phase: Phase
-    """It is "waiting" while it would play but nobody receives the markers."""
+    """It is "waiting" while nobody receives the markers, and "break" in a rest that only a key ends."""
     run: int
     """Counts from 0. During a rest it is the run to come."""
     played: int
@@ -43,3 +43,7 @@ class State:
     notes: tuple[str, ...]
     underflows: int
     """How many stimuli were flagged because the sound broke up."""
+    instructions: str = ""
+    """The line to show before the start and during a break."""
+    ended_early: bool = False
+    """It has finished at a change of run, because it was told to."""

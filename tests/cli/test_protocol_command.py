@@ -1,3 +1,5 @@
+import pytest
+
 from eegprint.core.protocol import load_protocol
 from tests.helpers import document, invoke, refusal
 
@@ -13,7 +15,7 @@ def test_a_new_file_is_the_preset_and_is_never_overwritten(tmp_path):
     assert "exists already" in refusal("protocol", "--new", path)
     checked = document("protocol", path)
     assert (len(checked["runs"]), checked["stimuli"]) == (9, 9 * 133)
-    assert checked["seconds"] == 9 * 133 * 0.45 + 8 * 15
+    assert checked["seconds"] == pytest.approx(9 * 133 * 0.45 + 8 * 15)
 
 
 def test_a_missing_sound_is_found_before_the_day(tmp_path):

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from eegprint.core.errors import InputError
-from eegprint.core.protocol import PRESET, Protocol, load_protocol
+from eegprint.core.protocol import PRESETS, Protocol, load_protocol
 from eegprint.core.tree import built_in
 
 ONE = '\n[[conditions]]\nname = "a"\ntree = "ternary"\n'
@@ -27,7 +27,7 @@ def test_the_preset_is_the_published_experiment_and_survives_storage():
 
 
 def test_every_commented_example_is_valid(load):
-    protocol = load(re.sub(r'(?m)^# (\[|["\w]+ = )', r"\1", PRESET.read_text(encoding="utf-8")))
+    protocol = load(re.sub(r'(?m)^# (\[|["\w]+ = )', r"\1", PRESETS["published"].read_text(encoding="utf-8")))
     assert protocol.trees["march"].contexts == ("0", "1", "2")
     assert protocol.trigger_codes == {0: 10, 1: 11, 2: 12}
     assert protocol.settings.reference == ("M1", "M2")
@@ -36,8 +36,9 @@ def test_every_commented_example_is_valid(load):
 def test_as_windows_saves_it(load):
     typed = "version = 1" + ONE.replace("ternary", " Ternary")
     assert load(typed.replace("\n", "\r\n"), "utf-8-sig") == load("version = 1" + ONE)
+    assert load(typed, "utf-16") == load(typed)
     with pytest.raises(InputError, match="UTF-8"):
-        load(typed, "utf-16")
+        load(typed + "# µV", "cp1252")
 
 
 def test_sounds_are_found_beside_the_file_and_further_symbols_get_labels(load, tmp_path):
@@ -50,14 +51,15 @@ def test_sounds_are_found_beside_the_file_and_further_symbols_get_labels(load, t
     ("text", "message"),
     [
         (ONE, "version"),
-        ("version = 2" + ONE, "version"),
+        ("version = 3" + ONE, "version"),
         ("version = 1", "conditions"),
         ("version = 1\ninterval = 450" + ONE, "interval"),
         ("version = 1\ninterval = nan" + ONE, "interval"),
         ("version = 1\ninterval = true" + ONE, "interval"),
         ("version = 1\ninterval = 0,45" + ONE, "line 2.*decimals with a point"),
         ("version = 1\nintervall = 0.45" + ONE, "intervall.*Did you mean interval"),
-        ("version = 1" + ONE + "interval = 0.5", "interval.*above"),
+        ("version = 1" + ONE + "interval = 0.5", "interval.*version = 2"),
+        ("version = 1" + ONE + "pause = 5", "pause.*above"),
         ("version = 1\nrounds = 999\nruns_per_block = 999" + ONE, "at most 1,000 runs"),
         ("version = 1" + ONE + ONE, "name of its own"),
         ("version = 1" + ONE + "epsilon = 20", "conditions.0.epsilon"),

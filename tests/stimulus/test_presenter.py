@@ -12,9 +12,10 @@ from mne_lsl.lsl import local_clock
 from eegprint.core import lsl
 from eegprint.core.errors import InputError
 from eegprint.core.protocol import load_protocol
+from eegprint.core.runs import run_number
 from eegprint.stimulus import devices
 from eegprint.stimulus.presenter import Presenter
-from eegprint.stimulus.schedule import Position, make_plan, run_of
+from eegprint.stimulus.schedule import Position, make_plan
 from eegprint.stimulus.state import Setup
 from tests.listener import Listener
 
@@ -92,7 +93,7 @@ def test_continue_pause_and_repeat():
     assert [marker.index for marker in repeated] == list(range(presenter.state().played))
     for marker in first + resumed + repeated:
         assert marker.label == PLAN.runs[2].symbols[marker.index]
-        assert run_of(marker) == 2
+        assert run_number(marker.run) == 2
 
 
 def test_the_sound_waits_while_its_recorder_is_away():

@@ -5,7 +5,8 @@ import pytest
 
 from eegprint.core.protocol import load_protocol
 from eegprint.core.records import Marker
-from eegprint.stimulus.schedule import Plan, balanced_orders, make_plan, new_run_id
+from eegprint.core.runs import run_label
+from eegprint.stimulus.schedule import Plan, balanced_orders, make_plan
 
 PUBLISHED = load_protocol("published")
 
@@ -47,4 +48,4 @@ def test_orders_are_balanced_for_place_and_neighbour(n):
 
 @pytest.mark.parametrize(("run", "index", "expected"), [(2, 0, (2, 1)), (2, 132, (3, 0)), (17, 132, None)])
 def test_where_to_continue(run, index, expected):
-    assert make_plan(PUBLISHED).after(Marker(0, "1", run=new_run_id(run), index=index)) == expected
+    assert make_plan(PUBLISHED).after(Marker(0, "1", run=run_label(run, "9f41c2"), index=index)) == expected

@@ -31,24 +31,24 @@ def test_claps_start_at_their_peak_and_differ_in_strength(rate):
 )
 def test_any_encoding_gives_the_same_sound_with_no_shift(tmp_path, rate, convert):
     wavfile.write(tmp_path / "a.wav", rate, convert(tone(rate)))
-    sound = read_wav(tmp_path / "a.wav", 48_000, 0.45)
+    sound = read_wav(tmp_path / "a.wav", 48_000)
     assert np.abs(sound[50:4700] - tone(48_000)[50:4700, None]).max() < 0.015
 
 
 def test_unusable_files(tmp_path):
     path = tmp_path / "a.wav"
     with pytest.raises(InputError, match="no file"):
-        read_wav(path, 48_000, 0.45)
-    for wave, message in [(tone(8000, 1), "longer than"), ([np.nan], "full scale"), ([], "empty")]:
+        read_wav(path, 48_000)
+    for wave, message in [([np.nan], "full scale"), ([], "empty")]:
         wavfile.write(path, 8000, np.float32(wave))
         with pytest.raises(InputError, match=message):
-            read_wav(path, 48_000, 0.45)
+            read_wav(path, 48_000)
     wavfile.write(path, 8000, np.float32(tone(8000)))
     whole = path.read_bytes()
     for content in [b"ID3 an MP3 file", *(whole[:cut] for cut in range(100))]:
         path.write_bytes(content)
         with pytest.raises(InputError, match=r"a\.wav"):
-            read_wav(path, 48_000, 0.45)
+            read_wav(path, 48_000)
 
 
 def test_a_late_start_is_reported_and_a_silent_tail_is_not(tmp_path):

@@ -1,0 +1,196 @@
+"""The tables of a protocol file, each checked by itself."""
+
+import re
+from functools import lru_cache
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+
+from eegprint.core.protocol.fields import (
+    MAX_STIMULI,
+    Count,
+    Interval,
+    Jitter,
+    Line,
+    Name,
+    Names,
+    PrintableName,
+    Section,
+    by_symbol,
+    folded,
+    listed,
+)
+from eegprint.core.symbols import number
+from eegprint.core.task import RESPONSE_WINDOW
+from eegprint.core.tree import ContextTree, built_in
+from eegprint.core.trigger_codes import default_code
+
+QUIETEST_DB = -60.0
+DEFAULT_SOUNDS: dict[int, Any] = {0: "silence", 1: "weak", 2: "strong"}
+LONGEST_PAUSE = 3600
+KEY: Literal["key"] = "key"
+"""The pause that lasts until a key is pressed."""
+
+
+class Tone(Section):
+    """A sine that rises and falls along half a cosine. `seconds` includes both ramps."""
+
+    tone: float = Field(ge=20, le=192_000)
+    seconds: float = Field(default=0.07, ge=0.002, le=10)
+    ramp: float = Field(default=0.005, ge=0)
+    level_db: float = Field(default=0.0, ge=QUIETEST_DB, le=0)
+
+    @model_validator(mode="after")
+    def _ramps_fit(self) -> Self:
+        if 2 * self.ramp > self.seconds:
+            raise ValueError(f"ramp: Two ramps of {self.ramp:g} s do not fit into {self.seconds:g} s")
+        return self
+
+
+def _sound(value: Any) -> Any:
+    if isinstance(value, dict):
+        return Tone.of(**value)
+    if not isinstance(value, str | Tone):
+        raise ValueError("Give a WAV file in quotes, or a tone such as { tone = 500, seconds = 0.07 }")
+    return folded(value) if folded(value) in DEFAULT_SOUNDS.values() else value
+
+
+def _pause(value: Any) -> Any:
+    if folded(value) == KEY:
+        return KEY
+    try:
+        if 0 <= float(value) <= LONGEST_PAUSE:
+            return float(value)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise ValueError(f'Give 0 to {LONGEST_PAUSE} seconds, or "key"')
+
+
+SoundSpec = Annotated[str | Tone, BeforeValidator(_sound)]
+Sounds = Annotated[dict[int, SoundSpec], BeforeValidator(by_symbol)]
+Pause = Annotated[float | Literal["key"], BeforeValidator(_pause)]
+Code = Annotated[int, Field(ge=1, le=255)]
+BoxKind = Annotated[Literal["biosemi", "triggerbox", "triggerbox-plus"], BeforeValidator(folded)]
+
+
+@lru_cache(maxsize=64)
+def _own_tree(rows: tuple[tuple[str, tuple[float, ...]], ...], name: str) -> ContextTree:
+    """Checking a large tree is slow, and every run asks for its condition's."""
+    return ContextTree(dict(rows), name)
+
+
+class ConditionSpec(Section):
+    """Where a value is None or missing, the protocol's holds."""
+
+    name: PrintableName
+    tree: Annotated[str, BeforeValidator(folded)] | None = None
+    epsilon: float | None = Field(default=None, ge=0, le=1)
+    contexts: dict[str, tuple[float, ...]] | None = None
+    sequence: str | None = None
+    """The file that `symbols` was read from."""
+    symbols: Annotated[str, StringConstraints(pattern="^[0-9a-z]+$", max_length=MAX_STIMULI)] | None = None
+    """Played instead of a draw from the tree."""
+    stimuli_per_run: Count | None = None
+    interval: Interval | None = None
+    jitter: Jitter | None = None
+    sounds: Sounds = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _one_tree(self) -> Self:
+        if self.tree is not None and self.contexts is not None:
+            raise ValueError("Give either tree, the name of a built-in one, or a table of contexts")
+        if self.epsilon is not None and self.tree in (None, "independent"):
+            raise ValueError("Only the ternary and quaternary trees have an epsilon. Leave it out")
+        if self.context_tree is None and self.symbols is None:
+            raise ValueError(
+                "Give tree (the name of a built-in one), a table of contexts, or a sequence file"
+            )
+        return self
+
+    @property
+    def context_tree(self) -> ContextTree | None:
+        if self.tree is None:
+            return None if self.contexts is None else _own_tree(tuple(self.contexts.items()), self.name)
+        return built_in(self.tree) if self.epsilon is None else built_in(self.tree, self.epsilon)
+
+    @property
+    def alphabet(self) -> list[int]:
+        if self.context_tree:
+            return list(range(self.context_tree.n_symbols))
+        return sorted(map(number, set(self.symbols or "")))
+
+
+class Break(Section):
+    after_runs: Annotated[tuple[Count, ...], BeforeValidator(listed), Field(min_length=1)]
+    pause: Pause = KEY
+    instructions: Line = ""
+
+
+class Audio(Section):
+    device: Name | None = None
+    level_db: float = Field(default=-12.0, ge=QUIETEST_DB, le=0)
+    latency: float = Field(default=0.2, ge=0.02, le=0.5)
+    delay_ms: float | None = Field(default=None, ge=-50, le=500)
+    """None means the delay that calibration stored for the device."""
+
+
+class Triggers(Section):
+    port: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    box: BoxKind = "triggerbox"
+    """The default resets the lines after each code, which does no harm to a box that resets itself."""
+    codes: Annotated[dict[int, Code], BeforeValidator(by_symbol)] = Field(default_factory=dict)
+
+    def code(self, symbol: int) -> int:
+        return self.codes.get(symbol, default_code(symbol))
+
+
+def _as_text(values: Any) -> list[Any]:
+    return [str(value) if type(value) is int else value for value in listed(values)]
+
+
+class Task(Section):
+    target: SoundSpec = Tone(tone=2000)
+    rate: float = Field(default=0.02, gt=0, le=0.2)
+    """The share of beats on which the target is played on top of the symbol's sound."""
+    window: tuple[float, float] = RESPONSE_WINDOW
+    responses: PrintableName = "keyboard"
+    key: Annotated[PrintableName, BeforeValidator(folded)] = "space"
+    labels: Annotated[Names, BeforeValidator(_as_text)] = ()
+    """The values of the stream that are presses. Empty means all but 0 and empty text."""
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if not 0 <= self.window[0] < self.window[1] <= 10:
+            raise ValueError("window: Give its start and end, within 0 to 10 seconds, such as [0.15, 1.5]")
+        if self.labels and self.stream is None:
+            raise ValueError("labels: They belong to an LSL stream. Give its name as responses")
+        return self
+
+    @property
+    def stream(self) -> str | None:
+        return None if folded(self.responses) == "keyboard" else self.responses
+
+    def n_targets(self, beats: int) -> int:
+        return max(1, round(self.rate * beats))
+
+    def spacing(self, shortest_interval: float) -> int:
+        """The fewest beats from a target to the next, or to a run's end, so that no windows overlap."""
+        return int(self.window[1] / shortest_interval) + 1
+
+
+def _finding(value: Any) -> Any:
+    return re.sub("[−–]", "-", "".join(value.lower().split())) if isinstance(value, str) else value
+
+
+class Stop(Section):
+    """Ends the session at the next change of run, once the finding is established or ruled out."""
+
+    finding: Annotated[Name, BeforeValidator(_finding)]
+    condition: Name | None = None
+    smallest_uv: float | None = Field(default=None, gt=0, le=100)
+    """The smallest effect of interest, in µV, or for prediction in µV a bit."""
+    min_stimuli: int = Field(default=0, ge=0, le=MAX_STIMULI)
+
+    @property
+    def is_contrast(self) -> bool:
+        return self.finding not in ("prediction", "response", "history")
