@@ -39,7 +39,8 @@ def _scan() -> list[tuple[Stream, Any]]:
     for info in map(_BaseStreamInfo, handles[: max(count, 0)]):
         with contextlib.suppress(ValueError):
             found.append((Stream.from_xml(info.as_xml), info))
-    return sorted(found, key=lambda pair: pair[0].name)
+    streams = [stream for stream, _ in found]
+    return sorted((pair for pair in found if not pair[0].is_twin_in(streams)), key=lambda pair: pair[0].name)
 
 
 @dataclass
