@@ -44,6 +44,8 @@ class Acquisition:
     """The trials were written by `--epochs-out`, so their filter is known."""
     lowpass: float = 0.0
     """Hz, like `highpass`. 0 means that none is known."""
+    interval: float | None = None
+    """For `Trial`s whose times are their true onsets: the shortest seconds from one to the next."""
 
     def picks(self, kind: ChannelKind) -> list[int]:
         return [n for n, own in enumerate(self.kinds) if own == kind]
@@ -89,6 +91,8 @@ class Condition:
 
     name: str
     tree: ContextTree
+    sounds: str = ""
+    """Equal for two conditions only if their sounds are. Empty where they are unknown."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +104,14 @@ class Plan:
     """Empty where only the total is known."""
     intervals: Mapping[str, float] = field(default_factory=dict)
     """By condition, the shortest time in seconds from a stimulus to the next. It sets the beat's length."""
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """A stopping rule ended the session here."""
+
+    reason: str
+    """The finding that was established, or "bound"."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,10 +127,14 @@ class Trial:
     """The symbols up to and including this one, where the file stores them."""
     reason: str = "removed earlier"
     beat: np.ndarray | None = None
-    """As in `Epoch`, where the file stores it."""
+    """This and the fields below are as in `Epoch`, where the file stores them."""
+    beat_start: float = 0.0
+    level: np.ndarray | None = None
+    baseline: np.ndarray | None = None
+    values: Values = ()
 
 
-Record = Acquisition | Chunk | Marker | Gap | Condition | Plan | Trial
+Record = Acquisition | Chunk | Marker | Gap | Condition | Plan | Stopped | Trial
 
 
 @dataclass(frozen=True)
@@ -150,10 +166,14 @@ class Epoch:
     """For each channel, whether it can be used in this epoch."""
     beat_start: float = 0.0
     """Seconds from the stimulus to the beat's first sample. Only epochs cut elsewhere start later than 0."""
+    baseline: np.ndarray | None = None
+    """For each channel, the level that was taken from `data`, where known. It is filled in with it."""
+    level: np.ndarray | None = None
+    """For each channel, the mean of the unfiltered samples that was taken from `beat`, where it is known."""
 
     @property
     def ready(self) -> bool:
-        """Whether `data` is filled in. Epochs become ready in order, and all are at the end of a recording."""
+        """Whether `data` is filled in. Epochs become ready in order, and all by the recording's end."""
         return not math.isnan(self.data[0, 0])
 
     def beat_times(self, sfreq: float) -> np.ndarray:

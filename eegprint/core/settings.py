@@ -3,13 +3,16 @@
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from eegprint.core.contrast_names import checked_contrasts
 from eegprint.core.errors import InputError, explain
 from eegprint.core.symbols import MAX_SYMBOLS
+from eegprint.core.task import RESPONSE_WINDOW
 
 ALPHA = 0.05
-MAX_STRINGS = 128
+MAX_STRINGS = 144
+"""Every pair of 12 syllables, or every three of 5 sounds."""
 PUBLISHED_TMAX = 0.4
 LONGEST_BEAT = 0.8
 """Seconds. Evoked responses are over by then, and a longer beat would only gather noise and artefacts."""
@@ -28,7 +31,7 @@ class Settings(BaseModel):
     """The channels to analyse. Empty means every EEG channel."""
     regions: dict[str, tuple[str, ...]] = {}
     """Means of channels, which are analysed beside them."""
-    contrasts: tuple[str, ...] = ()
+    contrasts: Annotated[tuple[str, ...], AfterValidator(checked_contrasts)] = ()
     """Named differences. "21-11" is the stimuli whose history ends in 21, less those that end in 11."""
     bads: tuple[str, ...] = ()
     reference: Literal["auto", "average", "none"] | tuple[str, ...] = "auto"
@@ -39,6 +42,8 @@ class Settings(BaseModel):
     """None means the room that the interval leaves, or 0.4 s for the published methods."""
     reject_uv: float = Field(default=150.0, gt=0)
     """The largest peak-to-peak amplitude of a usable epoch, in microvolts."""
+    response_window: tuple[float, float] = RESPONSE_WINDOW
+    """The seconds after a target in which a response is a hit."""
 
     method: Method = "adaptive"
     depth: int = Field(default=3, ge=1, le=6)
@@ -65,12 +70,18 @@ class Settings(BaseModel):
         return self.tmax or (LONGEST_BEAT if self.method == "adaptive" else PUBLISHED_TMAX)
 
     def changed(self, **changes: Any) -> "Settings":
-        """A validated copy. Changes that are None are left out, as options that were not given."""
+        """A validated copy. Changes that are None are left out, as options that were not given.
+
+        Bad channels are added to those that are named already.
+        """
         given = {name: value for name, value in changes.items() if value is not None}
-        return Settings.restored(self.model_dump() | given, {*self.model_fields_set, *given})
+        changed = Settings.restored(self.model_dump() | given, {*self.model_fields_set, *given})
+        if "bads" in given:
+            return changed.model_copy(update={"bads": tuple(dict.fromkeys(self.bads + changed.bads))})
+        return changed
 
     def shallower(self) -> "Settings":
-        """With strings one shorter, for stimuli that form over `MAX_STRINGS`. A given depth is not changed."""
+        """With strings one shorter, for stimuli that form over `MAX_STRINGS`. A given depth stays."""
         if "depth" in self.model_fields_set:
             raise InputError(
                 f"The stimuli form over {MAX_STRINGS} different strings of length {self.depth}, too many to "

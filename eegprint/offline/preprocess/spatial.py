@@ -113,7 +113,8 @@ def fit_components(records: Iterable[Record], n_components: int, settings: Setti
     if not 1 <= n_components <= rank:
         raise InputError(f"The {len(eeg.electrodes)} usable EEG channels allow 1 to {rank} components.")
     names = tuple(f"PC{n + 1}" for n in range(n_components))
-    return SpatialComponents(names, eeg, principal, settings.changed(channels=(), bads=(), reference="auto"))
+    applied = settings.model_copy(update={"channels": (), "bads": (), "reference": "auto"})
+    return SpatialComponents(names, eeg, principal, applied)
 
 
 def clean_eeg(records: Iterable[Record], settings: Settings) -> CleanEeg:

@@ -21,14 +21,13 @@ from eegprint.core.records import (
 )
 from eegprint.core.settings import Settings
 from eegprint.core.symbols import number
+from eegprint.stream.epoching.breaks import BREAK_SECONDS
 from eegprint.stream.epoching.cleaning import Cleaner
 from eegprint.stream.epoching.cutter import Cut, Cutter
 from eegprint.stream.epoching.filters import BeatFilter, EpochFilter, epoch_times, trial_beats
 from eegprint.stream.events.history import History
 from eegprint.stream.events.labels import is_pause, symbol_of
 
-BREAK_SECONDS = 0.5
-"""A larger step between stamps is a gap or a reset clock. Smaller losses are found epoch by epoch."""
 PACE_STIMULI, PACE_SECONDS = 8, 12.0
 """The first epoch waits for so many stimuli or so long, to learn the interval between them."""
 SAME_ONSET = 0.002

@@ -1,14 +1,16 @@
 """When each sample of a file was taken, where samples do not join, and the sample of each marker."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
 
-from eegprint.core.records import Marker
-from eegprint.stream.epoching.buffer import Stretch
-from eegprint.stream.epoching.epocher import BREAK_SECONDS
+from eegprint.core.records import Chunk, Gap, Marker
+from eegprint.stream.epoching.breaks import sample_at
+from eegprint.stream.epoching.clock import Clock
+
+BLOCK = 2**14
 
 
 @dataclass(eq=False)
@@ -19,22 +21,39 @@ class Timeline:
     """None if the samples are evenly spaced from time 0."""
     gaps: dict[int, str] = field(default_factory=dict)
     """By the first sample after each."""
+    notes: list[str] = field(default_factory=list)
+    """What was mended in the stamps."""
 
     @classmethod
-    def from_stamps(cls, stamps: np.ndarray, sfreq: float, known: Mapping[int, str] = {}) -> "Timeline":
-        """Finds the gaps, by the rules that the epocher applies to a live stream."""
-        timeline = cls(sfreq, len(stamps), stamps)
-        steps = np.diff(stamps)
-        for n in np.flatnonzero(np.abs(steps) > max(BREAK_SECONDS, 1.5 / sfreq)).tolist():
-            timeline.add_gap(n + 1, _lost(steps[n] - 1 / sfreq) if steps[n] > 0 else "the clock was reset")
+    def from_stamps(
+        cls,
+        stamps: np.ndarray,
+        sfreq: float,
+        known: Mapping[int, str] = {},
+        onsets: Iterable[float] = (),
+        read: Callable[[int, int], np.ndarray] | None = None,
+    ) -> "Timeline":
+        """Mends the stamps and finds the gaps, as for a live stream.
+
+        The `onsets` of markers, and the samples that `read` gives, help to tell what a step in them means.
+        """
+        timeline = cls(sfreq, len(stamps), np.array(stamps, float))
         for sample, reason in known.items():
             timeline.add_gap(sample, reason)
-        for start, stop in timeline.stretches():
-            own = steps[start : stop - 1]
-            usual = np.quantile(own, 0.99) if own.size else 0.0
-            for n in (start + np.flatnonzero(own > 1.5 * max(usual, 1 / sfreq))).tolist():
-                if timeline._around(n, start, stop).loses_samples(n, n + 2):
-                    timeline.add_gap(n + 1, _lost(steps[n] - 1 / sfreq))
+        clock, count = Clock(sfreq, onsets), 0
+        for first, end in timeline.stretches():
+            for start in range(first, end, BLOCK):
+                stop = min(start + BLOCK, end)
+                samples = read(start, stop) if read else np.empty((0, stop - start))
+                records = clock.push(Chunk(samples, stamps[start:stop]))
+                for record in records + (clock.finish() if stop == end else []):
+                    if isinstance(record, Gap):
+                        timeline.add_gap(count, record.reason)
+                    else:
+                        timeline.times(count, count + len(record.stamps))[:] = record.stamps
+                        count += len(record.stamps)
+        timeline.gaps = dict(sorted(timeline.gaps.items()))
+        timeline.notes = clock.notes()
         return timeline
 
     def add_gap(self, sample: int, reason: str) -> None:
@@ -76,18 +95,7 @@ class Timeline:
         holds = (self.stamps[bounds[:, 0]] - half <= time) & (time <= self.stamps[bounds[:, 1] - 1] + half)
         samples = []
         for start, stop in bounds[holds].tolist():
-            near = start + int(self.stamps[start:stop].searchsorted(time))
-            samples.append(min(max(self._around(near, start, stop).index_at(time), start), stop - 1))
+            sample = start + sample_at(self.stamps[start:stop], time, self.sfreq)
+            samples.append(min(max(sample, start), stop - 1))
         # After a clock is reset, times come round again, and only the markers' order tells them apart.
         return next((sample for sample in samples if sample >= latest), samples[-1] if samples else None)
-
-    def _around(self, sample: int, start: int, stop: int) -> Stretch:
-        reach = int(2 * self.sfreq) + 2
-        start, stop = max(start, sample - reach), min(stop, sample + reach)
-        stretch = Stretch(0, self.sfreq, start)
-        stretch.append(np.empty((0, stop - start)), self.times(start, stop))
-        return stretch
-
-
-def _lost(seconds: float) -> str:
-    return f"{seconds:.3g} s without samples" if seconds < 100 else f"{seconds:.0f} s without samples"
