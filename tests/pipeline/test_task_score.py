@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from eegprint.core.records import RESPONSE, TARGET, Marker
+from eegprint.pipeline.task import score_task
+
+WINDOW = (0.15, 1.5)
+
+
+def session(presses, targets=(10, 20, 30, 39)):
+    sounds = [
+        Marker(float(time), "1", condition="ab"[time >= 25], fault=TARGET if time in targets else "")
+        for time in range(5, 40)
+    ]
+    return [*sounds, *(Marker(time, RESPONSE) for time in presses)]
+
+
+def test_hits_misses_and_false_alarms():
+    before, hit, bounce, too_quick, stray, late_hit, in_a_break = 2, 10.4, 10.45, 20.1, 27, 31.4, 45
+    score = score_task(session([in_a_break, before, hit, bounce, too_quick, stray, late_hit]), WINDOW)
+    assert score.response_times == pytest.approx([0.4, 1.4])
+    assert str(score) == "Hits: 2 of 4, median 900 ms. False alarms: 2."
+    assert score.to_dict()["conditions"] == {
+        "a": {"targets": 2, "hits": 1, "misses": 1, "false_alarms": 1, "median_ms": 400},
+        "b": {"targets": 2, "hits": 1, "misses": 1, "false_alarms": 1, "median_ms": 1400},
+    }
+
+
+def test_an_open_window_is_no_miss_and_no_target_is_no_task():
+    assert [score_task(session([]), WINDOW, now).misses for now in (40, 41)] == [3, 4]
+    assert score_task(session([7], targets=()), WINDOW) is None
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_against_the_obvious_rule_where_windows_overlap(seed):
+    rng = np.random.default_rng(seed)
+    targets, presses = sorted(rng.choice(range(5, 40), 15, replace=False)), sorted(rng.uniform(5, 40, 20))
+    score = score_task(session(presses, targets), WINDOW)
+    free, times = list(presses), []
+    for target in targets:
+        if fitting := [press for press in free if 0.15 <= press - target <= 1.5]:
+            free.remove(fitting[0])
+            times.append(fitting[0] - target)
+    assert score.response_times == pytest.approx(times)
+    assert len(score.false_alarms) == sum(
+        not any(0.15 <= press - target <= 1.5 for target in targets) for press in presses
+    )
