@@ -6,18 +6,19 @@ import threading
 import pytest
 from mne_lsl.lsl import local_clock
 
-pty = pytest.importorskip("pty")
-
 
 class Box:
     """A pseudo-terminal behind a fixed name, as a USB box has."""
 
     def __init__(self, port):
+        self._pty = pytest.importorskip(
+            "pty", reason="this system has no pseudo-terminals", exc_type=ImportError
+        )
         self.port, self.received = port, []
         self.plug()
 
     def plug(self):
-        master, self._slave = pty.openpty()
+        master, self._slave = self._pty.openpty()
         self.port.symlink_to(os.ttyname(self._slave))
         self._plugged = True
         self._thread = threading.Thread(target=self._read, args=[master], daemon=True)

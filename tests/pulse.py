@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -67,7 +68,9 @@ def sound_server():
     if not shutil.which("pulseaudio"):
         import pytest
 
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PulseAudio is not installed")
+        (pytest.fail if os.environ.get("CI") and sys.platform == "linux" else pytest.skip)(
+            "PulseAudio is not installed"
+        )
     # Not pytest's tmp_path, which can be too long for a socket's name.
     with tempfile.TemporaryDirectory() as folder:
         own = {"PULSE_SERVER": f"unix:{folder}/socket", "XDG_RUNTIME_DIR": folder, "EEGPRINT_CONFIG": folder}

@@ -74,6 +74,7 @@ def calibrate(
     sound = clap(output.rate, strong=True) * 10 ** (audio.level_db / 20)
     markers: list[Marker] = []
     with closing(Microphone(source)) as microphone, closing(Speaker(output, audio.latency, mixer)) as speaker:
+        microphone.check_times()
         first, step = mixer.frame + output.rate, round(INTERVAL * output.rate)
         mixer.play(Cue(first + n * step, sound, Marker(0.0, "click")) for n in range(clicks))
         while not mixer.idle:

@@ -18,6 +18,8 @@ Direction = Literal["output", "input"]
 BLOCK_SECONDS = 0.01
 SETTLE_SECONDS = 0.5
 STALL_SECONDS = 1.5
+LONGEST_LATENCY = 1.5
+"""Seconds. A driver that reports more has left its time unset."""
 CLOSING = "closing a sound stream"
 
 
@@ -86,7 +88,7 @@ class Speaker:
         self._last_timed_call = 0.0
         self._dry_at = np.inf
         self._closed = False
-        self._stream = _open(device, "output", latency, self._fill)
+        self._stream = _open(device, "output", latency, self._fill, BLOCK_SECONDS)
         mixer.queued = round(self._stream.latency * device.rate)
         self._latency = self._stream.latency
         _start(self._stream, device)
@@ -118,7 +120,7 @@ class Speaker:
             return
         # The two times share an arbitrary origin, so only their difference means anything.
         ahead = times.outputBufferDacTime - times.currentTime
-        timed = 0 < ahead < 1.5
+        timed = 0 < ahead < LONGEST_LATENCY
         if timed:
             self._last_timed_call = now
         heard_at = now + (ahead if timed else self._latency)
@@ -131,21 +133,32 @@ class Microphone:
     """Keeps what an input hears, and when."""
 
     def __init__(self, device: Device) -> None:
-        self._rate = device.rate
+        self._name, self._rate = device.name, device.rate
         self._timebase = Timebase(device.rate)
         self._blocks: list[np.ndarray] = []
         self._starts: list[float] = []
-        self._frame = 0
-        self._stream = _open(device, "input", 0.2, self._keep)
+        self._frame = self._untimed = 0
+        self._overflowed = False
+        # PortAudio shifts the times of blocks that it cuts up, which would spoil the mending of WASAPI's.
+        block_seconds = 0 if "WASAPI" in device.name else BLOCK_SECONDS
+        self._stream = _open(device, "input", 0.2, self._keep, block_seconds)
         _start(self._stream, device)
 
     def close(self) -> None:
         _close(self._stream)
 
+    def check_times(self) -> None:
+        if self._untimed > len(self._blocks) / 2:
+            raise InputError(
+                f"'{self._name}' does not report when it heard a sound, so the delay cannot be measured. "
+                'Choose another --input; on Windows, its WASAPI entry, as in --input "Microphone WASAPI".'
+            )
+
     def recording(self) -> tuple[np.ndarray, np.ndarray]:
         """The samples of the louder channel, and the time of each."""
         if not self._blocks:
             raise InputError("The sound input gave no samples. Choose another with --input.")
+        self.check_times()
         samples = np.concatenate(self._blocks)
         times = [
             start + np.arange(len(b)) / self._rate
@@ -155,14 +168,20 @@ class Microphone:
 
     def _keep(self, block: np.ndarray, frames: int, times: Any, status: Any) -> None:
         now = local_clock()
-        age = times.currentTime - times.inputBufferAdcTime
-        self._timebase.update(self._frame, now - (age if 0 <= age < 1.5 else 0), status.input_overflow)
+        # In PortAudio 19.7, WASAPI adds the block's age where it should subtract it, and MME gives no time.
+        age = abs(times.currentTime - times.inputBufferAdcTime)
+        if times.inputBufferAdcTime and 0 < age < LONGEST_LATENCY:
+            self._timebase.update(self._frame, now - age, status.input_overflow or self._overflowed)
+            self._overflowed = False
+        else:
+            self._untimed += 1
+            self._overflowed |= bool(status.input_overflow)
         self._blocks.append(block.copy())
         self._starts.append(self._timebase.time_of(self._frame))
         self._frame += frames
 
 
-def _open(device: Device, direction: Direction, latency: float, callback: Any) -> Any:
+def _open(device: Device, direction: Direction, latency: float, callback: Any, block_seconds: float) -> Any:
     sd = portaudio()
     try:
         return (sd.OutputStream if direction == "output" else sd.InputStream)(
@@ -170,7 +189,7 @@ def _open(device: Device, direction: Direction, latency: float, callback: Any) -
             samplerate=device.rate,
             channels=device.channels,
             dtype="float32",
-            blocksize=round(BLOCK_SECONDS * device.rate),
+            blocksize=round(block_seconds * device.rate),
             latency=latency,
             callback=callback,
         )

@@ -10,6 +10,7 @@ from serial.tools import list_ports
 
 from eegprint.core.errors import InputError
 from eegprint.core.protocol import Triggers
+from eegprint.stimulus.waiting import Waiter
 
 BAUD_RATES = {"biosemi": 115_200, "triggerbox": 115_200, "triggerbox-plus": 2_000_000}
 PULSE = 0.01
@@ -53,10 +54,11 @@ class TriggerBox:
         self._port.close()
 
     def _serve(self) -> None:
+        waiter = Waiter(local_clock)
         try:
             while due := self._next():
                 at, code = due
-                time.sleep(max(0, at - local_clock()))
+                waiter.until(at)
                 self._port.write(bytes([code]))
                 self.late += local_clock() - at > LATE
                 time.sleep(PULSE)
