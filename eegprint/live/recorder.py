@@ -12,10 +12,10 @@ import numpy as np
 
 from eegprint.core.errors import InputError
 from eegprint.live.child import Heartbeat, Parent
-from eegprint.stream.description import Columns
 from eegprint.stream.sources.biosemi import ActiView
 from eegprint.stream.sources.source import Absent, Inlet, Lost, Source
 from eegprint.stream.xdf import Header, RecordingWriter, Stream, log
+from eegprint.stream.xdf.declared import live_columns
 from eegprint.stream.xdf.format import NUMBER_FORMATS
 
 PULL_SECONDS = 0.02
@@ -232,7 +232,7 @@ class _Recorder:
         line.state = Input(stream, True, line.state.samples)
 
     def _check(self, stream: Stream, first: bool) -> None:
-        self._has_triggers = Columns.of(stream, self._job.inputs.units).trigger is not None
+        self._has_triggers = bool(live_columns(stream, self._job.inputs.units).triggers)
         if self._job.simulated is False and stream.simulated:
             raise InputError(
                 f"The stream '{stream.name}' is simulated. Start the amplifier's own. To rehearse, name this "

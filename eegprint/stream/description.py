@@ -1,80 +1,131 @@
-"""What the columns of an amplifier's stream are: their names, kinds and units, and which holds triggers."""
+"""The one step from a stream's or a file's channels to ours: names, kinds, triggers and volts."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eegprint.core.errors import InputError
+from eegprint.core.channels import NAMED_CAPS, biosemi_cap, biosemi_labels, listing
 from eegprint.core.records import Acquisition
-from eegprint.stream.units import channel_kind, volts_per_unit
-from eegprint.stream.xdf.format import Stream
+from eegprint.stream.units import Kind, likely_unit, typical_step, volts_per_unit
 
-BIOSEMI_CAPS = {
-    32: "Fp1 AF3 F7 F3 FC1 FC5 T7 C3 CP1 CP5 P7 P3 Pz PO3 O1 Oz "
-    "O2 PO4 P4 P8 CP6 CP2 C4 T8 FC6 FC2 F4 F8 AF4 Fp2 Fz Cz",
-    64: "Fp1 AF7 AF3 F1 F3 F5 F7 FT7 FC5 FC3 FC1 C1 C3 C5 T7 TP7 "
-    "CP5 CP3 CP1 P1 P3 P5 P7 P9 PO7 PO3 O1 Iz Oz POz Pz CPz "
-    "Fpz Fp2 AF8 AF4 AFz Fz F2 F4 F6 F8 FT8 FC6 FC4 FC2 FCz Cz "
-    "C2 C4 C6 T8 TP8 CP6 CP4 CP2 P2 P4 P6 P8 P10 PO8 PO4 O2",
-}
+WHOLE_CODES = ("STI 014", "STI101", "STETriggerIn")
+"""Where one of these holds the codes, the other trigger channels hold single lines or what was sent out."""
+POSSIBLE_STEPS = (2e-10, 0.1)
+"""Volts between neighbouring samples. Both lie 500 times beyond EEG, so past them V and µV are mixed up."""
+_AMPLIFIED = re.compile(r"exg|\bex\d|aux|e[cm]g", re.IGNORECASE)
 
 
-def biosemi_labels(count: int) -> list[str]:
-    """A1 to A32, B1 and so on."""
-    return [f"{chr(ord('A') + n // 32)}{n % 32 + 1}" for n in range(count)]
+@dataclass(frozen=True)
+class DeclaredChannel:
+    name: str
+    kind: Kind
+    """As `units.channel_kind` reads it from the name and the declared type."""
+    volts: float | None = None
+    """The size of one stored unit, if the source says."""
+    declared: float = 1.0
+    """The part of that size which the reader has applied already."""
+    scale: float = 1.0
+    """For raw counts, the number of such units in each."""
 
 
 @dataclass(frozen=True, eq=False)
 class Columns:
+    """What each of a source's columns is to us."""
+
     acquisition: Acquisition
-    columns: list[int]
-    """The column of each of the layout's channels."""
-    volts: np.ndarray
-    trigger: int | None
+    signals: list[int]
+    """The column of each of the acquisition's channels."""
+    channels: list[DeclaredChannel]
+    """The same channels as they were declared, but with their final kinds."""
+    triggers: list[int]
+    """The columns whose codes are read."""
+    notes: list[str]
 
-    @classmethod
-    def of(cls, stream: Stream, units: str | None = None) -> "Columns":
-        """`units` outranks those that the stream declares."""
-        if stream.role == "markers":
-            raise InputError(
-                f"'{stream.name}' sends events, not samples at a steady rate. Choose an EEG stream."
+
+def describe(declared: Sequence[DeclaredChannel], sfreq: float, bads: Collection[str] = ()) -> Columns:
+    """`bads` go by their declared names."""
+    declared = _without_polygraphy(declared)
+    kinds = {n: channel.kind for n, channel in enumerate(declared) if channel.kind != "trigger"}
+    channels = [declared[n] for n in kinds]
+    cap = _cap_names(channels)
+    names, notes = _numbered([cap.get(channel.name, channel.name) for channel in channels])
+    marked = tuple(name for name, channel in zip(names, channels, strict=True) if channel.name in bads)
+    triggers = [n for n in range(len(declared)) if n not in kinds]
+    return Columns(
+        Acquisition(names, tuple(kinds.values()), sfreq, bads=marked),
+        list(kinds),
+        channels,
+        [n for n in triggers if declared[n].name in WHOLE_CODES] or triggers,
+        notes,
+    )
+
+
+def volts_of(
+    channels: Sequence[DeclaredChannel], units: str | None, excerpt: np.ndarray
+) -> tuple[np.ndarray, list[str]]:
+    """The factor from each channel's values to volts, and what the user should know of it.
+
+    The user's `units` outrank the declared ones. `excerpt` holds some values of each channel, perhaps none.
+    """
+    electrodes = [n for n, channel in enumerate(channels) if channel.kind in ("eeg", "eog")]
+    # Auxiliary inputs without a unit share the amplifier, and may serve as the reference.
+    inputs = [n for n, one in enumerate(channels) if one.volts is None and _AMPLIFIED.search(one.name)]
+    to_stored = np.array([channel.scale / channel.declared for channel in channels])
+    volts = np.array([channel.volts or channel.declared for channel in channels])
+    stated = [volts[n] for n in electrodes if channels[n].volts]
+    notes = []
+    if electrodes and not (units or stated):
+        units = likely_unit(excerpt[electrodes] * to_stored[electrodes, None])
+        notes.append(f"No unit is stated. From their size the samples are taken as {units} (--units).")
+    if units:
+        volts[electrodes + inputs] = volts_per_unit(units)
+    elif stated:
+        volts[[n for n in electrodes if channels[n].volts is None] + inputs] = stated[0]
+        step = typical_step(excerpt[electrodes] * (volts * to_stored)[electrodes, None])
+        if step and not POSSIBLE_STEPS[0] < step < POSSIBLE_STEPS[1]:
+            size, factor = ("large", 1e-6) if step >= POSSIBLE_STEPS[1] else ("small", 1e6)
+            alike = [
+                n for n, one in enumerate(channels) if one.volts == stated[0] and _AMPLIFIED.search(one.name)
+            ]
+            volts[list({*electrodes, *inputs, *alike})] *= factor
+            notes.append(
+                f"In their stated unit the samples are far too {size} for EEG. Volts and microvolts "
+                f"seem mixed up, so they are multiplied by {factor:g}. If that is wrong, give --units."
             )
-        labels = [channel.label or f"Ch{n}" for n, channel in enumerate(stream.channels, 1)]
-        kinds = [channel_kind(label, own.type) for label, own in zip(labels, stream.channels, strict=True)]
-        if "eeg" not in kinds:
-            raise InputError(f"The stream '{stream.name}' has no EEG channel. Choose another stream.")
-        signals = {n: kind for n, kind in enumerate(kinds) if kind != "trigger"}
-        cap = _cap_names([labels[n] for n, kind in signals.items() if kind == "eeg"])
-        volts = {n: volts_per_unit(units or stream.channels[n].unit) for n in signals}
-        if unknown := [n for n, kind in signals.items() if kind == "eeg" and volts[n] is None]:
-            unit = stream.channels[unknown[0]].unit
-            raise InputError(
-                f"The stream '{stream.name}' "
-                + (f"has the unknown unit '{unit}'" if unit else "does not state its units")
-                + ". Give them with --units uV, mV or V."
-            )
-        usual = volts[kinds.index("eeg")]
-        names = _distinct([cap.get(labels[n], labels[n]) for n in signals])
-        return cls(
-            Acquisition(names, tuple(signals.values()), stream.sfreq),
-            list(signals),
-            np.array([volts[n] or (usual if kind == "eog" else 1.0) for n, kind in signals.items()]),
-            kinds.index("trigger") if "trigger" in kinds else None,
-        )
-
-    def signals(self, values: np.ndarray) -> np.ndarray:
-        """Samples by columns, as sent, become channels by samples in volts."""
-        with np.errstate(invalid="ignore"):
-            return np.multiply(values.T[self.columns], self.volts[:, None], order="C")
+    return volts * to_stored, notes
 
 
-def _cap_names(labels: list[str]) -> dict[str, str]:
-    if len(labels) in BIOSEMI_CAPS and labels == biosemi_labels(len(labels)):
-        return dict(zip(labels, BIOSEMI_CAPS[len(labels)].split(), strict=True))
-    return {}
+def _without_polygraphy(channels: Sequence[DeclaredChannel]) -> Sequence[DeclaredChannel]:
+    """Clinical recorders start their EEG's names with "EEG", and those of other inputs with "POL"."""
+    if not any(channel.name.startswith("EEG ") for channel in channels):
+        return channels
+    return [
+        replace(one, kind="misc") if one.kind == "eeg" and one.name.startswith("POL ") else one
+        for one in channels
+    ]
 
 
-def _distinct(names: list[str]) -> tuple[str, ...]:
-    counts = Counter(names)
-    return tuple(f"{name}-{n}" if counts[name] > 1 else name for n, name in enumerate(names, 1))
+def _cap_names(channels: Sequence[DeclaredChannel]) -> dict[str, str]:
+    """The 10-20 name of each socket, if the sockets are those of a whole BioSemi cap."""
+    names = [channel.name for channel in channels]
+    sockets = [name for name in names if re.fullmatch(r"[A-H]\d\d?", name)]
+    if len(sockets) not in NAMED_CAPS or sockets != biosemi_labels(len(sockets)):
+        return {}
+    cap = biosemi_cap(len(sockets))
+    return {} if set(cap) & (set(names) - set(sockets)) else dict(zip(sockets, cap, strict=True))
+
+
+def _numbered(names: list[str]) -> tuple[tuple[str, ...], list[str]]:
+    """Repeated names are numbered, as MNE does."""
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    taken, unique = set(names), []
+    for name in names:
+        if name in repeated:
+            name = next(f"{name}-{n}" for n in range(2 * len(names)) if f"{name}-{n}" not in taken)
+            taken.add(name)
+        unique.append(name)
+    note = f"Several channels share a name, so they are numbered: {listing(repeated)}."
+    return tuple(unique), [note] if repeated else []

@@ -8,17 +8,25 @@ import numpy as np
 
 Kind = Literal["eeg", "eog", "misc", "trigger"]
 
+FEWEST_STEPS = 8
+
 _PREFIXES = {"": 1.0, "m": 1e-3, "milli": 1e-3, "u": 1e-6, "μ": 1e-6, "mu": 1e-6, "micro": 1e-6}
 _PREFIXES |= {"n": 1e-9, "nano": 1e-9}
 _POWERS = {"0": 1.0, "-3": 1e-3, "-6": 1e-6, "-9": 1e-9}  # as mne-lsl writes them
 
-_TRIGGER = re.compile(r"status|[dt]?trig(ger)?s?|trg|stim?(ulus)?|mark(er)?s?|mrk|events?|ttl")
-_EOG = re.compile(r"[a-z]{0,2}eog[a-z]{0,4}|[lr]oc")
-_MISC = re.compile(
-    r"exg|ex|aux|auxiliary|aib|ana|analog|dig|digital|misc|bip|[a-z]?e[ckm]g[a-z]{0,2}|erg|ergo|gsr|eda|resp[a-z]*"
-    r"|plet|pleth|ppg|pulse|temp|temperature|sync|spo|sao|acc[xyz]?|accel[a-z]*|gyro[a-z]*|mag[xyz]?|counter|packet|index"
-    r"|sample|battery|time|timestamps?|photo[a-z]*|audio|mic|impedance|quality|cq|validation|interpolated"
+_TRIGGER = re.compile(
+    r"status|[dt]?trig(ger)?s?|trg|stim?(ulus)?|marks?|mrk|events?|ttl|din|mkidx|[a-z]*(trigger|marker)[a-z]*"
 )
+_SIDE = "(left|right|upper|lower|chin|vert[a-z]*|hori[a-z]*)"
+_EOG = re.compile(rf"([a-z]{{0,2}}|{_SIDE})eog[a-z]*|[lr]oc")
+_MISC = re.compile(
+    rf"([a-z]?|{_SIDE})e[ckm]g[a-z]*|exg|ex|aux|auxiliary|aib|ana|analog|dig|digital|dc|misc|bip|pib|erg|ergo"
+    r"|gsr|eda|resp[a-z]*|plet|pleth|ppg|pulse|hr|bpm|temp|temperature|spo|sao|etco|chin|snore|airflow|thorax"
+    r"|abdomen|acc[xyz]?|accel[a-z]*|gyro[a-z]*|mag[xyz]?|magnetometer|gaze|pupil|mocap|sync|[a-z]*counter|packet"
+    r"|index|sample|battery[a-z]*|time|timestamps?|photo[a-z]*|audio|mic|impedance|quality|cq|validation[a-z]*"
+    r"|interpolated?"
+)
+_BETWEEN_REFERENCES = re.compile(r"(eeg[ _-]*)?[am][12] ?- ?[am][12]")
 _EEG_TYPES = ("", "eeg", "signal", "data", "unknown", "n/a", "none")
 
 
@@ -30,12 +38,18 @@ def volts_per_unit(unit: str) -> float | None:
     return _POWERS.get(spelling)
 
 
+def typical_step(eeg: np.ndarray) -> float | None:
+    """How much neighbouring samples differ, or None if too few of them do."""
+    with np.errstate(invalid="ignore"):
+        steps = np.abs(np.diff(np.asarray(eeg, dtype=float)))
+    steps = steps[np.isfinite(steps) & (steps > 0)]
+    return float(np.median(steps)) if steps.size >= FEWEST_STEPS else None
+
+
 def likely_unit(eeg: np.ndarray) -> str:
     """The unit in which these samples would look like EEG. Whoever relies on it must tell the user."""
-    steps = np.abs(np.diff(np.asarray(eeg, dtype=float)))
-    steps = steps[steps > 0]
     # Neighbouring samples of EEG differ by 0.2 to 200 µV, whatever their offset.
-    typical = np.median(steps) if steps.size else 1.0
+    typical = typical_step(eeg) or 1.0
     return "V" if typical < 2e-4 else "mV" if typical < 0.1 else "µV"
 
 
@@ -47,7 +61,11 @@ def channel_kind(name: str, declared_type: str = "") -> Kind:
         return "trigger"
     if _EOG.fullmatch(declared) or any(map(_EOG.fullmatch, words)):
         return "eog"
-    if declared not in _EEG_TYPES or words[:1] == ["ref"]:
+    if (
+        declared not in _EEG_TYPES
+        or words[:1] == ["ref"]
+        or _BETWEEN_REFERENCES.fullmatch(name.strip().casefold())
+    ):
         return "misc"
     is_openbci_electrode = words == ["exg", "channel"]
     return "misc" if any(map(_MISC.fullmatch, words)) and not is_openbci_electrode else "eeg"

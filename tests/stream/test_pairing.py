@@ -48,7 +48,7 @@ def test_either_witness_stands_in_for_the_other_and_is_reported(witnesses):
     settled, warnings = crossed(markers, triggers)
     assert [(int(m.label), m.index) for m in settled] == [(s, n) for n, s in enumerate(SYMBOLS)]
     assert [n for n, m in enumerate(settled) if m.sample is None] == [30, 31]
-    assert [text.split(".")[0] for text in warnings] == ["Missing triggers: 2", "Missing LSL markers: 1"]
+    assert [text.split(".")[0] for text in warnings] == ["Missing triggers: 2", "Missing markers: 1"]
 
 
 def test_markers_too_late_for_their_triggers_are_not_counted_twice(witnesses):
@@ -84,7 +84,7 @@ def test_a_button_press_is_no_stimulus(witnesses):
     markers, triggers = witnesses
     triggers.insert(20, Marker(markers[20].time, "64", 1999))
     settled, _ = crossed(markers, triggers)
-    assert [m.sample for m in settled if m.label != "trigger 64"] == [100 * n for n in range(len(SYMBOLS))]
+    assert [m.sample for m in settled if m.label != "64"] == [100 * n for n in range(len(SYMBOLS))]
 
 
 def test_a_silent_trigger_channel_leaves_the_markers_alone(witnesses):

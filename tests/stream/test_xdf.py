@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 import pyxdf
 
+from eegprint.core.channels import biosemi_labels
 from eegprint.core.errors import InputError
 from eegprint.core.lsl import Description
 from eegprint.core.records import Acquisition, Chunk, Condition, Gap, Marker, Plan
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
-from eegprint.stream.description import Columns, biosemi_labels
 from eegprint.stream.events.labels import symbol_of
 from eegprint.stream.xdf import (
     Channel,
@@ -24,6 +24,7 @@ from eegprint.stream.xdf import (
     log,
     whole_length,
 )
+from eegprint.stream.xdf.declared import live_columns
 
 EEG = Stream("amp", "EEG", 100.0, "float32", (Channel("Fz", "µV", "EEG"), Channel("Cz", "mV", "EEG")))
 MARKERS = Stream("marks", "Markers", 0, "string", (Channel("marker"),))
@@ -192,20 +193,20 @@ def test_gaps_bad_channels_and_the_limit_on_stimuli_are_replayed(tmp_path):
 @pytest.mark.parametrize("count", [32, 64])
 def test_biosemi_caps_get_their_10_20_names(count):
     channels = tuple(Channel(label, "microvolts") for label in [*biosemi_labels(count), "EX1", "Status"])
-    montage = Columns.of(Stream("BioSemi", "EEG", 2048, "int32", channels))
+    montage = live_columns(Stream("BioSemi", "EEG", 2048, "int32", channels))
     assert montage.acquisition.names == (
         *mne.channels.make_standard_montage(f"biosemi{count}").ch_names,
         "EX1",
     )
-    assert (montage.acquisition.kinds[-1], montage.trigger) == ("misc", count + 1)
+    assert (montage.acquisition.kinds[-1], montage.triggers) == ("misc", [count + 1])
 
 
 @pytest.mark.parametrize("unit", ["", "counts"])
 def test_unknown_units_must_be_given(unit):
     stream = Stream("amp", "EEG", 100, "float32", (Channel("Fz", unit),))
     with pytest.raises(InputError, match="--units"):
-        Columns.of(stream)
-    assert Columns.of(stream, "uV").volts == [1e-6]
+        live_columns(stream)
+    assert live_columns(stream, "uV").acquisition.names == ("Fz",)
 
 
 def test_a_marker_stream_that_rests_at_0_gives_its_pulses(tmp_path):

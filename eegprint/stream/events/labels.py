@@ -1,11 +1,18 @@
 """Which marker labels stand for which symbols."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
+
+import numpy as np
 
 EGI_SYMBOLS = {"v2": 2, "v1a": 1, "v1b": 1, "v0": 0, "miss": 0}
 EGI_PAUSE = "sil"
+CONDITION = "condition: "
+"""Starts the label of an event that names the condition of the stimuli from there on."""
 STANDARD_SYMBOLS = {"0": 0, "1": 1, "2": 2} | EGI_SYMBOLS
+_BEFORE_CODE = r"(?i)^(Stimulus/)?S(?= *\d+$)"
+"""BrainVision's "S  1", which MNE calls "Stimulus/S  1" and ANT "s1", stands for the trigger code 1."""
 
 
 def symbol_of(label: str, events: Mapping[str, int]) -> int | None:
@@ -14,16 +21,39 @@ def symbol_of(label: str, events: Mapping[str, int]) -> int | None:
         return events[label]
     if not events:
         return STANDARD_SYMBOLS.get(plain(label))
-    # MNE writes BrainVision's "S  1" as "Stimulus/S  1", and it stands for the trigger code 1.
-    for prefix in ("", "^Stimulus/", r"^Stimulus/S(?= *\d+$)"):
+    for prefix in ("", "^Stimulus/", _BEFORE_CODE):
         spelling = plain(re.sub(prefix, "", label))
         if symbols := {symbol for name, symbol in events.items() if plain(name) == spelling}:
             return symbols.pop() if len(symbols) == 1 else None
     return None
 
 
+def code_of(label: str) -> int | None:
+    """The trigger code that a label spells, if it is one."""
+    digits = plain(re.sub(_BEFORE_CODE, "", label))
+    return int(digits) if digits.isdecimal() and len(digits) < 12 else None
+
+
+def label_text(value: object) -> str:
+    """A label that reads the same whether it was stored as an integer, a float or text."""
+    text = f"{value:.7g}" if isinstance(value, float | np.floating) and value % 1 else str(value)
+    text = unicodedata.normalize("NFC", text).strip()
+    whole, _, fraction = text.replace(",", ".").partition(".")
+    return whole if whole.lstrip("-").isdecimal() and not fraction.strip("0") else text
+
+
 def is_pause(label: str) -> bool:
     return plain(label) == EGI_PAUSE
+
+
+def is_bad_span(label: str) -> bool:
+    """As in MNE, an epoch must not overlap an annotation that starts with "BAD"."""
+    return bool(re.match(r"(comment/)?bad($|[ _/-])", label, re.IGNORECASE))
+
+
+def is_about_recording(label: str) -> bool:
+    """Whether the event describes the recording, and marks nothing that the participant met."""
+    return is_bad_span(label) or label.removeprefix("Comment/").startswith(CONDITION)
 
 
 def plain(label: str) -> str:

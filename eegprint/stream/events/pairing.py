@@ -1,4 +1,4 @@
-"""One marker for each stimulus, from two witnesses: the trigger says when, the LSL marker says what."""
+"""One marker for each stimulus, from two witnesses: the trigger says when, the marker says what."""
 
 import bisect
 import math
@@ -16,6 +16,8 @@ TOLERANCE = 0.2
 PATIENCE = 3.0
 """Seconds of EEG for which a trigger waits for its marker."""
 DISAGREEMENT = "trigger and marker disagree"
+UNPAIRED = "trigger "
+"""Starts the label of a trigger without a marker, whose code would otherwise pass for a stimulus."""
 NEIGHBOURS, SAME_LAG, LOOK_AHEAD = 7, 0.05, 5.0
 """A new code marks stimuli if so many neighbouring markers have triggers, or most do with the same lag."""
 _ESTABLISHED, _STATED = 3, 10**9
@@ -47,7 +49,7 @@ class CrossCheck:
             self._labels[code][label] += _STATED
 
     def marker(self, marker: Marker) -> list[Marker]:
-        """Takes an LSL marker. One that is no stimulus comes straight back."""
+        """One that is no stimulus comes straight back."""
         if self._symbol_of(marker.label) is None:
             return [marker]
         self._markers_in_use = True
@@ -89,11 +91,15 @@ class CrossCheck:
             cause = "No trigger matches a marker" if counts["triggers"] else "No triggers seen"
             return [f"{cause}, so onsets come from the LSL markers. Check the trigger cable and the mask."]
         sentences = {
-            "no trigger": "Missing triggers: {}. Those onsets come from their LSL markers.",
-            "no marker": "Missing LSL markers: {}. Those stimuli are known from their triggers.",
+            "no trigger": "Missing triggers: {}. Those onsets come from their markers.",
+            "no marker": "Missing markers: {}. Those stimuli are known from their triggers.",
             DISAGREEMENT: "Triggers whose code contradicts their marker: {}. Those stimuli are left out.",
         }
         return [sentence.format(counts[key]) for key, sentence in sentences.items() if counts[key]]
+
+    def goes_with(self, code: str, label: str) -> bool:
+        """Whether this code has been paired with this label."""
+        return self._labels[code][label] > 0
 
     def _is_established(self, trigger: Marker) -> bool:
         return self._labels[trigger.label].total() >= _ESTABLISHED
@@ -132,11 +138,14 @@ class CrossCheck:
 
     def _alone(self, marker: Marker) -> Marker:
         self.counts["no trigger"] += 1
-        return replace(marker, time=marker.time + statistics.median(self._lags)) if self._lags else marker
+        if not self._lags:
+            return marker
+        return replace(marker, time=marker.time + statistics.median(self._lags), sample=None)
 
     def _orphans(self, before: float) -> list[Marker]:
         count = self._count_before(before)
-        orphans, self._triggers = self._triggers[:count], self._triggers[count:]
+        orphans = self._triggers[:count]
+        del self._triggers[:count]
         return [self._orphan(trigger) for trigger in orphans]
 
     def _orphan(self, trigger: Marker) -> Marker:
@@ -146,12 +155,13 @@ class CrossCheck:
             return trigger
         label = self._usual_label(trigger)
         if label is None or self._previous is None:
-            return replace(trigger, label=f"trigger {trigger.label}")
+            is_harmless = self._symbol_of(trigger.label) is None
+            return trigger if is_harmless else replace(trigger, label=UNPAIRED + trigger.label)
         self.counts["no marker"] += 1
         self._stand_ins.append(trigger.time)
         index = None if self._previous.index is None else self._previous.index + 1
         self._previous = replace(
-            self._previous, time=trigger.time, label=label, sample=trigger.sample, index=index, fault=""
+            trigger, label=label, condition=self._previous.condition, run=self._previous.run, index=index
         )
         return self._previous
 
@@ -176,4 +186,5 @@ def _is_steady(lag: float, neighbours: Sequence[float]) -> bool:
     """Whether the neighbours' lags, NaN where they have no trigger, show that triggers go with markers."""
     if len(neighbours) == NEIGHBOURS and not any(map(math.isnan, neighbours)):
         return True
-    return sum(abs(other - lag) <= SAME_LAG for other in neighbours) > max(2, len(neighbours) / 2)
+    alike = sum(abs(other - lag) <= SAME_LAG for other in neighbours)
+    return alike > max(2, len(neighbours) / 2) or alike == len(neighbours) == 2

@@ -4,7 +4,7 @@ An event is a change to a code other than 0. Lines that are still on their way t
 and nor is the return to a resting code after a pulse.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,11 @@ LOWER_LINES, UPPER_LINES = 0x00FF, 0xFF00
 SETTLING_SECONDS = 0.001
 LONGEST_PULSE_SECONDS = 0.1
 SMEARED_STEPS = 5
+NO_CHANGE = -1
+"""What Brain Products' LSL apps send between changes of the lines."""
+MARKER_INDEX = "MkIdx"
+"""The RDA connector's channel. It shows when each marker came, and its numbers are no codes."""
+NO_TRIGGERS = "No triggers seen on the trigger channel."
 UNCERTAIN = "trigger already on at the start"
 
 
@@ -54,6 +59,7 @@ class TriggerDecoder:
         self._rest = self._idle = self._hidden = 0
         self._always_high = self._lines
         self._brief_steps = 0
+        self._was_blank = False
 
     @property
     def mask(self) -> int:
@@ -70,15 +76,19 @@ class TriggerDecoder:
             self._word = self._settled = self._raw & self._lines
             self._idle = self._word & self._may_idle
         flipped = raw ^ np.concatenate([[self._raw], raw[:-1]])
-        steps = np.flatnonzero(flipped & self._lines)
+        blank = np.append(self._was_blank, np.equal(values, NO_CHANGE))
+        repeats = blank[:-1] & ~blank[1:] & (flipped & self._lines == 0)
+        steps = np.flatnonzero(flipped & self._lines | repeats)
         # Lines above the 16th carry an amplifier's status, unless they move along with the codes.
         self._hidden |= int(np.bitwise_or.reduce(flipped) & 0xFFFF | np.bitwise_or.reduce(flipped[steps]))
         self._always_high &= int(np.bitwise_and.reduce(raw))
         found = []
         for step in steps.tolist():
+            if repeats[step]:  # the code is stated anew, so it must have ended
+                found += self._step(self._n_samples + step, 0)
             found += self._step(self._n_samples + step, int(raw[step]) & self._lines)
         self._n_samples += raw.size
-        self._raw = int(raw[-1])
+        self._raw, self._was_blank = int(raw[-1]), bool(blank[-1])
         return found + (self._settle() if self._n_samples - self._since > self._settling else [])
 
     def finish(self) -> list[Trigger]:
@@ -87,7 +97,7 @@ class TriggerDecoder:
 
     def notes(self) -> list[str]:
         """What the user should know of the channel so far."""
-        notes = [] if self._n_events else ["No triggers seen on the trigger channel."]
+        notes = [] if self._n_events else [NO_TRIGGERS]
         if hidden := self._hidden & ~self._lines:
             notes.append(
                 f"Upper or other trigger lines ({hidden:#x}) change outside the mask {self.mask:#x}. "
@@ -103,7 +113,7 @@ class TriggerDecoder:
     def _whole_numbers(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(invalid="ignore"):  # damage can make a signalling NaN
             values = np.asarray(values, dtype=float)
-        if not (known := np.abs(values) < 2**53).all():
+        if not (known := (np.abs(values) < 2**53) & (values != NO_CHANGE)).all():
             latest = np.maximum.accumulate(np.where(known, np.arange(1, values.size + 1), 0))
             values = np.concatenate([[self._raw], values])[latest]
         whole = np.rint(values)
@@ -146,6 +156,54 @@ class TriggerDecoder:
             self._idle = new  # such as a response button that is held down
         self._n_events += len(found)
         return found
+
+
+class TriggerChannel:
+    """A trigger channel's events as markers, on the clock of its stamps. A smeared one gives none."""
+
+    def __init__(self, name: str, sfreq: float, mask: int | None = None) -> None:
+        self._is_index = name.casefold() == MARKER_INDEX.casefold()
+        self._decoder = TriggerDecoder(sfreq, None if self._is_index else mask)
+        self._sfreq = sfreq
+        self._stamps, self._first = np.empty(0), 0  # the newest stamps, and the sample of their first
+        self._uncertain: list[str] = []
+        self.refusal: str | None = None
+
+    @property
+    def mask(self) -> int:
+        return self._decoder.mask
+
+    def push(self, values: np.ndarray, stamps: np.ndarray) -> list[Marker]:
+        if self.refusal:
+            return []
+        kept = self._stamps[-int(2 * LONGEST_PULSE_SECONDS * self._sfreq) - 2 :]
+        self._first += len(self._stamps) - len(kept)
+        self._stamps = np.concatenate([kept, stamps])
+        try:
+            return self._markers(self._decoder.push(values))
+        except SmearedTriggers as refusal:
+            self.refusal = str(refusal)
+            return []
+
+    def finish(self) -> list[Marker]:
+        return [] if self.refusal else self._markers(self._decoder.finish())
+
+    def notes(self) -> list[str]:
+        if self.refusal:
+            return [self.refusal]
+        return [] if self._is_index else self._decoder.notes() + self._uncertain
+
+    def _markers(self, triggers: list[Trigger]) -> list[Marker]:
+        markers = []
+        for trigger in triggers:
+            at = trigger.sample - self._first
+            marker = trigger.marker(float(self._stamps[max(at, 0)] + min(at, 0) / self._sfreq))
+            markers.append(replace(marker, label=MARKER_INDEX) if self._is_index else marker)
+            if trigger.uncertain:
+                self._uncertain.append(
+                    f"Code {trigger.code} was on from the start, so it has an uncertain onset and no epoch."
+                )
+        return markers
 
 
 def status_advice(words: np.ndarray) -> list[str]:

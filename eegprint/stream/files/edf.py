@@ -8,17 +8,22 @@ from pathlib import Path
 import mne
 import numpy as np
 
+from eegprint.core.channels import listing
 from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
+from eegprint.stream.description import DeclaredChannel
+from eegprint.stream.events.labels import label_text
 from eegprint.stream.events.triggers import status_advice
-from eegprint.stream.files.event_sources import EventSource, label_text
+from eegprint.stream.files.event_sources import EventSource
 from eegprint.stream.files.raws import ANNOTATIONS, from_raw
-from eegprint.stream.files.signals import FileChannel, Signal, listing
+from eegprint.stream.files.signals import Signal
 from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.units import channel_kind, volts_per_unit
 
 SLOWEST_EEG = 60.0
 NEW_SEGMENT_BIT = 1 << 16
+_DITHER = 0.05
+"""A stored code may waver by this much and still be one code."""
 _FIELD_WIDTHS = (16, 80, 8, 8, 8, 8, 8, 80, 8)
 _ANNOTATION = re.compile(r"([+-]\d+\.?\d*)(?:\x15(\d+\.?\d*))?\x14([^\x00]*)\x00")
 
@@ -78,13 +83,16 @@ class _File:
         return np.pad(stored, ((0, 0), (4 - self.width, 0))).view("<i4")[:, 0] >> 8 * (4 - self.width)
 
     def codes(self, track: _Track) -> np.ndarray:
+        """Exporters mean the physical values. Recorders mean the bits, under an electrode's range."""
         digital = self.digital(track)
-        physical = digital * track.gain + track.offset
-        whole = (np.abs(physical - np.rint(physical)) <= abs(track.gain) + 1e-6).all()
-        # BDF recorders give Status the range of an electrode, and mean the stored bits.
-        if self.is_bdf and not (whole and track.span <= 2**17):
-            return digital
-        return np.rint(physical) if whole else physical
+        levels, counts = np.unique(digital, return_counts=True)
+        physical = levels * track.gain + track.offset
+        error = np.abs(physical - np.rint(physical)).max()
+        are_distinct = len(np.unique(np.rint(physical))) == len(levels)
+        whole = error <= abs(track.gain) + 1e-6 and (are_distinct or error < _DITHER)
+        if whole and not (self.is_bdf and track.span > 2**17):
+            return np.rint(digital * track.gain + track.offset)
+        return digital if self.is_bdf or levels[counts.argmax()] == 0 else digital * track.gain + track.offset
 
 
 def read_edf(path: Path) -> Signal:
@@ -123,14 +131,22 @@ def read_edf(path: Path) -> Signal:
     return signal
 
 
+def _text(content: bytes) -> str:
+    """EDF+ demands UTF-8, but many recorders write their Windows code page."""
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return content.decode("cp1252", errors="replace")
+
+
 def _number(field: bytes) -> float:
     return float(field.strip(b" \0").replace(b",", b"."))
 
 
-def _channel(name: str, track: _Track, applied: float, slow: bool) -> FileChannel:
+def _channel(name: str, track: _Track, applied: float, slow: bool) -> DeclaredChannel:
     kind = channel_kind(name)
     volts = volts_per_unit(track.unit) or (applied if applied != 1 else None)
-    return FileChannel(name, "misc" if slow and kind == "eeg" else kind, volts, applied)
+    return DeclaredChannel(name, "misc" if slow and kind == "eeg" else kind, volts, applied)
 
 
 def _stretched(values: np.ndarray, length: int) -> np.ndarray:
@@ -153,7 +169,7 @@ def _annotations(file: _File) -> tuple[np.ndarray, EventSource]:
     starts, found = [], []
     for n, track in enumerate(track for track in file.tracks if track.holds_annotations):
         for content in file.contents(track):
-            entries = _ANNOTATION.findall(content.decode(errors="replace") + "\0")
+            entries = _ANNOTATION.findall(_text(content) + "\0")
             if n == 0 and entries:
                 starts.append(float(entries[0][0]))
             found += [

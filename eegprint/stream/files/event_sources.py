@@ -1,19 +1,23 @@
 """The sources of a file's events, merged so that no event counts twice."""
 
-import unicodedata
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from eegprint.core.channels import listing
 from eegprint.core.errors import NO_MARKERS, InputError
 from eegprint.core.records import Marker
-from eegprint.stream.events.labels import plain
-from eegprint.stream.events.triggers import SmearedTriggers, TriggerDecoder
+from eegprint.core.symbols import MAX_SYMBOLS
+from eegprint.stream.events.labels import is_about_recording, label_text, plain, symbol_of
+from eegprint.stream.events.pairing import UNPAIRED, CrossCheck
+from eegprint.stream.events.releases import ReleaseFilter
+from eegprint.stream.events.triggers import TriggerChannel
 from eegprint.stream.files.timeline import Timeline
 
-SAME_EVENT_SECONDS = 0.1
-SAME_EVENTS_SHARE = 0.8
+__all__ = ["EventSource", "label_text", "merge", "of_trigger_channel"]
+
 _DECODED_AT_ONCE = 2**18
 
 
@@ -27,33 +31,31 @@ class EventSource:
     """For a trigger channel, the lines that were read."""
     on_request: bool = False
     """It is used only if the user names it."""
+    from_port: bool = False
+    """The amplifier saw these events on its trigger lines, so their onsets outrank those of other sources."""
+
+    def drop_releases(self) -> None:
+        releases = ReleaseFilter()
+        self.markers = releases.push(self.markers) + releases.finish()
+        self.notes += releases.notes()
+        self.from_port |= releases.count > 0
 
 
 def of_trigger_channel(name: str, values: np.ndarray, timeline: Timeline, mask: int | None) -> EventSource:
-    decoder = TriggerDecoder(timeline.sfreq, mask)
-    pieces = (values[n : n + _DECODED_AT_ONCE] for n in range(0, len(values), _DECODED_AT_ONCE))
-    try:
-        triggers = [trigger for piece in pieces for trigger in decoder.push(piece)] + decoder.finish()
-    except SmearedTriggers as error:
-        return EventSource(name, [], notes=[f"{name}: {error}"])
-    notes = decoder.notes()
-    if triggers and triggers[0].uncertain:
-        notes.append(
-            f"Code {triggers[0].code} was on from the start, so its onset is uncertain and it has no epoch."
-        )
-    markers = [trigger.marker(timeline.time(trigger.sample)) for trigger in triggers]
-    return EventSource(name, markers, notes=[f"{name}: {note}" for note in notes], mask=decoder.mask)
+    channel, markers = TriggerChannel(name, timeline.sfreq, mask), []
+    for start in range(0, len(values), _DECODED_AT_ONCE):
+        piece = values[start : start + _DECODED_AT_ONCE]
+        markers += channel.push(piece, timeline.times(start, start + len(piece)))
+    markers += channel.finish()
+    notes = [f"{name}: {note}" for note in channel.notes()]
+    if channel.refusal:
+        return EventSource(name, [], notes=notes)
+    return EventSource(name, markers, notes=notes, mask=channel.mask, from_port=True)
 
 
-def label_text(value: object) -> str:
-    """A label that reads the same whether it was stored as an integer, a float or text."""
-    text = f"{value:.7g}" if isinstance(value, float | np.floating) and value % 1 else str(value)
-    text = unicodedata.normalize("NFC", text).strip()
-    whole, _, fraction = text.replace(",", ".").partition(".")
-    return whole if whole.lstrip("-").isdecimal() and not fraction.strip("0") else text
-
-
-def merge(sources: list[EventSource], choice: str | None, warnings: list[str]) -> list[Marker]:
+def merge(
+    sources: list[EventSource], choice: str | None, events: Mapping[str, int], warnings: list[str]
+) -> list[Marker]:
     """The events of the chosen source, or of all. Earlier sources give the labels; triggers, the onsets."""
     used = [source for source in sources if not source.on_request]
     if choice is not None:
@@ -65,9 +67,9 @@ def merge(sources: list[EventSource], choice: str | None, warnings: list[str]) -
             )
     warnings += [note for source in used for note in source.notes]
     distinct: list[EventSource] = []
-    for source in (replace(source) for source in used if source.markers):
+    for source in sorted(map(replace, used), key=lambda one: (one.mask is not None, one.from_port)):
         for earlier in distinct:
-            _take_shared(earlier, source, warnings)
+            _pair(earlier, source, events, warnings)
         if source.markers:
             distinct.append(source)
     markers = _tell_apart(distinct, warnings)
@@ -78,57 +80,45 @@ def merge(sources: list[EventSource], choice: str | None, warnings: list[str]) -
     return markers
 
 
-def _take_shared(first: EventSource, second: EventSource, warnings: list[str]) -> None:
-    """Removes from `second` the events that `first` holds too."""
-    if not second.markers:
+def _pair(first: EventSource, second: EventSource, events: Mapping[str, int], warnings: list[str]) -> None:
+    """Joins `second` to `first` if they witness the same stimuli, as triggers and markers are joined live."""
+    symbols = _symbols(first, second, events)
+    marked = {symbols[marker.label] for marker in first.markers if marker.label in symbols}
+    has_stimuli = min(marked, default=MAX_SYMBOLS) < MAX_SYMBOLS
+    check, joined = CrossCheck(symbols.get), []
+    for marker in first.markers:
+        joined += check.marker(marker)
+    for trigger in second.markers:
+        is_unmarked = trigger.label in symbols and symbols[trigger.label] not in marked
+        # A stimulus that the user has named may be marked by its trigger alone.
+        if is_about_recording(trigger.label) or (is_unmarked and (events or not has_stimuli)):
+            joined.append(trigger)
+        else:
+            check.trigger(trigger)
+    joined += check.release()
+    if not (count := check.counts["paired"]):
+        known = {(plain(one.label), one.sample) for one in first.markers if one.sample is not None}
+        second.markers = [one for one in second.markers if (plain(one.label), one.sample) not in known]
         return
-    ordered = sorted(first.markers, key=lambda marker: marker.time)
-    times, others = (np.array([one.time for one in markers]) for markers in (ordered, second.markers))
-    intervals = np.diff(others)
-    reach = min(SAME_EVENT_SECONDS, np.median(np.abs(intervals)) / 3 if intervals.size else 0.01)
-    twins: dict[int, int] = {}
-    taken: set[int] = set()
-    for n, (start, stop) in enumerate(
-        zip(times.searchsorted(others - reach), times.searchsorted(others + reach, "right"), strict=True)
-    ):
-        label, time = plain(second.markers[n].label), others[n]
-        near = [
-            (plain(ordered[m].label) != label, abs(times[m] - time), m)
-            for m in range(start, min(stop, start + 20))
-            if m not in taken
-        ]
-        if near:
-            twins[n] = min(near)[2]
-            taken.add(twins[n])
-    alike = {n: m for n, m in twins.items() if plain(ordered[m].label) == plain(second.markers[n].label)}
-    # Two names for the same events are told from chance meetings by one steady lag.
-    lags = np.array([others[n] - times[m] for n, m in twins.items()])
-    renamed = (
-        len(twins) >= SAME_EVENTS_SHARE * len(others)
-        and len(alike) < SAME_EVENTS_SHARE * len(twins)
-        and np.median(np.abs(lags - np.median(lags))) < reach / 4
-    )
-    shared = twins if renamed else alike
-    if not shared:
-        return
-    if second.mask is not None:
-        for n, m in shared.items():
-            trigger = second.markers[n]
-            ordered[m] = replace(
-                ordered[m], time=trigger.time, sample=trigger.sample, fault=ordered[m].fault or trigger.fault
-            )
-        first.markers = ordered
-    second.markers = [marker for n, marker in enumerate(second.markers) if n not in shared]
-    if not renamed and len(shared) >= SAME_EVENTS_SHARE * min(len(times), len(others)):
-        first.markers, second.markers = first.markers + second.markers, []
+    first.markers = [
+        replace(one, label=code) if check.goes_with(code := one.label.removeprefix(UNPAIRED), code) else one
+        for one in joined
+    ]
     warnings.append(
-        f"'{first.name}' and '{second.name}' hold {len(shared)} of the same events, which count once."
-        + (
-            f" They have the labels of '{first.name}'; for the others give --markers '{second.name}'."
-            if renamed
-            else ""
-        )
+        f"'{first.name}' and '{second.name}' hold {count} of the same events, which count once. They have "
+        f"the labels of '{first.name}' and the onsets of '{second.name}'. "
+        f"For the labels of the latter, give --markers '{second.name}'."
     )
+    warnings += check.warnings()
+    second.markers = []
+
+
+def _symbols(first: EventSource, second: EventSource, events: Mapping[str, int]) -> dict[str, int]:
+    """The labels worth pairing: the stimuli, and those of both sources. With no stimuli, all of the first."""
+    ours, theirs = ({marker.label for marker in source.markers} for source in (first, second))
+    named = {label: symbol for label in ours | theirs if (symbol := symbol_of(label, events)) is not None}
+    others = sorted(label for label in (ours & theirs if named else ours) if not is_about_recording(label))
+    return {label: n for n, label in enumerate(others, MAX_SYMBOLS)} | named
 
 
 def _tell_apart(sources: list[EventSource], warnings: list[str]) -> list[Marker]:
@@ -137,7 +127,7 @@ def _tell_apart(sources: list[EventSource], warnings: list[str]) -> list[Marker]
     if shared := sorted(label for label, count in users.items() if count > 1):
         names = " and ".join(f"'{source.name}'" for source in sources)
         warnings.append(
-            f"{names} use the same labels ({', '.join(shared[:6])}) for different events, so those have "
+            f"{names} use the same labels ({listing(shared)}) for different events, so those have "
             "their source's name in front. Choose one source with --markers."
         )
     return [

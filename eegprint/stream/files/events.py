@@ -8,22 +8,19 @@ from itertools import accumulate
 
 import numpy as np
 
-from eegprint.core.records import MARKED_BAD, Marker
-from eegprint.core.settings import Settings
+from eegprint.core.records import Marker
 from eegprint.core.tree import built_in, recognise
 from eegprint.stream.events.history import is_pause as is_long
-from eegprint.stream.events.labels import EGI_SYMBOLS, is_pause, plain
+from eegprint.stream.events.labels import CONDITION, EGI_SYMBOLS, is_bad_span, is_pause, plain
 from eegprint.stream.files.event_sources import EventSource
 from eegprint.stream.files.timeline import Timeline
 
-CONDITION = "condition: "
-"""Starts the label of an event that names the condition of the stimuli from there on."""
 SHORTEST_RUN = 16
 _BOUNDARY = re.compile(
-    r"(comment/)?((bad|edge)[ _])?(boundary|acq_skip)|(comment/)?(new segment|dc correction)(/.*)?",
+    r"(comment/)?((bad|edge)[ _])?(boundary|acq_skip|discontinuity)"
+    r"|(comment/)?(new segment|dc correction)(/.*)?",
     re.IGNORECASE,
 )
-_BAD = re.compile(r"(comment/)?bad($|[ _/-])", re.IGNORECASE)
 
 
 def take_boundaries(source: EventSource, timeline: Timeline) -> None:
@@ -70,23 +67,24 @@ def _name_conditions(markers: list[Marker]) -> list[Marker]:
 def _flag_bad_spans(
     markers: list[Marker], durations: dict[tuple[float, str], float], warnings: list[str]
 ) -> list[Marker]:
-    """As in MNE, an epoch must not overlap an annotation that starts with "BAD"."""
+    """Tells each marker how far the nearest bad spans are. The epocher knows how much room it needs."""
     spans = sorted(
         (one.time, one.time + durations.get((one.time, one.label), 0.0))
         for one in markers
-        if _BAD.match(one.label)
+        if is_bad_span(one.label)
     )
     if not spans:
         return markers
     warnings.append(f"{len(spans)} spans are marked bad in the file. Stimuli in them are not epoched.")
     starts, ends = np.array([start for start, _ in spans]), list(accumulate((end for _, end in spans), max))
-    epoch = Settings()
 
-    def is_bad(marker: Marker) -> bool:
-        begun = starts.searchsorted(marker.time + epoch.tmax, "right")
-        return bool(begun) and ends[begun - 1] > marker.time + epoch.tmin
+    def clear(time: float) -> tuple[float, float]:
+        begun = int(starts.searchsorted(time, "right"))
+        before = ends[begun - 1] - time if begun else -math.inf
+        after = float(starts[begun]) - time if begun < len(starts) else math.inf
+        return (0.0, 0.0) if before >= 0 else (before, after)
 
-    return [replace(one, fault=one.fault or MARKED_BAD) if is_bad(one) else one for one in markers]
+    return [replace(one, clear=clear(one.time)) for one in markers]
 
 
 def _recognise_published_runs(markers: list[Marker], warnings: list[str]) -> list[Marker]:

@@ -1,9 +1,8 @@
 """What the reader of each continuous format finds, and how it becomes a `Recording`."""
 
-import re
 import tempfile
 import weakref
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,39 +10,30 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from eegprint.core.channels import listing
 from eegprint.core.errors import InputError
-from eegprint.core.records import Acquisition, Chunk, Condition, Gap, Marker, Record
+from eegprint.core.records import Chunk, Condition, Gap, Marker, Record
+from eegprint.stream.description import Columns, DeclaredChannel, describe, volts_of
 from eegprint.stream.files import events
 from eegprint.stream.files.event_sources import EventSource, merge, of_trigger_channel
 from eegprint.stream.files.event_table import read_events
 from eegprint.stream.files.recording import Reading, Recording
 from eegprint.stream.files.timeline import Timeline
-from eegprint.stream.units import Kind, likely_unit, volts_per_unit
 
 if TYPE_CHECKING:
     import mne
 
 BLOCK_VALUES = 2**21
 EXCERPTS, EXCERPT_SECONDS, FEWEST_STEPS = 8, 2.5, 4
-LISTED = 6
 RATE_TOLERANCE = 0.01
-_AMPLIFIED = re.compile(r"exg|\bex\d|aux|e[cm]g", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class FileChannel:
-    name: str
-    kind: Kind
-    volts: float | None = None
-    """The size of one stored unit, if the file says."""
-    declared: float = 1.0
-    """The part of that size which the reader has applied already."""
+FileChannel = DeclaredChannel
+__all__ = ["FileChannel", "listing"]
 
 
 @dataclass(eq=False)
 class Signal:
     format: str
-    channels: list[FileChannel]
+    channels: list[DeclaredChannel]
     timeline: Timeline
     read: Callable[[Sequence[int], int, int], np.ndarray]
     """These channels, from one sample up to another."""
@@ -58,6 +48,10 @@ class Signal:
     stated_sfreq: float | None = None
     conditions: list[Condition] = field(default_factory=list)
     info: "mne.Info | None" = None
+    first_time: float = 0.0
+    """What the file's own clock read at time 0 of the timeline: MNE's `first_time`."""
+    band: tuple[float, float] = (0.0, 0.0)
+    """The high-pass and low-pass that the file states, where there is no `info`."""
 
     def whole(self, channel: int) -> np.ndarray:
         step, total = BLOCK_VALUES // len(self.channels), self.timeline.n_samples
@@ -91,27 +85,32 @@ def assemble(path: Path, signal: Signal, reading: Reading) -> Recording:
         raise InputError(f"{path.name} holds no samples.")
     if reading.sfreq and abs(reading.sfreq / timeline.sfreq - 1) > 1e-4:
         raise InputError(f"{path.name} states its rate, {timeline.sfreq:g} Hz. Leave --sfreq out.")
-    if table := reading.table_for(path):
+    if signal.table is None and (table := reading.table_for(path)):
         signal.table = read_events(table, timeline, reading.markers)
     stepwise = _set_codes_aside(signal, None if signal.table else reading.markers)
-    picks = [n for n, channel in enumerate(signal.channels) if channel.kind != "trigger"]
+    columns = describe(signal.channels, timeline.sfreq, signal.bads)
+    picks, middle = columns.signals, timeline.n_samples // 2
     if not picks:
         raise InputError(f"{path.name} has trigger channels only, and no EEG.")
-    scales = _scales(signal, reading)[picks, None]
-    acquisition = Acquisition(
-        names=_unique([signal.channels[n].name for n in picks], warnings),
-        kinds=tuple(channel.kind for channel in signal.channels if channel.kind != "trigger"),
-        sfreq=timeline.sfreq,
+    excerpt = signal.read(picks, middle, min(middle + 2000, timeline.n_samples))
+    scales, unit_notes = volts_of(columns.channels, reading.units, excerpt)
+    warnings += [*unit_notes, *columns.notes]
+    highpass, lowpass = (signal.info["highpass"], signal.info["lowpass"]) if signal.info else signal.band
+    acquisition = replace(
+        columns.acquisition,
         simulated=signal.simulated,
-        bads=tuple(signal.channels[n].name for n in picks if signal.channels[n].name in signal.bads),
-        highpass=float(signal.info["highpass"]) if signal.info else 0.0,
+        highpass=float(highpass),
+        lowpass=float(lowpass) if lowpass < timeline.sfreq / 2 else 0.0,
     )
 
-    sources = [signal.table] if signal.table else [*signal.sources, *_trigger_sources(signal, reading)]
+    sources = [signal.table] if signal.table else signal.sources + _trigger_sources(signal, columns, reading)
     for source in dict.fromkeys([*signal.sources, *sources]):
         events.take_boundaries(source, timeline)
+        source.drop_releases()
         source.markers = timeline.place(source.markers)
-    markers = merge(sources, None if signal.table else reading.markers, warnings)
+    markers = timeline.place(
+        merge(sources, None if signal.table else reading.markers, reading.labels, warnings)
+    )
     if stepwise and not markers:
         warnings.append(f"These may hold the events: {listing(stepwise)}. Name one with --markers.")
     durations = {key: seconds for source in sources for key, seconds in source.durations.items()}
@@ -122,7 +121,7 @@ def assemble(path: Path, signal: Signal, reading: Reading) -> Recording:
         yield acquisition
         yield from signal.conditions
         yield from _interleave(
-            timeline, markers, lambda *span: signal.read(picks, *span) * scales, len(picks)
+            timeline, markers, lambda *span: signal.read(picks, *span) * scales[:, None], len(picks)
         )
 
     return Recording(
@@ -137,14 +136,18 @@ def assemble(path: Path, signal: Signal, reading: Reading) -> Recording:
         trigger_masks={source.name: source.mask for source in sources if source.mask is not None},
         gaps=timeline.gaps,
         durations=durations,
-        info=signal.info,
+        info=_renamed(signal.info, columns),
         stated_sfreq=signal.stated_sfreq,
     )
 
 
-def listing(items: Sequence[str]) -> str:
-    more = f" and {len(items) - LISTED} more" if len(items) > LISTED else ""
-    return ", ".join(items[:LISTED]) + more
+def _renamed(info: "mne.Info | None", columns: Columns) -> "mne.Info | None":
+    """What MNE read, under our names for the channels."""
+    pairs = zip(columns.channels, columns.acquisition.names, strict=True)
+    changes = {channel.name: name for channel, name in pairs if channel.name != name}
+    if info is None or not changes:
+        return info
+    return info.copy().rename_channels({old: changes[old] for old in info.ch_names if old in changes})
 
 
 def _interleave(
@@ -199,67 +202,19 @@ def _set_codes_aside(signal: Signal, chosen: str | None) -> list[str]:
     return found
 
 
-def _trigger_sources(signal: Signal, reading: Reading) -> list[EventSource]:
+def _trigger_sources(signal: Signal, columns: Columns, reading: Reading) -> list[EventSource]:
     chosen = [
         n
         for n, one in enumerate(signal.channels)
         if one.name.casefold() == (reading.markers or "").strip().casefold()
     ]
-    triggers = [n for n, channel in enumerate(signal.channels) if channel.kind == "trigger"]
-    composite = [n for n in triggers if signal.channels[n].name in ("STI 014", "STI101")]
     known = {source.name for source in signal.sources}
     codes = signal.codes or signal.whole
     return [
         of_trigger_channel(signal.channels[n].name, codes(n), signal.timeline, reading.trigger_mask)
-        for n in chosen or composite or triggers
+        for n in chosen or columns.triggers
         if signal.channels[n].name not in known
     ]
-
-
-def _scales(signal: Signal, reading: Reading) -> np.ndarray:
-    """For each channel, the factor from what `read` gives to volts."""
-    channels, total = signal.channels, signal.timeline.n_samples
-    electrodes = [n for n, channel in enumerate(channels) if channel.kind in ("eeg", "eog")]
-    scales = np.array([(channel.volts or channel.declared) / channel.declared for channel in channels])
-    if not electrodes:
-        return scales
-    declared = np.array([channel.declared for channel in channels])
-    excerpt = signal.read(electrodes, total // 2, min(total // 2 + 2000, total))
-    unknown = [n for n in electrodes if channels[n].volts is None]
-    if reading.units:
-        unit, changed = reading.units, electrodes
-    elif unknown:
-        unit, changed = likely_unit(excerpt[np.isin(electrodes, unknown)] / declared[unknown, None]), unknown
-        signal.warnings.append(
-            f"No unit is stated. From their size the samples are taken as {unit} (--units)."
-        )
-    else:
-        if (
-            np.ptp(np.nan_to_num(excerpt), axis=1).any()
-            and likely_unit(excerpt * scales[electrodes, None]) == "µV"
-        ):
-            signal.warnings.append(
-                "The samples are far too large for EEG. If the file mistakes their unit, give --units."
-            )
-        return scales
-    # Auxiliary inputs without a unit share the amplifier, and may serve as the reference.
-    inputs = [n for n, one in enumerate(channels) if one.volts is None and _AMPLIFIED.search(one.name)]
-    scales[changed + inputs] = volts_per_unit(unit) / declared[changed + inputs]
-    return scales
-
-
-def _unique(names: list[str], warnings: list[str]) -> tuple[str, ...]:
-    """Repeated names are numbered, as MNE does."""
-    repeated = [name for name, count in Counter(names).items() if count > 1]
-    if repeated:
-        warnings.append(f"Several channels share a name, so they are numbered: {listing(repeated)}.")
-    taken, unique = set(names), []
-    for name in names:
-        if name in repeated:
-            name = next(f"{name}-{n}" for n in range(2 * len(names)) if f"{name}-{n}" not in taken)
-            taken.add(name)
-        unique.append(name)
-    return tuple(unique)
 
 
 def _timing_notes(markers: list[Marker], timeline: Timeline) -> list[str]:

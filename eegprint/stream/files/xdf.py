@@ -2,7 +2,6 @@
 
 import io
 import logging
-import re
 import struct
 from collections import Counter
 from dataclasses import dataclass, field
@@ -11,21 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from eegprint.core import lsl
 from eegprint.core.errors import InputError
-from eegprint.core.records import Condition, Marker
-from eegprint.stream.epoching.epocher import BREAK_SECONDS
-from eegprint.stream.files.event_sources import EventSource, label_text, of_trigger_channel
+from eegprint.core.lsl import DETAILS_SUFFIX
+from eegprint.core.records import Condition
+from eegprint.stream.epoching.breaks import true_rate
+from eegprint.stream.files.event_sources import EventSource
 from eegprint.stream.files.recording import Reading
-from eegprint.stream.files.signals import RATE_TOLERANCE, FileChannel, Signal, Spool
+from eegprint.stream.files.signals import Signal, Spool
 from eegprint.stream.files.timeline import Timeline
-from eegprint.stream.units import channel_kind, volts_per_unit
 from eegprint.stream.xdf import RecordingReader
 from eegprint.stream.xdf import format as xdf
 from eegprint.stream.xdf import is_recording as is_own
+from eegprint.stream.xdf.choice import Fit, best, eeg_fit, marker_fit
 from eegprint.stream.xdf.chunks import ChunkReader
-
-_MARKER_WORDS = re.compile(r"mark|event|trig|stim|annot", re.IGNORECASE)
+from eegprint.stream.xdf.declared import declared_band, declared_channels
+from eegprint.stream.xdf.markers import MarkerDecoder
 
 
 @dataclass
@@ -71,7 +70,12 @@ def read_xdf(path: Path, reading: Reading) -> Signal:
         warnings.append("The file was not closed, so it may be cut short. All its chunks are read.")
     eeg = _choose_eeg(path, contents, reading.stream, warnings)
     stream = contents.streams[eeg]
-    events = [n for n, other in contents.streams.items() if n != eeg and _could_be_markers(other)]
+    filled = [other for n, other in contents.streams.items() if contents.counts[n]]
+    events = [
+        n
+        for n, other in contents.streams.items()
+        if n != eeg and marker_fit(other) and not other.is_twin_in(filled)
+    ]
     spool = Spool(len(stream.channels), xdf.NUMBER_FORMATS[stream.format])
     loaded = _load(path, contents, eeg, events, spool)
 
@@ -80,29 +84,19 @@ def read_xdf(path: Path, reading: Reading) -> Signal:
         raise InputError(
             f"The samples in {path.name} are damaged, or there is no temporary space to unpack them."
         )
-    timeline = Timeline.from_stamps(stamps, _true_rate(stamps, stream.sfreq))
+    timeline = Timeline.from_stamps(stamps, true_rate(stamps, stream.sfreq))
     if timeline.sfreq != stream.sfreq:
         warnings.append(
             f"The stream states {stream.sfreq:g} Hz, but its samples came steadily at {timeline.sfreq:g} Hz, "
             "which is the rate used."
         )
-    channels = [
-        FileChannel(
-            one.label or f"Ch{n + 1}",
-            channel_kind(one.label, one.type or _type_of(stream)),
-            volts_per_unit(one.unit),
-        )
-        for n, one in enumerate(stream.channels)
-    ]
+    channels = declared_channels(stream)
     signal = Signal("XDF", channels, timeline, spool.read, warnings=warnings, stated_sfreq=stream.sfreq)
     signal.simulated = stream.simulated or (is_own(path) and RecordingReader(path).simulated)
-    labelled = [n for n in events if _is_called_markers(contents.streams[n])]
-    filled = [n for n in events if contents.counts[n]]
-    used = labelled or (filled if len(filled) == 1 else [])
-    if reading.markers:
-        used = contents.named(reading.markers, events)
+    signal.band = declared_band(stream)
+    used = contents.named(reading.markers, events) if reading.markers else _choose_markers(contents, events)
     sources: dict[int, EventSource] = {}
-    for n in sorted({*filled, *used}):
+    for n in (n for n in events if contents.counts[n] or n in used):
         source = _source(contents.streams[n], loaded[n], reading.trigger_mask)
         source.on_request = n not in used
         if earlier := next((one for one in sources.values() if _is_restart(source, one)), None):
@@ -111,6 +105,11 @@ def read_xdf(path: Path, reading: Reading) -> Signal:
             sources[n] = source
         if n in used and (description := contents.streams[n].presenter):
             signal.conditions += [Condition(name, tree) for name, tree in description.trees.items()]
+            if description.version > 1 and not contents.streams[n].detailed:
+                warnings.append(
+                    f"The stream '{source.name}{DETAILS_SUFFIX}' was not recorded, so the markers' "
+                    "conditions and faults are missing."
+                )
     names = Counter(source.name for source in sources.values() if source.markers)
     for n, source in sources.items():
         if reading.markers and n in used:
@@ -152,31 +151,18 @@ def _walk(path: Path) -> _Contents:
     return contents
 
 
-def _true_rate(stamps: np.ndarray, stated: float) -> float:
-    """A sender's clock can be off. Lost samples lower the mean rate too, but not the usual step."""
-    steps = np.diff(stamps)
-    steps = steps[np.abs(steps) < BREAK_SECONDS]
-    if steps.sum() < 5:
-        return stated
-    mean = 1 / steps.mean()
-    is_steady = abs(np.median(steps) * mean - 1) < abs(np.median(steps) * stated - 1) / 3
-    return float(f"{mean:.5g}") if is_steady and abs(mean / stated - 1) > RATE_TOLERANCE else stated
+def _choose_markers(contents: _Contents, events: list[int]) -> list[int]:
+    """The best of the streams that hold anything. Several that are plainly markers are merged."""
+    fits = {
+        n: marker_fit(contents.streams[n]) for n in events if contents.counts[n] or _is_meant(contents, n)
+    }
+    chosen = best(fits)
+    return chosen if len(chosen) == 1 or max(fits.values(), default=0) >= Fit.DECLARED else []
 
 
-def _type_of(stream: xdf.Stream) -> str:
-    return "EEG" if re.search(r"eeg|exg", stream.type, re.IGNORECASE) else stream.type
-
-
-def _is_called_markers(stream: xdf.Stream) -> bool:
-    return bool(_MARKER_WORDS.search(f"{stream.type} {stream.name}"))
-
-
-def _could_be_markers(stream: xdf.Stream) -> bool:
-    return (
-        stream.format == "string"
-        or not stream.sfreq
-        or (_is_called_markers(stream) and _type_of(stream) != "EEG")
-    )
+def _is_meant(contents: _Contents, number: int) -> bool:
+    """Even an empty marker stream shows that streams of other kinds were not meant as markers."""
+    return marker_fit(contents.streams[number]) == Fit.DECLARED
 
 
 def _choose_eeg(path: Path, contents: _Contents, choice: str | None, warnings: list[str]) -> int:
@@ -190,14 +176,12 @@ def _choose_eeg(path: Path, contents: _Contents, choice: str | None, warnings: l
         cause = "is cut short before its first samples" if warnings else "has no stream of regular samples"
         raise InputError(f"{path.name} {cause}. Its streams: {contents.describe(list(streams)) or 'none'}.")
     if choice:
-        fitting = contents.named(choice, regular)
-        if len(fitting) > 1:
-            fitting = [n for n in fitting if _type_of(streams[n]) == "EEG"] or fitting
+        named = contents.named(choice, regular)
+        fitting = best({n: eeg_fit(streams[n]) for n in named}) or named
     else:
-        typed = [n for n in regular if _type_of(streams[n]) == "EEG"]
-        declared = [n for n in regular if any(one.type.casefold() == "eeg" for one in streams[n].channels)]
-        fitting = typed or declared or [n for n in regular if not _could_be_markers(streams[n])]
-        if not (typed or declared) and (empty := [n for n in streams if _type_of(streams[n]) == "EEG"]):
+        fitting = best({n: eeg_fit(streams[n]) for n in regular})
+        empty = [n for n in streams if streams[n].type.casefold() == "eeg" and n not in regular]
+        if empty and all(eeg_fit(streams[n]) < Fit.LIKELY for n in regular):
             raise InputError(
                 f"The EEG stream of {path.name} has no regular samples: {contents.describe(empty)}."
             )
@@ -224,24 +208,7 @@ def _load(path: Path, contents: _Contents, eeg: int, events: list[int], spool: S
 
 
 def _source(stream: xdf.Stream, loaded: Any, mask: int | None) -> EventSource:
-    samples, stamps = loaded["time_series"], loaded["time_stamps"]
-    if stream.format == "string":
-        markers = [
-            lsl.decode([label_text(one[0]), *one[1:]], float(time))
-            for one, time in zip(samples, stamps, strict=True)
-        ]
-    elif (
-        stream.sfreq
-        and len(stamps) > 1
-        and np.median(np.diff(stamps)) * stream.sfreq < 1.5
-        and stream.sfreq >= 30
-    ):
-        # A sample at every tick makes it a trigger channel, with a clock of its own.
-        source = of_trigger_channel(
-            stream.name, samples[:, 0], Timeline(stream.sfreq, len(stamps), stamps), mask
-        )
-        source.markers = [Marker(one.time, one.label, fault=one.fault) for one in source.markers]
-        return source
-    else:
-        markers = [Marker(float(time), label_text(one[0])) for one, time in zip(samples, stamps, strict=True)]
-    return EventSource(stream.name, [marker for marker in markers if np.isfinite(marker.time)])
+    decoder = MarkerDecoder(stream, mask)
+    markers = decoder.push(loaded["time_series"], loaded["time_stamps"]) + decoder.finish()
+    notes = [f"{stream.name}: {note}" for note in decoder.notes()]
+    return EventSource(stream.name, markers, notes=notes, mask=decoder.mask, from_port=decoder.from_port)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from eegprint.core.channels import biosemi_labels
 from eegprint.core.errors import InputError
-from eegprint.stream.description import biosemi_labels
 from eegprint.stream.xdf.format import Channel
 
 MAX_CHANNELS = 313

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import socket
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -14,16 +15,23 @@ from mne_lsl.lsl.stream_info import _BaseStreamInfo
 
 from eegprint.core.errors import InputError
 from eegprint.stream.sources.source import Absent, Lost
-from eegprint.stream.xdf.format import MARKER_TYPES, Stream, Values
+from eegprint.stream.xdf.choice import Fit, best, eeg_fit, marker_fit
+from eegprint.stream.xdf.format import Stream, Values
 
 __all__ = ["LslSource", "list_streams", "local_clock"]
 
 SCAN_SECONDS = 0.6
 OPEN_SECONDS = 5.0
-SILENT_SECONDS = 3.0
+SILENT_SECONDS = 1.0
 """After so long without a sample, we look whether another outlet has taken the stream's place."""
 SAMPLES_PER_PULL = 2048
 DAY = 86_400.0
+_SEARCHES = ThreadPoolExecutor(1)
+"""A search takes its time, and must not delay the sample that ends a silence."""
+
+Role = Literal["signals", "markers", "any"]
+"""A stream in the role "any" is only recorded."""
+_WORDS = {"signals": ("EEG", "--lsl"), "markers": ("marker", "--markers"), "any": ("further", "--record")}
 
 
 def list_streams() -> list[Stream]:
@@ -36,27 +44,43 @@ def _scan() -> list[tuple[Stream, Any]]:
     # Only a search for everything reveals two streams of one name, and mne-lsl's own would merge twins.
     handles = (ctypes.c_void_p * 1024)()
     count = lib.lsl_resolve_all(ctypes.byref(handles), len(handles), ctypes.c_double(SCAN_SECONDS))
-    for info in map(_BaseStreamInfo, handles[: max(count, 0)]):
+    for info in map(_Info, handles[: max(count, 0)]):
         with contextlib.suppress(ValueError):
-            found.append((Stream.from_xml(info.as_xml), info))
+            found.append((_described(info), info))
     streams = [stream for stream, _ in found]
     return sorted((pair for pair in found if not pair[0].is_twin_in(streams)), key=lambda pair: pair[0].name)
+
+
+def _described(info: Any) -> Stream:
+    """On Windows the host's name comes in a legacy code page, which mne-lsl's own reading refuses."""
+    return Stream.from_xml(lib.lsl_get_xml(info._obj).decode(errors="replace"))
+
+
+class _Info(_BaseStreamInfo):
+    """A description whose texts can be read whatever their encoding."""
+
+    name = property(lambda self: lib.lsl_get_name(self._obj).decode(errors="replace"))
+    stype = property(lambda self: lib.lsl_get_type(self._obj).decode(errors="replace"))
+    source_id = property(lambda self: lib.lsl_get_source_id(self._obj).decode(errors="replace"))
 
 
 @dataclass
 class LslSource:
     """The stream of this name, or the only one that fits the role. After that it keeps to the same name."""
 
-    role: Literal["signals", "markers"]
+    role: Role
     name: str | None = None
+
+    @property
+    def label(self) -> str:
+        return self.name or ""
 
     def connect(self) -> "LslInlet":
         found = _scan()
-        best = max((self._fit(stream) for stream, _ in found), default=0)
-        matches = [(stream, info) for stream, info in found if self._fit(stream) == best > 0]
-        what, option = ("EEG", "--lsl") if self.role == "signals" else ("marker", "--markers")
+        matches = [found[n] for n in best({n: self._fit(stream) for n, (stream, _) in enumerate(found)})]
+        what, option = _WORDS[self.role]
         if not matches:
-            found = [pair for pair in found if self.role in ("signals", pair[0].role)]
+            found = [pair for pair in found if self.role != "markers" or pair[0].role == "markers"]
             others = f"Found {_listing(found)}; choose one with {option} NAME. " if found else ""
             wanted = f"LSL stream named '{self.name}'" if self.name else f"{what} stream on LSL"
             raise Absent(
@@ -68,11 +92,11 @@ class LslSource:
             advice = "Stop or rename all but one" if same_name else f"Choose one with {option} NAME"
             raise InputError(f"{len(matches)} {what} streams match: {_listing(matches)}. {advice}.")
         ((stream, info),) = matches
-        if stream.role != self.role:
+        if self.role not in (stream.role, "any"):
             why = "" if stream.sfreq else ", as it states no sample rate"
             raise InputError(f"'{stream.name}' is no {what} stream{why}. Give another name to {option}.")
         try:
-            inlet = LslInlet(info, self.role)
+            inlet = LslInlet(info, stream.role)
         except (RuntimeError, TimeoutError):
             raise Absent(
                 f"The LSL stream '{stream.name}' does not answer. Check its program and any firewall."
@@ -81,19 +105,25 @@ class LslSource:
         return inlet
 
     def _fit(self, stream: Stream) -> int:
-        """From 0, out of the question, to 3. A headset may send EEG, motion and markers under one name."""
+        """0 is out of the question. A headset may send EEG, motion and markers under one name."""
         if self.name and stream.name != self.name:
             return 0
-        if stream.role != self.role:
-            return 1 if self.name else 0
-        if stream.type.casefold() in (MARKER_TYPES if self.role == "markers" else ("eeg", "exg")):
-            return 3
-        could_be_markers = self.role == "markers" and (stream.format == "string" or len(stream.channels) == 1)
-        return 2 if self.name or could_be_markers else 0
+        if self.role == "any":
+            return 1 if eeg_fit(stream) == Fit.DECLARED else 2
+        fit = eeg_fit(stream) if self.role == "signals" else marker_fit(stream)
+        if self.name:
+            return 2 + fit if stream.role == self.role else 1
+        # The stream that is wanted may be yet to come, so a doubtful one is not taken unasked.
+        return fit if fit >= Fit.LIKELY and stream.role == self.role else 0
 
 
 def _listing(found: list[tuple[Stream, Any]]) -> str:
     return ", ".join(f"'{stream.name}' ({stream.type} on {stream.hostname})" for stream, _ in found)
+
+
+def _letters(hostname: str) -> bytes:
+    """The part of a name that reads the same in every code page."""
+    return hostname.encode("ascii", "ignore")
 
 
 class LslInlet:
@@ -102,11 +132,16 @@ class LslInlet:
         self._recovers = role == "markers"
         self._identity = self._identify(info)
         self._inlet = StreamInlet(info, recover=self._recovers)
+        if info.dtype == np.int64:  # mne-lsl cannot pull these on Windows, but liblsl can convert them
+            self._inlet._dtype, self._inlet._do_pull_chunk = ctypes.c_double, lib.lsl_pull_chunk_d
+            self._inlet._buffer_data.clear()
         self._newest: float | None = None
+        self._search: Future[list[tuple[Stream, Any]]] | None = None
+        self._misses = 0
         self._correction()  # starts the measurement, which runs while the stream opens
         self._inlet.open_stream(OPEN_SECONDS)
         try:
-            self.stream = Stream.from_xml(self._inlet.get_sinfo(OPEN_SECONDS).as_xml)
+            self.stream = _described(self._inlet.get_sinfo(OPEN_SECONDS))
         except ValueError as error:
             raise InputError(
                 f"The description of the stream '{info.name}' cannot be read: {error}."
@@ -115,21 +150,26 @@ class LslInlet:
         self._heard = time.monotonic()
 
     def pull(self) -> tuple[Values, np.ndarray]:
+        searched = self._search is not None and self._search.done()
         try:
             values, stamps = self._texts() if self.stream.format == "string" else self._numbers()
         except RuntimeError:
             raise Lost(f"the stream '{self.stream.name}' vanished") from None
         if len(stamps):
             self._heard, self._newest = time.monotonic(), float(stamps[-1])
-        elif time.monotonic() - self._heard > SILENT_SECONDS:
-            namesakes = {self._identify(info) for stream, info in _scan() if stream.name == self.stream.name}
-            if namesakes and self._identity not in namesakes:
-                raise Lost(f"the stream '{self.stream.name}' was restarted")
-            self._heard = time.monotonic()
+            self._search, self._misses = None, 0
+        elif self._search and searched:
+            self._judge_silence(self._search.result())
+        elif not self._search and time.monotonic() - self._heard > SILENT_SECONDS:
+            self._search = _SEARCHES.submit(_scan)
         return values, stamps
 
+    def resumed(self) -> bool:
+        """Whether liblsl has rejoined a restarted outlet since the last call."""
+        return self._recovers and bool(self._inlet.was_clock_reset)
+
     def doubt(self) -> str | None:
-        if self.stream.hostname == socket.gethostname() or not self._uses_time_of_day():
+        if _letters(self.stream.hostname) == _letters(socket.gethostname()) or not self._uses_time_of_day():
             return None
         return (
             f"'{self.stream.name}' is stamped with another computer's time of day, which LSL cannot correct. "
@@ -143,6 +183,15 @@ class LslInlet:
 
     def close(self) -> None:
         self._inlet.close_stream()
+
+    def _judge_silence(self, found: list[tuple[Stream, Any]]) -> None:
+        namesakes = {self._identify(info) for stream, info in found if stream.name == self.stream.name}
+        self._misses = 0 if namesakes else self._misses + 1
+        self._search, self._heard = None, time.monotonic()
+        if namesakes and self._identity not in namesakes:
+            raise Lost(f"the stream '{self.stream.name}' was restarted")
+        if self._misses > 1:  # one search may miss it
+            raise Lost(f"the stream '{self.stream.name}' vanished")
 
     def _uses_time_of_day(self) -> bool:
         """Some senders stamp with Unix time instead of LSL's clock."""

@@ -115,6 +115,8 @@ class RecordingReader:
 
     def finish(self) -> list[Record]:
         """The markers that were still waiting for a trigger or for samples."""
+        for stream_id, decoder in self._decoders.items():
+            self._take_decoded(stream_id, decoder.finish())
         self._close_segment()
         self._emit([marker for _, marker in self._early])
         self._early = []
@@ -158,6 +160,7 @@ class RecordingReader:
     @property
     def trigger_warnings(self) -> list[str]:
         notes = self._remarks + (self._segment.notes() if self._segment else [])
+        notes += [note for decoder in self._decoders.values() for note in decoder.notes()]
         if crossed := self._cross_check.warnings():
             notes = [note for note in notes if not note.startswith("No triggers seen")]
         return list(dict.fromkeys(crossed + notes))
@@ -184,7 +187,7 @@ class RecordingReader:
         if stream == log.LOG or self._uses[stream_id] == "further":
             return
         if stream.role == "markers":
-            self._decoders[stream_id] = MarkerDecoder(stream)
+            self._decoders[stream_id] = MarkerDecoder(stream, self.header.trigger_mask)
             if not self._uses[stream_id]:
                 self.marker_stream = stream.name
         if presenter := stream.presenter:
@@ -205,13 +208,16 @@ class RecordingReader:
                 if entry := log.parse_entry(text, float(stamp)):
                     self._take_entry(entry)
         elif stream.role == "markers":
-            for marker in self._decoders[stream_id].push(values, stamps):
-                if use == "responses":
-                    self._take_marker(stream_id, Marker(marker.time, RESPONSE))
-                else:
-                    self._take_marker(stream_id, self._relabelled(stream_id, marker))
+            self._take_decoded(stream_id, self._decoders[stream_id].push(values, stamps))
         elif len(stamps):
             self._take_samples(stream_id, np.asarray(values), stamps)
+
+    def _take_decoded(self, stream_id: int, markers: list[Marker]) -> None:
+        for marker in markers:
+            if self._uses.get(stream_id) == "responses":
+                self._take_marker(stream_id, Marker(marker.time, RESPONSE))
+            else:
+                self._take_marker(stream_id, self._relabelled(stream_id, marker))
 
     def _relabelled(self, stream_id: int, marker: Marker) -> Marker:
         """A restart of another presenter begins a new run, since no history spans two runs."""
@@ -242,7 +248,7 @@ class RecordingReader:
     def _take_samples(self, stream_id: int, values: np.ndarray, stamps: np.ndarray) -> None:
         if self._segment is None or self._segment.stream_id != stream_id:
             self._close_segment()
-            self._segment = Segment(stream_id, self._streams[stream_id], self.about)
+            self._segment = Segment(stream_id, self._streams[stream_id], self.header)
             self._ready.append(self._segment.open(self._bads))
             early, self._early = self._early, []
             for source, marker in early:

@@ -1,52 +1,63 @@
-"""Turns the raw samples of one amplifier's stream into a layout, chunks in volts, and triggers."""
+"""Turns the raw samples of one amplifier's stream into an acquisition, chunks in volts, and triggers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from eegprint.core.records import Acquisition, Chunk, Marker
-from eegprint.stream.description import Columns
-from eegprint.stream.events.triggers import SmearedTriggers, Trigger, TriggerDecoder
+from eegprint.stream.description import volts_of
+from eegprint.stream.events.triggers import NO_TRIGGERS, TriggerChannel
+from eegprint.stream.units import typical_step
+from eegprint.stream.xdf.declared import declared_band, live_columns
 from eegprint.stream.xdf.format import Stream
+from eegprint.stream.xdf.header import Header
+
+OPENING_SAMPLES = 64
 
 
 class Segment:
-    def __init__(self, stream_id: int, stream: Stream, about: Mapping[str, Any]) -> None:
+    def __init__(self, stream_id: int, stream: Stream, header: Header) -> None:
         self.stream_id = stream_id
         self.now = -np.inf
-        self._columns = Columns.of(stream, about.get("units"))
-        self._simulated = bool(about["simulated"]) or stream.simulated
-        self._sfreq = stream.sfreq
-        self._decoder = None
-        if self._columns.trigger is not None:
-            self._decoder = TriggerDecoder(stream.sfreq, about.get("trigger_mask"))
-        self.has_triggers = self._decoder is not None
-        self._refusal: str | None = None
+        self._units = header.units
+        self._columns = live_columns(stream, header.units)
+        highpass, lowpass = declared_band(stream)
+        self._acquisition = replace(
+            self._columns.acquisition,
+            simulated=header.simulated or stream.simulated,
+            highpass=highpass,
+            lowpass=lowpass if lowpass < stream.sfreq / 2 else 0.0,
+        )
+        self._triggers = {
+            n: TriggerChannel(stream.channels[n].label, stream.sfreq, header.trigger_mask)
+            for n in self._columns.triggers
+        }
+        self.has_triggers = bool(self._triggers)
+        self._opening: np.ndarray | None = np.empty((len(self._columns.signals), 0))
+        self._volts, self._unit_notes = volts_of(self._columns.channels, self._units, self._opening)
         self._count = self._opened_at = 0
 
     def open(self, bads: tuple[str, ...]) -> Acquisition:
-        """The layout from here on."""
+        """The acquisition from here on."""
         self._opened_at = self._count
-        return replace(self._columns.acquisition, simulated=self._simulated, bads=bads)
+        return replace(self._acquisition, bads=bads)
 
     def push(self, values: np.ndarray, stamps: np.ndarray) -> tuple[Chunk, list[Marker]]:
+        """`values` are samples by columns, as sent."""
         self._count += len(stamps)
         self.now = float(stamps[-1])
-        triggers: list[Trigger] = []
-        if self._decoder:
-            try:
-                triggers = self._decoder.push(values[:, self._columns.trigger])
-            except SmearedTriggers as refusal:
-                self._decoder, self._refusal = None, str(refusal)
-        return Chunk(self._columns.signals(values), stamps), self._markers(triggers, stamps)
+        signals = values.T[self._columns.signals]
+        with np.errstate(invalid="ignore"):  # damage can make a signalling NaN
+            self._check_unit(signals)
+            chunk = Chunk(np.multiply(signals, self._volts[:, None], order="C"), stamps)
+            return chunk, _once(channel.push(values[:, n], stamps) for n, channel in self._triggers.items())
 
     def finish(self) -> list[Marker]:
-        return self._markers(self._decoder.finish(), np.array([self.now])) if self._decoder else []
+        return _once(channel.finish() for channel in self._triggers.values())
 
     def place(self, marker: Marker) -> Marker:
-        """Counts the marker's sample from the newest layout."""
+        """Counts the marker's sample from the newest acquisition."""
         if marker.sample is None:
             return marker
         return replace(
@@ -54,11 +65,21 @@ class Segment:
         )
 
     def notes(self) -> list[str]:
-        return [self._refusal] if self._refusal else self._decoder.notes() if self._decoder else []
+        notes = [note for channel in self._triggers.values() for note in channel.notes()]
+        if notes.count(NO_TRIGGERS) < len(self._triggers):
+            notes = [note for note in notes if note != NO_TRIGGERS]
+        return self._unit_notes + self._columns.notes + notes
 
-    def _markers(self, triggers: list[Trigger], stamps: np.ndarray) -> list[Marker]:
-        markers = []
-        for trigger in triggers:
-            at = trigger.sample - (self._count - len(stamps))
-            markers.append(trigger.marker(float(stamps[max(at, 0)] + min(at, 0) / self._sfreq)))
-        return markers
+    def _check_unit(self, signals: np.ndarray) -> None:
+        """Holds the stated unit against the first samples that move."""
+        if self._opening is None:
+            return
+        self._opening = np.hstack([self._opening[:, -OPENING_SAMPLES:], signals])
+        if typical_step(self._opening[self._acquisition.picks("eeg")]):
+            self._volts, self._unit_notes = volts_of(self._columns.channels, self._units, self._opening)
+            self._opening = None
+
+
+def _once(channels: Iterable[list[Marker]]) -> list[Marker]:
+    """Two trigger channels may carry the same code."""
+    return list(dict.fromkeys(marker for markers in channels for marker in markers))
