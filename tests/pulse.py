@@ -82,10 +82,15 @@ def sound_server():
             server.kill()
 
 
-def onsets(heard):
-    """The frames at which a sound follows at least 100 ms of silence."""
-    loud = np.flatnonzero(np.abs(heard) > 1e-4)
+def onsets(heard, floor=1e-4):
+    """The frames at which a sound follows at least 100 ms of silence. A tone's ramp needs a floor of 0."""
+    loud = np.flatnonzero(np.abs(heard) > floor)
     return loud[np.diff(loud, prepend=-RATE) > RATE // 10]
+
+
+def pitches(heard, frames):
+    """The strongest frequency in the 50 ms from each frame, to the nearest 20 Hz."""
+    return [20 * int(np.abs(np.fft.rfft(heard[frame : frame + RATE // 20])).argmax()) for frame in frames]
 
 
 def wait_for(condition, timeout=60):

@@ -1,5 +1,6 @@
 """`eegprint present`: the sound half of a session."""
 
+import os
 import signal
 import sys
 import threading
@@ -54,7 +55,8 @@ def command(
 ) -> None:
     """Play a rhythm, with an LSL marker for every stimulus.
 
-    PROTOCOL is a protocol file, or "published". Without it, one run is drawn from --tree.
+    PROTOCOL is a protocol file, "published" or "reversal". Without it, one run is drawn from --tree.
+    Enter ends a break that waits for a key.
     """
     from eegprint.core import lsl
     from eegprint.core.protocol import load_protocol, single_run
@@ -74,6 +76,10 @@ def command(
         raise click.BadParameter(f"the last run is number {len(plan.runs)}.", param_hint="--from-run")
     if len(plan.runs) > 1 and not participant:
         tell("Without --participant, everyone hears the same sequences in the same order.")
+    if protocol.stop:
+        tell("`present` sees no EEG, so it plays to the end. Use `eegprint run` for the stopping rule.")
+    if protocol.task and protocol.task.stream is None:
+        tell("`present` records no keys. Use `eegprint run`, or take the responses from an LSL stream.")
     for condition, own in protocol.trees.items():
         if caveat := own.caveat():
             tell(f"{condition}: {caveat}")
@@ -86,7 +92,7 @@ def command(
     presenter = Presenter(
         Setup(protocol, plan, name, Position(from_run - 1), sound, wait_for_consumer=not no_wait)
     )
-    state = _play(presenter, plan.n_stimuli, name)
+    state = _play(presenter, plan.n_stimuli, name, protocol.waits_for_keys)
     finished = state.phase == "finished"
     document = {
         "finished": finished,
@@ -107,7 +113,7 @@ def command(
         sys.exit(1)
 
 
-def _play(presenter: "Presenter", planned: int, name: str) -> "State":
+def _play(presenter: "Presenter", planned: int, name: str, waits_for_keys: bool) -> "State":
     """Plays to the end or until Ctrl-C. After a fault it resumes once the equipment is back."""
     import time
 
@@ -119,7 +125,13 @@ def _play(presenter: "Presenter", planned: int, name: str) -> "State":
     handlers = {
         number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)
     }
-    waiting = f"Waiting for a recorder to open '{name}'. Start `eegprint watch`, or use --no-wait."
+    prompts = {
+        "waiting": f"Waiting for a recorder to open '{name}'. Start `eegprint watch`, or use --no-wait.",
+        "break": "Press Enter to go on.",
+    }
+    key = threading.Event()
+    if waits_for_keys:
+        threading.Thread(target=_watch_keyboard, args=[key], daemon=True).start()
     told: set[str] = set()
     discovered = time.monotonic() + DISCOVERY_SECONDS
     try:
@@ -127,9 +139,12 @@ def _play(presenter: "Presenter", planned: int, name: str) -> "State":
             while not stop.is_set() and presenter.state().phase != "finished":
                 if time.monotonic() > discovered:
                     presenter.start()
+                if key.is_set():
+                    key.clear()
+                    presenter.end_break()
                 presenter.step()
                 state = presenter.state()
-                news = (*state.notes, state.fault, waiting if state.phase == "waiting" else "")
+                news = (*state.notes, state.fault, state.instructions, prompts.get(state.phase, ""))
                 for message in news:
                     if message and message not in told:
                         bar.write(message, sys.stderr)
@@ -141,3 +156,9 @@ def _play(presenter: "Presenter", planned: int, name: str) -> "State":
         for number, handler in handlers.items():
             signal.signal(number, handler)
     return presenter.state()
+
+
+def _watch_keyboard(key: threading.Event) -> None:
+    # Not sys.stdin, whose lock would be held by this thread while Python exits.
+    while os.read(0, 1024):
+        key.set()

@@ -16,7 +16,7 @@ from mne_lsl.lsl import local_clock
 from tests.box import Box
 from tests.helpers import eegprint, refusal
 from tests.listener import Listener
-from tests.pulse import onsets, sound_server, wait_for
+from tests.pulse import RATE, onsets, pitches, sound_server, wait_for
 
 
 @pytest.fixture
@@ -75,6 +75,43 @@ def test_sounds_triggers_and_markers_agree(server, tmp_path):
     lateness = times[1::2] - [marker.time for marker in markers]
     assert lateness.min() >= 0
     assert np.median(lateness) < 0.05  # sent when heard, not when queued
+
+
+@pytest.mark.realtime
+def test_jittered_tones_a_change_of_rule_and_a_break_that_ends_on_enter(server):
+    protocol, name = server.folder / "p.toml", f"test-{uuid.uuid4().hex}"
+    protocol.write_text(
+        """version = 2
+        interval = 0.25
+        jitter = 0.04
+        stimuli_per_run = 4
+        pause = 0
+        order = ["up", "down", "up"]
+        audio.latency = 0.4
+        breaks = [{ after_runs = 2, instructions = "Rest your eyes." }]
+        sounds = { 0 = { tone = 500 }, 1 = { tone = 700 } }
+        conditions = [
+            { name = "up", contexts = { "0" = [0, 1], "1" = [1, 0] } },
+            { name = "down", contexts = { "" = [0.5, 0.5] }, sounds = { 1 = { tone = 980 } } },
+        ]"""
+    )
+    command = [sys.executable, "-m", "eegprint", "present", protocol, "--name", name, "--json"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with server.listening() as heard, subprocess.Popen(command, env=server.env, **pipes) as process:
+        try:
+            listener = Listener(name)
+            assert b"Rest your eyes.\n" in iter(process.stderr.readline, b"")
+            assert len(listener.markers(8)) == 8
+            runs = json.loads(process.communicate(b"\n", timeout=60)[0])["runs"]
+        finally:
+            process.kill()
+        markers, sound = listener.markers(12), heard()
+    frames = onsets(sound, floor=0)
+    tones = {("up", "1"): 700, ("down", "1"): 980}
+    assert pitches(sound, frames) == [tones.get((marker.condition, marker.label), 500) for marker in markers]
+    intervals = (runs[0]["intervals"] + runs[1]["intervals"])[:-1]
+    assert np.diff(frames[:8]) == pytest.approx(RATE * np.array(intervals), abs=1)
+    assert np.diff([marker.time for marker in markers[:8]]) == pytest.approx(intervals, abs=0.008)
 
 
 @pytest.mark.realtime

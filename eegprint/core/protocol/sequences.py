@@ -19,7 +19,7 @@ def read_sequence(path: Path) -> str:
         for place, line in enumerate(typed_text(path, MAX_BYTES).splitlines(), 1)
         if (words := _words(line))
     ]
-    if len(lines) > 1 and _is_heading(lines[0][1], lines[1][1]):
+    if len(lines) > 2 and _is_heading(lines[0][1], lines[1][1]):
         del lines[0]
     together = all(len(words) == 1 for _, words in lines) and any(len(first) > 2 for _, (first,) in lines[:1])
     symbols = []
@@ -35,7 +35,13 @@ def read_sequence(path: Path) -> str:
 
 def _words(line: str) -> list[str]:
     words = re.findall(r"""[^\s,;"'\[\]]+""", line.partition("#")[0])
-    return [re.sub(r"^([0-9]+)\.0*$", r"\1", word) for word in words]
+    return [_whole_number(word) for word in words]
+
+
+def _whole_number(word: str) -> str:
+    """Spreadsheets and NumPy write 2 as 2.0 or as 2.000e+00."""
+    decimal = re.fullmatch(r"[0-9]+\.[0-9]*([eE]\+?0?[01])?", word)
+    return f"{float(word):g}" if decimal else word
 
 
 def _is_heading(first: list[str], second: list[str]) -> bool:

@@ -162,6 +162,8 @@ class Task(Section):
     def _usable(self) -> Self:
         if not 0 <= self.window[0] < self.window[1] <= 10:
             raise ValueError("window: Give its start and end, within 0 to 10 seconds, such as [0.15, 1.5]")
+        if self.target == "silence":
+            raise ValueError("target: Give a sound that can be heard")
         if self.labels and self.stream is None:
             raise ValueError("labels: They belong to an LSL stream. Give its name as responses")
         return self

@@ -141,6 +141,10 @@ class Protocol(Section):
         )
 
     @property
+    def waits_for_keys(self) -> bool:
+        return KEY in (self.pause, *(own.pause for own in self.breaks))
+
+    @property
     def trees(self) -> dict[str, ContextTree]:
         """A condition that only plays a sequence has none."""
         return {own.name: own.context_tree for own in self.conditions if own.context_tree}
