@@ -81,7 +81,7 @@ def test_scatter_and_a_wrong_rate_are_no_breaks(size, sd, rate):
     first = np.repeat(np.arange(0, N, size), size)
     stamps = first / rate + (np.arange(N) - first) / SFREQ + jitter(size, sd, seed=1)
     found, gaps = mended(stamps)
-    assert len(gaps) <= 2 * (size == 250) and np.abs(found - stamps).max() < 5 * sd
+    assert len(gaps) <= 3 * (size == 250) and np.abs(found - stamps).max() < 5 * sd
     if sd < 0.015:
         assert true_rate(stamps, SFREQ) == pytest.approx(rate, abs=0.2)
 

@@ -128,14 +128,14 @@ class Clock:
         return stamps - np.arange(len(stamps)) / self._rate
 
     def _tolerance_with(self, origins: np.ndarray | None) -> float:
-        """Seconds by which stamps may stray: twice their usual scatter, half a sample and 2 ms.
+        """Seconds by which stamps may stray: three times their usual scatter, half a sample and 2 ms.
 
         A backlog scatters widely too, so held samples' `origins` count only while little else is known.
         """
         scatter = sorted(self._scatters)[3 * len(self._scatters) // 4] if self._scatters else 0.0
         if origins is not None and self._is_new:
             scatter = max(scatter, _scatter(origins))
-        return min(2 * scatter, BREAK_SECONDS) + 0.5 / self._stated + 0.002
+        return min(3 * scatter, BREAK_SECONDS) + 0.5 / self._stated + 0.002
 
     def _count_to_judge(self, stamps: np.ndarray, final: bool) -> int:
         """How many samples after a step it takes for their stamps to run evenly. 0 if more must come."""
@@ -162,7 +162,7 @@ class Clock:
         new = np.median(origins[-steady:])
         step = float(new - old)
         tolerance = self._tolerance_with(origins[-steady:])
-        has_slipped = abs(step) > 2 * tolerance and self._has_slipped(step, tolerance, data, stamps[0])
+        has_slipped = abs(step) > 1.5 * tolerance and self._has_slipped(step, tolerance, data, stamps[0])
         if has_slipped and stamps[0] < self._last_slip + RARE_SLIPS:
             # A sender that keeps setting its stamps back is correcting them, so they are followed.
             origins, new, step = origins - self._correction, new - self._correction, step - self._correction
