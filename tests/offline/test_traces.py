@@ -35,8 +35,8 @@ def test_the_markers_of_our_own_recordings_are_placed_among_the_samples(tmp_path
     ("source", "sfreq", "message"),
     [
         (np.zeros((500, 2)), 100, "channels by samples"),
-        ([[1, 2], [3]], 100, "Give a path"),
-        ([], 100, "shape"),
+        ([[1, 2], [3]], 100, "`source` must be"),
+        ([], 100, "`source` must be"),
         (np.zeros(500), None, "sfreq"),
         (np.zeros(500), 10, "30 Hz"),
     ],

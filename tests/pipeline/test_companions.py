@@ -70,7 +70,7 @@ def test_the_strip_shows_drowsiness_tension_movement_and_a_lost_signal_but_ignor
     strip = follow(records(data, 250.0, NAMES)).states()
     spans = [(0, 60), (75, 120), (130, 150), (152, 170), (190, 193), (210, 215), (216, 240)]
     assert [{strip.names[state] for state in strip.states[start:stop]} for start, stop in spans] == [
-        {name} for name in ("baseline", "drowsy", "baseline", "tense", "movement", "no signal", "baseline")
+        {name} for name in ("quiet", "drowsy", "quiet", "muscle", "movement", "no signal", "quiet")
     ]
     assert np.median(strip.band_power["theta"][60:120]) == pytest.approx(23.6, abs=1)
 

@@ -2,6 +2,7 @@
 
 import re
 
+from eegprint.core.channels import electrode
 from eegprint.core.records import Acquisition
 
 # Nearest the eyes first. E8, E25, E9 and E22 lie on the forehead in EGI's 128-channel net.
@@ -9,14 +10,9 @@ _FRONTAL = (
     *("fp1", "fp2", "fpz", "e8", "e25", "e9", "e22", "af7", "af8", "af3", "af4", "afz"),
     *("fz", "f3", "f4", "f1", "f2", "f7", "f8"),
 )
-_FAR = ("pz", "oz", "o1", "o2", "p3", "p4", "p7", "p8", "t5", "t6", "tp9", "tp10", "m1", "m2")
+_FAR = ("pz", "oz", "o1", "o2", "p3", "p4", "p7", "p8", "tp9", "tp10", "m1", "m2")
 _HORIZONTAL = re.compile(r"heog|eog[\W_]?h|hori", re.IGNORECASE)
 MOST_OF_A_KIND = 4
-
-
-def electrode(name: str) -> str:
-    """The electrode in a name such as "EEG Fp1-REF", in lower case."""
-    return next((word for word in re.findall(r"[a-z0-9]+", name.lower()) if word != "eeg"), "")
 
 
 def eog_channels(acquisition: Acquisition) -> list[int]:
@@ -36,7 +32,7 @@ def far_channels(acquisition: Acquisition) -> list[int]:
 
 def _first(acquisition: Acquisition, electrodes: tuple[str, ...]) -> list[int]:
     place = {
-        electrode(acquisition.names[n]): n
+        electrode(acquisition.names[n]).partition("-")[0]: n  # a bipolar channel goes by its first electrode
         for n in acquisition.picks("eeg")
         if acquisition.names[n] not in acquisition.bads
     }

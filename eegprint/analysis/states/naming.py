@@ -6,6 +6,7 @@ import numpy as np
 
 from eegprint.analysis.quantiles import quantile
 from eegprint.analysis.states.bands import ALPHA, BANDS, BETA, DELTA, GAMMA, THETA
+from eegprint.analysis.states.vocabulary import State
 
 SHAKE_G = 0.03
 MOVEMENT_DB, MUSCLE_DB, BLINK_DB, SLOW_DB, ALPHA_PEAK_DB = 15.0, 6.0, 8.0, 5.0, 3.0
@@ -18,24 +19,25 @@ def name_states(labels: np.ndarray, power: np.ndarray, shake: np.ndarray) -> tup
     names = [_name(quantile(power[own], 0.5), baseline, float(np.median(shake[own]))) for own in members]
     counts = Counter(names)
     return tuple(
-        f"{name} {names[: n + 1].count(name)}" if counts[name] > 1 else name for n, name in enumerate(names)
+        f"{name} {names[: n + 1].count(name)}" if counts[name] > 1 else name.value
+        for n, name in enumerate(names)
     )
 
 
-def _name(power: np.ndarray, baseline: np.ndarray, shake: float) -> str:
+def _name(power: np.ndarray, baseline: np.ndarray, shake: float) -> State:
     rise = power - baseline
     everywhere, somewhere = quantile(rise, 0.25), quantile(rise, 1.0)
     slow = np.fmax(somewhere[DELTA], somewhere[THETA])
     # Blinks reach every channel too, but they are far larger at a few.
     widespread = np.clip(somewhere[DELTA] - BLINK_DB, BLINK_DB, MOVEMENT_DB)
     if shake > SHAKE_G or (len(power) > 2 and everywhere[DELTA] > max(widespread, *everywhere[THETA:])):
-        return "movement"
+        return State.MOVEMENT
     if somewhere[GAMMA] > np.fmax(MUSCLE_DB, slow - MUSCLE_DB):
-        return "muscle"
+        return State.MUSCLE
     if everywhere[THETA] > np.fmax(SLOW_DB, somewhere[DELTA] - SLOW_DB):
-        return "slow waves"
+        return State.DROWSY
     if slow > BLINK_DB:
-        return "blinks"
+        return State.BLINKS
     density = power - 10 * np.log10([high - low for low, high in BANDS.values()])
     peak = quantile(density[:, ALPHA] - np.fmax(density[:, THETA], density[:, BETA]), 1.0)
-    return "alpha" if peak > ALPHA_PEAK_DB else "quiet"
+    return State.ALPHA if peak > ALPHA_PEAK_DB else State.QUIET

@@ -9,15 +9,17 @@ import numpy as np
 
 from eegprint.analysis.quantiles import quantile
 from eegprint.analysis.states.bands import ALPHA, BETA, DELTA, GAMMA, THETA
+from eegprint.analysis.states.vocabulary import State
 
-NAMES = ("baseline", "drowsy", "tense", "movement", "no signal")
-BASELINE, DROWSY, TENSE, MOVEMENT, NO_SIGNAL = range(len(NAMES))
+_TRACKED = (State.QUIET, State.DROWSY, State.MUSCLE, State.MOVEMENT, State.NO_SIGNAL)
+NAMES = tuple(state.value for state in _TRACKED)
+QUIET, DROWSY, MUSCLE, MOVEMENT, NO_SIGNAL = range(len(NAMES))
 
-MOVEMENT_DB, TENSE_DB, DROWSY_DB = 20.0, 6.0, 4.5
+MOVEMENT_DB, MUSCLE_DB, DROWSY_DB = 20.0, 6.0, 4.5
 HYSTERESIS_DB = 1.5
 BEYOND_BLINKS_DB = 38.0
 """80 µV RMS. With few channels, only its size tells a movement from a blink."""
-TENSE_WINDOWS, DROWSY_WINDOWS = 3, 15
+MUSCLE_WINDOWS, DROWSY_WINDOWS = 3, 15
 MOST_REMEMBERED = 256
 
 
@@ -28,7 +30,7 @@ class StateTracker:
         self._recent: deque[np.ndarray] = deque(maxlen=DROWSY_WINDOWS)
         self._remembered: list[np.ndarray] = []
         self._baseline = np.empty(0)
-        self._seen, self._stride, self._state = 0, 1, BASELINE
+        self._seen, self._stride, self._state = 0, 1, QUIET
 
     def push(self, power: np.ndarray) -> int:
         """Takes a window's (channels, bands) in dB, and returns its place in `NAMES`."""
@@ -40,12 +42,12 @@ class StateTracker:
         if quantile(power[:, DELTA] - limits, 0.25) > 0:
             return MOVEMENT
         recent = np.array(self._recent) - self._baseline
-        if self._tension(recent) > TENSE_DB - HYSTERESIS_DB * (self._state == TENSE):
-            self._state = TENSE
+        if self._tension(recent) > MUSCLE_DB - HYSTERESIS_DB * (self._state == MUSCLE):
+            self._state = MUSCLE
         elif self._drowsiness(recent) > DROWSY_DB - HYSTERESIS_DB * (self._state == DROWSY):
             self._state = DROWSY
         else:
-            self._state = BASELINE
+            self._state = QUIET
         return self._state
 
     def _remember(self, power: np.ndarray) -> None:
@@ -60,7 +62,7 @@ class StateTracker:
     @staticmethod
     def _tension(recent: np.ndarray) -> float:
         """Muscle is local, so the channels near the top speak for it."""
-        return float(quantile(quantile(recent[-TENSE_WINDOWS:, :, GAMMA], 0.5), 0.8))
+        return float(quantile(quantile(recent[-MUSCLE_WINDOWS:, :, GAMMA], 0.5), 0.8))
 
     @staticmethod
     def _drowsiness(recent: np.ndarray) -> float:

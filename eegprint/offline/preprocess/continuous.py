@@ -12,9 +12,9 @@ from scipy import signal
 
 from eegprint.core.errors import NO_MARKERS, InputError
 from eegprint.core.records import Acquisition, Chunk, Gap, Marker, Record
-from eegprint.stream.files import Reading, Recording, open_recording
-from eegprint.stream.files.raws import from_raw
-from eegprint.stream.files.signals import FileChannel, Signal, assemble, listing
+from eegprint.stream.description import DeclaredChannel
+from eegprint.stream.files import Reading, Recording, open_raw, open_recording
+from eegprint.stream.files.signals import Signal, assemble
 from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.units import channel_kind
 
@@ -46,7 +46,7 @@ def as_recording(
     elif isinstance(source, str | PathLike):
         recording = open_recording(Path(source), reading)
     elif isinstance(source, mne.io.BaseRaw):
-        recording = assemble(Path("The recording"), from_raw(source, "MNE"), reading)
+        recording = open_raw(source, reading)
     else:
         recording = assemble(Path("The array"), _array_signal(source, reading.sfreq, names), reading)
     if recording.epoched:
@@ -63,15 +63,20 @@ def _array_signal(source: Any, sfreq: float | None, names: Sequence[str]) -> Sig
     try:
         data = np.atleast_2d(np.asarray(source, dtype=float))
     except (TypeError, ValueError):
-        raise InputError("Give a path, an MNE Raw, or an array of channels by samples.") from None
+        data = np.empty(0)
+    if data.size <= 1:
+        raise InputError(
+            f"`source` must be a path, an MNE Raw, or an array of channels by samples, not {source!r:.60}."
+        )
     if data.ndim != 2 or len(data) > data.shape[1] or not data.size:
         raise InputError(f"The array's shape is {data.shape}. Give channels by samples.")
     if sfreq is None:
         raise InputError("An array needs its sampling rate. Give sfreq.")
+    names = [names] if isinstance(names, str) else names
     if len(names) not in (0, len(data)):
         raise InputError(f"There are {len(names)} names for {len(data)} channels. Give one for each.")
     names = list(names) or [f"EEG{n + 1}" for n in range(len(data))]
-    channels = [FileChannel(name, channel_kind(name)) for name in names]
+    channels = [DeclaredChannel(name, channel_kind(name)) for name in names]
     timeline = Timeline(float(sfreq), data.shape[1])
     return Signal("array", channels, timeline, lambda picks, start, stop: data[list(picks), start:stop])
 
@@ -79,16 +84,6 @@ def _array_signal(source: Any, sfreq: float | None, names: Sequence[str]) -> Sig
 def reading_notes(recording: Recording) -> list[str]:
     """The reader's warnings, less the one about markers, which are not needed here."""
     return [warning for warning in recording.warnings if warning != NO_MARKERS]
-
-
-def named(acquisition: Acquisition, names: str | Iterable[str]) -> list[int]:
-    """The places of these channels, whatever their letter case."""
-    place = {name.casefold(): n for n, name in enumerate(acquisition.names)}
-    names = [names] if isinstance(names, str) else list(names)
-    for name in names:
-        if name.casefold() not in place:
-            raise InputError(f"There is no channel '{name}'. Choose from {listing(acquisition.names)}.")
-    return list(dict.fromkeys(place[name.casefold()] for name in names))
 
 
 def electrodes(acquisition: Acquisition, *kinds: str) -> list[int]:

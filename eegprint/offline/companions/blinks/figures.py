@@ -4,10 +4,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from eegprint.analysis.blinks.blinker import SACCADE_AVR
-from eegprint.analysis.blinks.channels import electrode
 from eegprint.core.channels import positions
 from eegprint.core.palette import CLUSTER_COLOURS
-from eegprint.offline.companions.blinks.result import BlinkResult
+from eegprint.offline.companions.blinks.found import FoundBlinks
 from eegprint.offline.figures import FAINT, INK, MUTED, head_map, style
 from eegprint.offline.preprocess.continuous import outline
 
@@ -16,18 +15,18 @@ MARK = CLUSTER_COLOURS[5]
 
 
 @style()
-def blink_figures(result: BlinkResult) -> list[tuple[str, Figure]]:
+def blink_figures(result: FoundBlinks) -> list[tuple[str, Figure]]:
     figures = [("blinks", _signal(result))]
     if len(result.times):
         figures.append(("blink-shapes", _shapes(result)))
-    if result.weights and positions(map(electrode, result.weights)):
+    if result.weights and positions(result.weights):
         figures.append(("blink-component", _component(result.source.name, result.weights)))
     for _, figure in figures if result.simulated else ():
         figure.suptitle("SIMULATED DATA")
     return figures
 
 
-def _signal(result: BlinkResult) -> Figure:
+def _signal(result: FoundBlinks) -> Figure:
     figure = Figure((11, 3))
     axes = figure.subplots()
     axes.plot(*outline(1e6 * result.source.signal, result.sfreq), color=MUTED, linewidth=0.5)
@@ -42,7 +41,7 @@ def _signal(result: BlinkResult) -> Figure:
     return figure
 
 
-def _shapes(result: BlinkResult) -> Figure:
+def _shapes(result: FoundBlinks) -> Figure:
     figure = Figure((11, 2.8))
     overlay, widths, speeds, intervals = figure.subplots(1, 4)
     blinks = result.detection.blinks
@@ -67,10 +66,6 @@ def _shapes(result: BlinkResult) -> Figure:
 def _component(name: str, weights: dict[str, float]) -> Figure:
     figure = Figure((4.2, 3.6))
     axes = figure.subplots()
-    named = {
-        electrode(channel).upper().replace("Z", "z").replace("FP", "Fp"): weight
-        for channel, weight in weights.items()
-    }
-    figure.colorbar(head_map(axes, named, cmap="RdBu_r", vmin=-1, vmax=1), shrink=0.7, label="Weight")
+    figure.colorbar(head_map(axes, weights, cmap="RdBu_r", vmin=-1, vmax=1), shrink=0.7, label="Weight")
     axes.set_title(name)
     return figure

@@ -11,14 +11,16 @@ from eegprint.analysis.blinks.blinker import PUBLISHED_SDS, Detection
 from eegprint.analysis.blinks.channels import eog_channels, frontal_channels
 from eegprint.analysis.blinks.shape import measure
 from eegprint.analysis.quantiles import robust_sd
+from eegprint.core.api import public
+from eegprint.core.channels import pick_channels
 from eegprint.core.errors import InputError, explain
 from eegprint.core.records import Acquisition
 from eegprint.offline.companions.blinks import scoring
-from eegprint.offline.companions.blinks.ica import decompose
 from eegprint.offline.companions.blinks.result import BlinkResult
-from eegprint.offline.companions.blinks.search import Candidate, Criteria, search
 from eegprint.offline.companions.blinks.table import read_blinks
-from eegprint.offline.preprocess.continuous import as_recording, electrodes, load, named, reading_notes
+from eegprint.offline.preprocess.blinks.ica import decompose
+from eegprint.offline.preprocess.blinks.search import Candidate, Criteria, search
+from eegprint.offline.preprocess.continuous import as_recording, electrodes, load, reading_notes
 from eegprint.stream.files import Reading
 
 RATE, COARSE_RATE = 200.0, 60.0
@@ -26,12 +28,13 @@ HEADBAND = 4
 """With so few electrodes the reference may lie on the forehead, and blinks show best away from it."""
 
 
+@public
 def blinks(
-    source: Any,
+    source: "Any",
     sfreq: float | None = None,
     *,
-    names: Sequence[str] = (),
-    channels: Sequence[str] = (),
+    names: str | Sequence[str] = (),
+    channels: str | Sequence[str] = (),
     ica: bool = False,
     iclabel: bool = False,
     table: Path | str | None = None,
@@ -40,10 +43,38 @@ def blinks(
     reading: Reading | None = None,
     **criteria: Any,
 ) -> BlinkResult:
-    """Finds blinks in a file, an `mne.io.Raw`, or an array of channels by samples with `sfreq` and `names`.
+    """Finds and measures the blinks of a recording.
 
-    `criteria` are `method`, `threshold`, `correlation`, `highpass` and `lowpass`. A corrected `table`
-    replaces the detection, and its blinks are measured afresh. `compare` scores against the annotations.
+    Parameters
+    ----------
+    source : path-like, mne.io.Raw or ndarray
+        A continuous recording. An array is channels by samples.
+    sfreq : float, optional
+        The rate of an array, or of a table without times, in Hz.
+    names : sequence of str
+        The names of an array's channels.
+    channels : str or sequence of str
+        The channels to try. By default they are the EOG and the frontal ones.
+    ica : bool
+        Try independent components instead of channels.
+    iclabel : bool
+        Try only the components that ICLabel gives to the eyes.
+    table : path-like, optional
+        A corrected blinks.csv. Its blinks replace the detection, and are measured afresh.
+    compare : bool
+        Score the blinks against the recording's events, beside MNE's detector.
+    seed : int
+        The seed of the ICA.
+    reading : Reading, optional
+        How to open a file, such as its stream or its units.
+    **criteria
+        `method` ("adaptive" or "paper"), `threshold` in robust SDs, `correlation` (the least straightness of
+        a flank), and `highpass` and `lowpass` in Hz.
+
+    Returns
+    -------
+    BlinkResult
+        The times and shapes, with `to_dict()` and `save(folder)`.
     """
     try:
         rules = Criteria(**{name: value for name, value in criteria.items() if value is not None})
@@ -52,7 +83,7 @@ def blinks(
     recording = as_recording(source, reading, sfreq, names)
     spans = scoring.closures(recording) if compare else None
     notes = reading_notes(recording)
-    picks = named(recording.acquisition, channels) or _usual_channels(
+    picks = pick_channels(channels, recording.acquisition.names) or _usual_channels(
         recording.acquisition, ica or iclabel, notes
     )
     traces = load(recording, picks, RATE)

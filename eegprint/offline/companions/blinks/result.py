@@ -1,52 +1,38 @@
 """What `blinks` finds: as objects, as a JSON document, as text and as files."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from eegprint.analysis.blinks.blinker import Detection
-from eegprint.offline.companions.blinks.search import Candidate, Criteria
+from eegprint.offline.companions.blinks.found import FoundBlinks
 from eegprint.offline.companions.blinks.table import rows, write_blinks
 
 _NOT_SHAPE = ("time_s", "start_s", "end_s")
 
 
-@dataclass(frozen=True, eq=False)
-class BlinkResult:
-    detection: Detection
-    source: Candidate
-    sfreq: float
-    criteria: Criteria
-    corrected: bool
-    """The blinks are those of the user's table."""
-    weights: dict[str, float] | None
-    """For a component, its map."""
-    scores: dict[str, dict[str, float | None]] | None
-    simulated: bool
-    warnings: tuple[str, ...]
+class BlinkResult(FoundBlinks):
+    """The blinks of a recording.
 
-    @property
-    def times(self) -> np.ndarray:
-        """The peaks, in seconds from the first sample."""
-        return np.array([blink.time for blink in self.detection.blinks])
-
-    @property
-    def seconds(self) -> float:
-        return len(self.source.signal) / self.sfreq
-
-    @property
-    def per_minute(self) -> float:
-        return 60 * len(self.times) / self.seconds
+    Attributes
+    ----------
+    times : ndarray
+        The peaks, in seconds from the first sample.
+    per_minute : float
+        How many there are in a minute.
+    warnings : tuple of str
+        What to know before relying on them.
+    """
 
     def medians(self) -> dict[str, float]:
+        """The median of each measure of shape, by its column in blinks.csv."""
         table = rows(self.detection.blinks)
         names = [name for name in table[0] if name not in _NOT_SHAPE] if table else []
         known = {name: [value for row in table if (value := row[name]) is not None] for name in names}
         return {name: round(float(np.median(values)), 4) for name, values in known.items() if values}
 
     def to_dict(self) -> dict[str, Any]:
+        """The document that `eegprint blinks --json` prints."""
         return {
             "count": len(self.times),
             "per_minute": self.per_minute,
@@ -72,7 +58,7 @@ class BlinkResult:
         if len(self.times):
             medians = self.medians()
             lines = [
-                f"{len(self.times)} blink{'s' * (len(self.times) > 1)} in {self.seconds:.0f} s "
+                f"{len(self.times)} blink{'s' if len(self.times) > 1 else ''} in {self.seconds:.0f} s "
                 f"({self.per_minute:.1f} a minute) on "
                 f"{self.source.name}{', pointing down' if self.source.inverted else ''}.",
                 f"The median blink reaches {medians['amplitude_uv']:.0f} µV and is "
@@ -91,10 +77,22 @@ class BlinkResult:
         return f"SIMULATED DATA. {text}" if self.simulated else text
 
     def save(self, folder: Path | str) -> Path:
-        """Writes blinks.csv and the figures, and returns their folder, which is a new one if need be."""
-        from eegprint.offline.companions.blinks.figures import blink_figures
-        from eegprint.offline.figure_folder import save_all
+        """Writes blinks.csv and the figures, all or none.
 
-        place = save_all(blink_figures(self), Path(folder))[0].parent
-        write_blinks(place / "blinks.csv", self.detection.blinks, self.source.name)
-        return place
+        Parameters
+        ----------
+        folder : path-like
+            Where to write. Earlier results in it are kept, and the new ones go in run-2, run-3 and so on.
+
+        Returns
+        -------
+        Path
+            The folder that holds the files.
+        """
+        from eegprint.offline.companions.blinks.figures import blink_figures
+        from eegprint.offline.companions.saving import save_results
+
+        def write(path: Path) -> None:
+            write_blinks(path, self.detection.blinks, self.source.name)
+
+        return save_results(folder, blink_figures(self), {"blinks.csv": write})

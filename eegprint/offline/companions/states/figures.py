@@ -9,7 +9,7 @@ from eegprint.analysis.quantiles import quantile, robust_sd
 from eegprint.analysis.states.bands import ALPHA, BANDS
 from eegprint.analysis.states.features import HIGHEST, SUMMARIES
 from eegprint.core.palette import CLUSTER_COLOURS
-from eegprint.offline.companions.states.result import NO_SIGNAL, StateResult
+from eegprint.offline.companions.states.found import NO_SIGNAL, FoundStates
 from eegprint.offline.figures import FAINT, INK, MUTED, style
 from eegprint.offline.preprocess.continuous import outline
 
@@ -17,7 +17,7 @@ MOST_TRACES, MOST_COLUMNS = 16, 2000
 
 
 @style()
-def state_figures(result: StateResult) -> list[tuple[str, Figure]]:
+def state_figures(result: FoundStates) -> list[tuple[str, Figure]]:
     figures = [("states", _timeline(result)), ("state-features", _features(result))]
     if result.clustering.fits:
         figures.append(("choice-of-k", _choice(result)))
@@ -26,7 +26,7 @@ def state_figures(result: StateResult) -> list[tuple[str, Figure]]:
     return figures
 
 
-def _timeline(result: StateResult) -> Figure:
+def _timeline(result: FoundStates) -> Figure:
     figure = Figure((11, 7))
     strip, traces, spectrogram = figure.subplots(3, sharex=True, height_ratios=(1.5, 4, 2))
     shown = np.unique(result.states).tolist()
@@ -51,7 +51,7 @@ def _timeline(result: StateResult) -> Figure:
     return figure
 
 
-def _spectrogram(axes: Axes, result: StateResult) -> None:
+def _spectrogram(axes: Axes, result: FoundStates) -> None:
     """Of the channel with the clearest alpha, in windows of a second that overlap by three quarters."""
     power = quantile(result.band_power, 0.5)
     n = int(np.nan_to_num(power[:, ALPHA] - np.nan_to_num(power).mean(axis=1), nan=-np.inf).argmax())
@@ -71,7 +71,7 @@ def _spectrogram(axes: Axes, result: StateResult) -> None:
     axes.set(title=f"Spectrogram of {result.channels[n]}", xlabel="Time (s)", ylabel="Hz")
 
 
-def _features(result: StateResult) -> Figure:
+def _features(result: FoundStates) -> Figure:
     values = result.median_channel()
     units = ("Hz", "Hz", "µV", "µV²")
     rows = {
@@ -95,7 +95,7 @@ def _features(result: StateResult) -> Figure:
     return figure
 
 
-def _choice(result: StateResult) -> Figure:
+def _choice(result: FoundStates) -> Figure:
     figure = Figure((7, 2.6))
     fits = result.clustering.fits
     silhouettes, variances = figure.subplots(1, 2, sharex=True)

@@ -14,9 +14,12 @@ from eegprint.analysis.states.agreement import agreement
 from eegprint.analysis.states.bands import BandPower
 from eegprint.analysis.states.clustering import cluster
 from eegprint.analysis.states.naming import name_states
+from eegprint.core.api import public
+from eegprint.core.channels import listing, pick_channels
 from eegprint.core.errors import InputError
-from eegprint.offline.companions.states.result import NO_SIGNAL, StateResult
-from eegprint.offline.preprocess.continuous import as_recording, electrodes, load, named, reading_notes
+from eegprint.offline.companions.states.found import NO_SIGNAL
+from eegprint.offline.companions.states.result import StateResult
+from eegprint.offline.preprocess.continuous import as_recording, electrodes, load, reading_notes
 from eegprint.stream.files import Reading
 
 RATE = 250.0
@@ -25,12 +28,13 @@ STILL_G, DB_PER_G = 0.02, 20.0
 _ACCELEROMETER = re.compile(r"acc(el[a-z]*)?[\W_]*([xyz]|(channel )?\d)", re.IGNORECASE)
 
 
+@public
 def states(
-    source: Any,
+    source: "Any",
     sfreq: float | None = None,
     *,
-    names: Sequence[str] = (),
-    channels: Sequence[str] = (),
+    names: str | Sequence[str] = (),
+    channels: str | Sequence[str] = (),
     k: int | None = None,
     features: str = "log",
     mains: int | None = None,
@@ -39,19 +43,52 @@ def states(
     seed: int = 0,
     reading: Reading | None = None,
 ) -> StateResult:
-    """Clusters the windows of a file, an `mne.io.Raw`, or an array of channels by samples with `sfreq`.
+    """Divides a recording into states, by k-means on the spectrum of each window.
 
-    `k` and `mains` are found from the data unless given. `labels` names a channel of known states to
-    compare with, by default one called "class". `features="paper"` uses the published ones, standardised.
+    Parameters
+    ----------
+    source : path-like, mne.io.Raw or ndarray
+        A continuous recording. An array is channels by samples.
+    sfreq : float, optional
+        The rate of an array, or of a table without times, in Hz.
+    names : sequence of str
+        The names of an array's channels.
+    channels : str or sequence of str
+        The channels to use. By default they are all the EEG.
+    k : int, optional
+        The number of states. By default it is found from the data.
+    features : {"log", "paper"}
+        "log" adds band powers and works in dB. "paper" is the published set, standardised.
+    mains : {50, 60}, optional
+        Its frequency in Hz. By default it is found from the data.
+    window : float
+        The length of a window, from 0.5 to 60 seconds.
+    labels : str, optional
+        A channel of known states to compare with. By default it is one named "class".
+    seed : int
+        The seed of k-means.
+    reading : Reading, optional
+        How to open a file, such as its stream or its units.
+
+    Returns
+    -------
+    StateResult
+        The state of each window, with `to_dict()` and `save(folder)`.
     """
-    if features not in ("log", "paper") or mains not in (None, 50, 60) or not 0.5 <= window <= 60:
-        raise InputError(
-            "The features must be log or paper, the mains 50 or 60 Hz, and a window 0.5 to 60 s."
-        )
+    if features not in ("log", "paper"):
+        raise InputError(f"--features must be log or paper, not '{features}'.")
+    if mains not in (None, 50, 60):
+        raise InputError(f"--mains must be 50 or 60 Hz, not {mains}.")
+    if not 0.5 <= window <= 60:
+        raise InputError(f"--window must last 0.5 to 60 s, not {window:g}.")
     recording = as_recording(source, reading, sfreq, names)
     acquisition, notes = recording.acquisition, reading_notes(recording)
-    known = named(acquisition, labels or [name for name in acquisition.names if name.casefold() == "class"])
-    eeg = named(acquisition, channels) or [n for n in electrodes(acquisition, "eeg") if n not in known]
+    known = pick_channels(
+        labels or [one for one in acquisition.names if one.casefold() == "class"], acquisition.names
+    )
+    eeg = pick_channels(channels, acquisition.names) or [
+        n for n in electrodes(acquisition, "eeg") if n not in known
+    ]
     if not eeg:
         raise InputError("The recording has no EEG channel. Name one with --channels.")
     axes = [n for n, name in enumerate(acquisition.names) if _ACCELEROMETER.fullmatch(name)]
@@ -71,7 +108,7 @@ def states(
         raise InputError("The channels are flat or empty nearly throughout, so they have no states.")
     chosen = np.array(traces.acquisition.names[: len(eeg)])
     if not working.all():
-        notes.append(f"Left out for being flat or empty: {', '.join(chosen[~working])}.")
+        notes.append(f"Left out for being flat or empty: {listing(chosen[~working])}.")
     power, summaries = power[:, working], summaries[:, working]
     posture, shake = steps.acceleration(motion, length)
 

@@ -1,20 +1,17 @@
 """What `states` finds: as objects, as a JSON document, as text and as files."""
 
-from dataclasses import asdict, dataclass
-from itertools import pairwise
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from eegprint.analysis.quantiles import quantile
-from eegprint.analysis.states.agreement import Agreement
 from eegprint.analysis.states.bands import BANDS
-from eegprint.analysis.states.clustering import Clustering
 from eegprint.analysis.states.features import SUMMARIES
+from eegprint.offline.companions.states.found import FoundStates
 from eegprint.stream.tables.table import write_csv
 
-NO_SIGNAL = -1
 _COLUMNS = (
     *(f"{band}_db" for band in BANDS),
     *(
@@ -24,48 +21,23 @@ _COLUMNS = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class StateResult:
-    states: np.ndarray
-    """For each window, a place in `names`, or -1 where there is no signal."""
-    names: tuple[str, ...]
-    window: float
-    clustering: Clustering
-    features: str
-    mains: int | None
-    channels: tuple[str, ...]
-    cleaned: np.ndarray
-    sfreq: float
-    band_power: np.ndarray
-    summaries: np.ndarray
-    """Windows by channels by features, as is `band_power`."""
-    shake: np.ndarray
-    labels: np.ndarray | None
-    agreement: Agreement | None
-    simulated: bool
-    warnings: tuple[str, ...]
+class StateResult(FoundStates):
+    """The states of a recording.
 
-    @property
-    def k(self) -> int:
-        return len(self.names)
-
-    @property
-    def times(self) -> np.ndarray:
-        """The start of each window, in seconds from the first sample."""
-        return (self.window * np.arange(len(self.states))).round(6)
-
-    def name_of(self, state: int) -> str:
-        return "no signal" if state == NO_SIGNAL else self.names[state]
-
-    def timeline(self) -> list[tuple[float, float, int]]:
-        """The start, stop and state of each run."""
-        edges = [0, *(np.flatnonzero(np.diff(self.states)) + 1).tolist(), len(self.states)]
-        return [
-            (round(a * self.window, 6), round(b * self.window, 6), int(self.states[a]))
-            for a, b in pairwise(edges)
-        ]
+    Attributes
+    ----------
+    names : tuple of str
+        A guess at what each state is.
+    states : ndarray
+        For each window, a place in `names`, or -1 where there is no signal.
+    times : ndarray
+        The start of each window, in seconds from the first sample.
+    warnings : tuple of str
+        What to know before relying on them.
+    """
 
     def to_dict(self) -> dict[str, Any]:
+        """The document that `eegprint states --json` prints."""
         fits = self.clustering.fits
         return {
             "k": self.k,
@@ -99,10 +71,9 @@ class StateResult:
 
     def __str__(self) -> str:
         mains = f"{self.mains} Hz mains removed" if self.mains else "no mains found"
-        lines = [
-            f"{'SIMULATED DATA. ' * self.simulated}{self.k} state{'s' * (self.k > 1)} in {len(self.states)} "
-            f"windows of {self.window:.3g} s ({mains})."
-        ]
+        count = "1 state" if self.k == 1 else f"{self.k} states"
+        label = "SIMULATED DATA. " if self.simulated else ""
+        lines = [f"{label}{count} in {len(self.states)} windows of {self.window:.3g} s ({mains})."]
         for state, name in enumerate(self.names):
             runs = [(start, stop) for start, stop, own in self.timeline() if own == state]
             start, stop = max(runs, key=lambda run: run[1] - run[0])
@@ -117,21 +88,27 @@ class StateResult:
         return "\n".join([*lines, *(f"Note: {warning}" for warning in self.warnings)])
 
     def save(self, folder: Path | str) -> Path:
-        """Writes states.csv and the figures, and returns their folder, which is a new one if need be."""
-        from eegprint.offline.companions.states.figures import state_figures
-        from eegprint.offline.figure_folder import save_all
+        """Writes states.csv and the figures, all or none.
 
-        place = save_all(state_figures(self), Path(folder))[0].parent
+        Parameters
+        ----------
+        folder : path-like
+            Where to write. Earlier results in it are kept, and the new ones go in run-2, run-3 and so on.
+
+        Returns
+        -------
+        Path
+            The folder that holds the files.
+        """
+        from eegprint.offline.companions.saving import save_results
+        from eegprint.offline.companions.states.figures import state_figures
+
         windows = zip(
             self.times.tolist(), self.states.tolist(), self.median_channel().round(2).tolist(), strict=True
         )
         rows = ([time, state, self.name_of(state), *values] for time, state, values in windows)
-        write_csv(place / "states.csv", ["start_s", "state", "name", *_COLUMNS], rows)
-        return place
-
-    def median_channel(self) -> np.ndarray:
-        """For each window, the median over channels of each band power and then of each summary."""
-        return quantile(np.dstack([self.band_power, self.summaries]).swapaxes(0, 1), 0.5)
+        tables = {"states.csv": lambda path: write_csv(path, ["start_s", "state", "name", *_COLUMNS], rows)}
+        return save_results(folder, state_figures(self), tables)
 
     def _profile(self, state: int) -> dict[str, float | None]:
         own = self.states == state

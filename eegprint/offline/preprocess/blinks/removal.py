@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from eegprint.analysis.blinks.blinker import FEWEST_BLINKS
+from eegprint.core.channels import respell
 from eegprint.core.errors import InputError
 from eegprint.core.records import Acquisition, Chunk, Record
-from eegprint.offline.companions.blinks.ica import decompose
-from eegprint.offline.companions.blinks.search import Criteria, search
+from eegprint.offline.preprocess.blinks.ica import decompose
+from eegprint.offline.preprocess.blinks.search import Criteria, search
 from eegprint.offline.preprocess.continuous import as_recording, electrodes, load
 from eegprint.stream.files import Recording
 
@@ -44,10 +45,8 @@ class Removal:
 
 def fit_removal(recording: Recording, bads: Iterable[str] = (), seed: int = 0) -> Removal:
     """Fits ICA on up to 15 minutes of excerpts. Bad channels take no part, and stay as they are."""
-    acquisition, left_out = recording.acquisition, {name.casefold() for name in bads}
-    picks = [
-        n for n in electrodes(acquisition, "eeg", "eog") if acquisition.names[n].casefold() not in left_out
-    ]
+    acquisition, left_out = recording.acquisition, respell(list(bads), recording.acquisition.names)
+    picks = [n for n in electrodes(acquisition, "eeg", "eog") if acquisition.names[n] not in left_out]
     nothing = f"No blink component was removed from {recording.path.name}"
     try:
         traces = load(as_recording(recording), picks, FIT_RATE, FIT_SECONDS)

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import mne
 import numpy as np
 
-from eegprint.analysis.blinks.channels import electrode
 from eegprint.analysis.glitches import deglitched
-from eegprint.core.channels import positions
+from eegprint.core.channels import montage, positions
 from eegprint.core.errors import InputError
 from eegprint.core.records import Acquisition
-from eegprint.offline.companions.blinks.search import Candidate, Criteria
+from eegprint.offline.preprocess.blinks.search import Candidate, Criteria
 from eegprint.offline.preprocess.continuous import Continuous
 
 FEWEST_CHANNELS, MOST_COMPONENTS = 3, 20
@@ -57,11 +56,13 @@ def decompose(traces: Continuous, seed: int, iclabel: bool = False) -> Component
         if np.isnan(row).mean() < MOST_MISSING and deglitched(row).any()
     ]
     if iclabel:
-        used = [n for n in used if positions([electrode(acquisition.names[n])])]
+        placed = positions(acquisition.names)
+        used = [n for n in used if acquisition.names[n] in placed]
     if len(used) < FEWEST_CHANNELS or traces.seconds < FEWEST_SECONDS:
+        kind = " with standard names" if iclabel else ""
         raise InputError(
             f"ICA needs {FEWEST_SECONDS:g} s of {FEWEST_CHANNELS} working channels or more"
-            f"{' with standard names' * iclabel}, and there are {traces.seconds:.0f} s of {len(used)}."
+            f"{kind}, and there are {traces.seconds:.0f} s of {len(used)}."
         )
     names = tuple(acquisition.names[n] for n in used)
     band = Criteria(lowpass=100 if iclabel else 30)
@@ -80,7 +81,7 @@ def decompose(traces: Continuous, seed: int, iclabel: bool = False) -> Component
         method = {"method": "infomax", "fit_params": {"extended": True}} if iclabel else {"max_iter": 200}
         ica = mne.preprocessing.ICA(min(rank, MOST_COMPONENTS), rng=seed, **method)
         if iclabel:
-            raw.set_montage(_montage(names))
+            raw.set_montage(montage(names))
         ica.fit(raw, decim=-(-data.shape[1] // MOST_SAMPLES))
         patterns = (ica.get_components() * ica.pre_whitener_).T
         ocular = _labelled_eye(raw, ica) if iclabel else _frontal(patterns, names, acquisition)
@@ -91,9 +92,9 @@ def decompose(traces: Continuous, seed: int, iclabel: bool = False) -> Component
 
 def _frontal(patterns: np.ndarray, names: tuple[str, ...], acquisition: Acquisition) -> tuple[int, ...]:
     """Where the electrodes' places are unknown, any component could be the eyes."""
-    places = positions(map(electrode, names))
-    known = [n for n, name in enumerate(names) if electrode(name) in places]
-    forward = [places[electrode(names[n])][1] for n in known]
+    places = positions(names)
+    known = [n for n, name in enumerate(names) if name in places]
+    forward = [places[names[n]][1] for n in known]
     if len(known) < max(FEWEST_CHANNELS, len(names) / 2) or np.ptp(forward) < 0.3:
         return tuple(range(len(patterns)))
     eog = {acquisition.names[n] for n in acquisition.picks("eog")}
@@ -103,14 +104,6 @@ def _frontal(patterns: np.ndarray, names: tuple[str, ...], acquisition: Acquisit
         if names[np.abs(pattern).argmax()] in eog
         or abs(np.corrcoef(pattern[known], forward)[0, 1]) >= FRONT_TO_BACK
     )
-
-
-def _montage(names: tuple[str, ...]) -> mne.channels.DigMontage:
-    """The places on the head, as points on a sphere."""
-    flat = np.array([positions([electrode(name)])[electrode(name)] for name in names])
-    tilt, turn = np.hypot(*flat.T) * np.pi / 2, np.arctan2(flat[:, 1], flat[:, 0])
-    points = 0.095 * np.column_stack([np.sin(tilt) * np.cos(turn), np.sin(tilt) * np.sin(turn), np.cos(tilt)])
-    return mne.channels.make_dig_montage(dict(zip(names, points, strict=True)), coord_frame="head")
 
 
 def _labelled_eye(raw: mne.io.RawArray, ica: mne.preprocessing.ICA) -> tuple[int, ...]:
