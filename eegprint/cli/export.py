@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 )
 @click.option("--participant", "--subject", help="BIDS label.  [default: the recording's own, or 01]")
 @click.option("--session", help="BIDS label.")
-@click.option("--task", default="rhythm", help="BIDS label.")
+@click.option("--task", help="BIDS label.  [default: rhythm]")
 @click.option("--run", type=click.IntRange(min=1), help="BIDS number of the first file.")
 @reading_options
 @json_option
@@ -37,7 +37,7 @@ def command(
     format_: str | None,
     participant: str | None,
     session: str | None,
-    task: str,
+    task: str | None,
     run: int | None,
     reading: "Reading",
     as_json: bool,
@@ -46,8 +46,8 @@ def command(
     from eegprint.offline.export import BidsNames, export
     from eegprint.stream.files import open_recordings
 
-    written, notes = export(
-        open_recordings(files, reading), out, format_, BidsNames(participant, session, task, run)
-    )
+    recordings = open_recordings(files, reading)
+    written = export(recordings, out, format_, BidsNames(participant, session, task, run))
+    notes = list(dict.fromkeys(warning for recording in recordings for warning in recording.warnings))
     lines = [*(f"Wrote {path}" for path in written), *(f"Note: {note}" for note in notes)]
     emit({"files": list(map(str, written)), "warnings": notes}, "\n".join(lines), as_json)

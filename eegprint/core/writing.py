@@ -19,8 +19,10 @@ def staged(folder: Path, overwrite: bool = False) -> Iterator[Path]:
             files = sorted(path for path in Path(name).rglob("*") if path.is_file())
             moves = [(path, folder / path.relative_to(name)) for path in files]
             for _, target in moves:
-                if target.exists() and not overwrite:
-                    raise InputError(f"{target} exists already. Choose another name, or move it away.")
+                if (target.exists() or target.is_symlink()) and not overwrite:
+                    raise InputError(
+                        f"{target} already exists, and is never overwritten. Choose another name."
+                    )
             for _, target in moves:
                 target.parent.mkdir(parents=True, exist_ok=True)
             for path, target in moves:
@@ -46,7 +48,8 @@ def _explained(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        # NumPy reports a full disk as "N requested and M written", with no number.
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or "requested and" in str(error):
             raise InputError(
                 f"The disk that holds {folder} is full. Free some space and try again."
             ) from None

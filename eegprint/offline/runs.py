@@ -18,13 +18,17 @@ def person(participant: str) -> str:
     return re.sub(r"[\W_]", "", participant.casefold().strip().removeprefix("sub-"))
 
 
-def of_one_participant(recordings: Sequence[Recording]) -> list[Recording]:
+def check_one_participant(recordings: Sequence[Recording]) -> None:
     people = {person(one.participant): one.participant for one in recordings if one.participant}
     if len(people) > 1:
         raise InputError(
             f"These recordings are of different participants ({listing(list(people.values()))}), who are "
-            "never pooled. Analyse each alone, or put them in a folder for `group`."
+            "never pooled. Take each alone, or put them in a folder for `group`."
         )
+
+
+def of_one_participant(recordings: Sequence[Recording]) -> list[Recording]:
+    check_one_participant(recordings)
     if not any(recording.markers for recording in recordings):
         causes = [warning for recording in recordings for warning in recording.warnings]
         raise InputError(" ".join(dict.fromkeys([NO_MARKERS, *causes])))

@@ -1,5 +1,7 @@
 import json
 import subprocess
+import sys
+from dataclasses import replace
 from importlib.resources import files
 
 import mne_bids
@@ -7,6 +9,9 @@ import numpy as np
 import pytest
 from deno import find_deno_bin
 
+from eegprint.core.records import Marker
+from eegprint.core.settings import Settings
+from eegprint.offline.export import BidsNames, export
 from eegprint.stream.files import open_recordings
 from eegprint.stream.files.recording import SIMULATED
 from tests.helpers import document, refusal
@@ -83,3 +88,62 @@ def test_a_participant_is_letters_and_digits(source, tmp_path, label):
         "export", source, "--out", tmp_path / "dataset", "--participant", label
     )
     assert list(tmp_path.iterdir()) == [source]
+
+
+def test_what_the_user_typed_in_a_dataset_survives_more_runs_and_people(source, tmp_path):
+    root = tmp_path / "dataset"
+    document("export", source, "--out", root, "--participant", "1", "--run", 1)
+    typed = {
+        "participants.tsv": "\ufeffparticipant_id\tage\tschool\r\nsub-1\t07\tSão Paulo\r\nsub-2\t9\tn/a".encode(),
+        "participants.json": b'{"age": {"Units": "months"}}',
+        "dataset_description.json": b'{"Name": "Mine", "BIDSVersion": "1.9.0"}',
+        "README": b"Mine",
+    }
+    for name, content in typed.items():
+        (root / name).write_bytes(content)
+    for participant in "123":
+        document("export", source, "--out", root, "--participant", participant, "--run", 2)
+    typed["participants.tsv"] += b"\r\nsub-3\tn/a\tn/a\r\n"
+    assert {name: (root / name).read_bytes() for name in typed} == typed
+    assert len((root / "sub-1" / "sub-1_scans.tsv").read_text().splitlines()) == 3
+
+
+@pytest.mark.parametrize("out", ["dataset", "b_raw.fif", "b.vhdr"])
+def test_stored_choices_notes_and_filters_are_kept(tmp_path, out):
+    raw = make_raw(rhythm()).filter(1, 30, verbose="error")
+    recording = replace(
+        opened(saved(raw, tmp_path / "a_raw.fif")),
+        settings=Settings(bads=("cz",)),
+        participant="P07",
+        notes=[Marker(5.0, "2")],
+    )
+    after = opened(export([recording], tmp_path / out, None, BidsNames())[0])
+    assert (after.acquisition.bads, after.acquisition.highpass, after.participant) == (("Cz",), 1, "P07")
+    assert [one.sample for one in after.markers if one.label.endswith("Note: 2")] == [1250]
+    assert not any("Brain Products" in path.read_text() for path in tmp_path.rglob("*.json"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the limit on a file's size stands in for a full disk")
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("export", "--out", "dataset"),
+        ("export", "--out", "b_raw.fif"),
+        ("analyze", "--epochs-out", "b-epo.fif"),
+    ],
+)
+def test_a_full_disk_leaves_nothing_and_the_retry_works(source, tmp_path, monkeypatch, arguments):
+    import resource
+
+    monkeypatch.chdir(tmp_path)
+    arguments = (*arguments, source, "--condition", "first")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    document("analyze", source)  # compiles the kernels, whose cache needs the disk
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
+    try:
+        message = refusal(*arguments)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "disk" in message
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [source]
+    document(*arguments)

@@ -1,0 +1,140 @@
+"""BIDS datasets. Runs are written as a dataset of their own, which then joins the user's."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from eegprint.core.errors import InputError
+from eegprint.core.writing import staged
+from eegprint.offline.export.brainvision import add_comments
+from eegprint.offline.export.raw import exported_raw
+from eegprint.stream.files import Recording
+
+_COLUMNS = {
+    "condition": "The condition that the stimulus belongs to.",
+    "run": "The unbroken sequence that the stimulus belongs to.",
+    "fault": "Why the event must not be epoched.",
+}
+
+
+@dataclass(frozen=True)
+class BidsNames:
+    participant: str | None = None
+    session: str | None = None
+    task: str | None = None
+    run: int | None = None
+
+
+def write_bids(recordings: list[Recording], root: Path, names: BidsNames) -> list[Path]:
+    """Returns the header of each run."""
+    from mne_bids import BIDSPath
+
+    named = re.match(r"sub-([a-zA-Z0-9]+)", recordings[0].path.name)
+    known = recordings[0].participant or (named[1] if named else "01")
+    participant = _label("participant", "sub-", names.participant or known)
+    session = names.session and _label("session", "ses-", names.session)
+    task = _label("task", "task-", names.task or "rhythm")
+    base = BIDSPath(participant, session, task, root=root, datatype="eeg", suffix="eeg", extension=".vhdr")
+    numbered = names.run is not None or len(recordings) > 1
+    paths = [
+        base.copy().update(run=f"{run:02d}" if numbered else None)
+        for run, _ in enumerate(recordings, names.run or 1)
+    ]
+    for path in paths:
+        for taken in path.directory.glob(path.basename.removesuffix("eeg.vhdr") + "[ec]*"):
+            raise InputError(
+                f"{taken} already exists, and is never overwritten. Give another --participant or --run."
+            )
+    with staged(root, overwrite=True) as scratch:
+        for recording, path in zip(recordings, paths, strict=True):
+            _write_run(recording, path.copy().update(root=scratch))
+        _defer_to(root, scratch)
+    return [path.directory / path.basename for path in paths]
+
+
+def _defer_to(root: Path, scratch: Path) -> None:
+    """A file that the dataset has stays as the user typed it. Its lists of people and scans only gain rows."""
+    if (root / "participants.tsv").exists():
+        (scratch / "participants.json").unlink()  # it describes our columns, not theirs
+    for new in [path for path in scratch.rglob("*") if path.is_file()]:
+        old = root / new.relative_to(scratch)
+        if (
+            old.exists()
+            and new.name.endswith(("participants.tsv", "_scans.tsv"))
+            and old.read_bytes().strip()
+        ):
+            new.write_bytes(_extended(old, new))
+        elif old.exists() or (new.name.startswith("README") and any(root.glob("README*"))):
+            new.unlink()
+
+
+def _extended(old: Path, new: Path) -> bytes:
+    """The old table byte for byte, then the new rows in its columns."""
+    typed = old.read_bytes()
+    (columns, *rows), (new_columns, *new_rows) = _cells(typed), _cells(new.read_bytes())
+    key = new_columns[0]
+    if key not in columns:
+        raise InputError(f"{old} has no column {key.decode()}. Save it with that column, in UTF-8 with tabs.")
+    listed = {cell for row in rows for cell in row[columns.index(key) :][:1]}
+    added = [dict(zip(new_columns, row, strict=True)) for row in new_rows if row[0] not in listed]
+    lines = [b"\t".join(row.get(column, b"n/a") for column in columns) for row in added]
+    ending = b"\r\n" if b"\r\n" in typed else b"\n"
+    return ending.join([typed.rstrip(b"\r\n"), *lines, b""]) if lines else typed
+
+
+def _cells(table: bytes) -> list[list[bytes]]:
+    lines = table.removeprefix(b"\xef\xbb\xbf").splitlines()
+    return [[cell.strip(b' "') for cell in line.split(b"\t")] for line in lines if line.strip()]
+
+
+def _label(option: str, prefix: str, text: str) -> str:
+    label = text.strip().removeprefix(prefix)
+    if not re.fullmatch(r"[a-zA-Z0-9]{1,64}", label):
+        raise InputError(
+            f"BIDS labels are up to 64 letters and digits, so {text!r} cannot be the --{option}."
+        )
+    return label
+
+
+def _codes(labels: list[str]) -> dict[str, int]:
+    """The `value` of each label in events.tsv. A trigger code stays itself."""
+    codes = {label: int(label) for label in labels if re.fullmatch(r"0|[1-9][0-9]{0,8}", label)}
+    others = [label for label in labels if label not in codes]
+    return codes | {label: code for code, label in enumerate(others, max(codes.values(), default=0) + 1)}
+
+
+def _write_run(recording: Recording, path: Any) -> None:
+    from mne_bids import write_raw_bids
+
+    raw = exported_raw(recording)
+    montage = raw.get_montage()
+    measured = recording.info is not None and bool(recording.info["dig"])
+    if montage and not (
+        measured and all(montage.get_positions()[one] is not None for one in ("nasion", "lpa", "rpa"))
+    ):
+        raw.set_montage(None)  # BIDS takes measured positions only, and none without landmarks
+    columns = sorted({name for extras in raw.annotations.extras for name in extras})
+    try:
+        write_raw_bids(
+            raw,
+            path,
+            event_id=_codes(sorted(set(map(str, raw.annotations.description)))) or None,
+            extra_columns_descriptions={name: _COLUMNS.get(name, name) for name in columns} or None,
+            format="BrainVision",
+            allow_preload=True,
+        )
+    except (ValueError, RuntimeError) as error:
+        raise InputError(f"{recording.path.name} does not fit BIDS. {error}") from error
+    add_comments(path.fpath, recording)
+    _correct_sidecar(path.fpath.with_suffix(".json"), recording)
+
+
+def _correct_sidecar(sidecar: Path, recording: Recording) -> None:
+    facts = json.loads(sidecar.read_text(encoding="utf-8-sig"))
+    del facts["Manufacturer"]  # mne-bids takes it from the format that was written
+    edges = {"HighPass": recording.acquisition.highpass, "LowPass": recording.acquisition.lowpass}
+    filters = {name: {"CutoffFrequency": hertz} for name, hertz in edges.items() if hertz}
+    facts["SoftwareFilters"] = filters or "n/a"
+    sidecar.write_text(json.dumps(facts, indent=4), encoding="utf-8")

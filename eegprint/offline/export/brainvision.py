@@ -1,0 +1,68 @@
+"""BrainVision files, through pybv: MNE's export rounds onsets down, and can move an event by a sample."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import mne
+
+from eegprint.core.records import MARKED_BAD
+from eegprint.offline.export.raw import exported_raw, one_line
+from eegprint.stream.files import Recording
+from eegprint.stream.files.events import CONDITION
+from eegprint.stream.files.recording import SIMULATED
+
+
+def write_brainvision(recording: Recording, header: Path) -> None:
+    import pybv
+
+    raw, events, condition = exported_raw(recording), [], ""
+    for annotation in raw.annotations:
+        onset = round(annotation["onset"] * raw.info["sfreq"])
+        label, extras = str(annotation["description"]), annotation["extras"]
+        if len(recording.conditions) > 1 and extras.get("condition", condition) != condition:
+            condition = extras["condition"]
+            events.append(_event(f"{CONDITION}{condition}", onset, 1))
+        if extras.get("fault", MARKED_BAD) != MARKED_BAD:
+            label = f"{label} ({extras['fault']})"
+        length = min(max(1, round(annotation["duration"] * raw.info["sfreq"])), raw.n_times - onset)
+        events.append(_event(label, onset, length))
+    pybv.write_brainvision(
+        data=raw.get_data(),
+        sfreq=raw.info["sfreq"],
+        ch_names=raw.ch_names,
+        fname_base=header.stem,
+        folder_out=header.parent,
+        events=events or None,
+        unit=["n/a" if kind == "misc" else "µV" for kind in recording.acquisition.kinds],
+        meas_date=raw.info["meas_date"],
+    )
+    facts = {
+        "participant": one_line(recording.participant),
+        "bads": raw.info["bads"] and json.dumps(raw.info["bads"]),
+        "eog": _eog(raw) and json.dumps(_eog(raw)),
+    }
+    add_comments(header, recording, **facts)
+
+
+def add_comments(header: Path, recording: Recording, **facts: object) -> None:
+    """What the format has no field for goes into the header's last section, the comment."""
+    acquisition = recording.acquisition
+    facts |= {"highpass": acquisition.highpass, "lowpass": acquisition.lowpass}
+    lines = [f"eegprint {name}={value}" for name, value in facts.items() if value]
+    if acquisition.simulated:
+        lines.append(SIMULATED)
+    with header.open("a", encoding="utf-8") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def _eog(raw: mne.io.BaseRaw) -> list[str]:
+    return [name for name, kind in zip(raw.ch_names, raw.get_channel_types(), strict=True) if kind == "eog"]
+
+
+def _event(label: str, onset: int, length: int) -> dict[str, Any]:
+    event = {"onset": int(onset), "duration": int(length)}
+    if coded := re.fullmatch(r"(Stimulus)/S *(\d+)|(Response)/R *(\d+)", label):
+        return event | {"type": coded[1] or coded[3], "description": int(coded[2] or coded[4])}
+    return event | {"type": "Comment", "description": label.removeprefix("Comment/").replace(",", r"\1")}
