@@ -24,20 +24,24 @@ SOUND_AND_WINDOW = """
     libxkbcommon0 libxkbcommon-x11-0 libx11-xcb1 libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1
     libxcb-randr0 libxcb-render-util0 libxcb-shape0 libxcb-xfixes0 libxcb-xkb1
 """
+SYSTEMS = ("linux", "win32", "darwin")
 FOR_TESTS = "pulseaudio pulseaudio-utils chromium"
 
 
 def install_system_packages(packages: list[str]) -> None:
+    if sys.platform != "linux":
+        return
     if not shutil.which("apt-get"):
-        if sys.platform == "linux":
-            tell(f"If sound or the window fails, install your system's equivalents of: {' '.join(packages)}")
+        tell(f"If sound or the window fails, install your system's equivalents of: {' '.join(packages)}")
         return
     listing = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Provides}\n"]
     lines = subprocess.run(listing, capture_output=True, text=True, check=True).stdout.splitlines()
     present = {word.strip(",") for line in lines if line.startswith("installed") for word in line.split()}
     if missing := [package for package in packages if package not in present]:
         tell(f"Installing system packages: {' '.join(missing)}")
-        apt = ["sudo"] * (os.geteuid() != 0) + ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+        apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+        if os.geteuid() != 0:
+            apt.insert(0, "sudo")
         try:
             subprocess.run([*apt, "update"], stdout=sys.stderr, check=False)
             subprocess.run(
@@ -56,7 +60,8 @@ def install_project(extras: str) -> None:
     if stamp.exists():
         return
     tell("Installing eegprint and its libraries in .venv. This takes a few minutes, once.")
-    venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    if not any(SCRIPTS.glob("pip*")):  # Windows cannot rewrite an interpreter that is running
+        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
     pip = [str(SCRIPTS / "python"), "-m", "pip", "install", "--quiet", "--editable", f".{extras}"]
     if subprocess.run(pip, cwd=ROOT, stdout=sys.stderr).returncode:
         sys.exit("The installation failed. See pip's message above.")
@@ -67,7 +72,7 @@ def run_checks() -> int:
     checks = [
         ["ruff", "check"],
         ["ruff", "format", "--check"],
-        ["mypy"],
+        *(["mypy", f"--platform={system}", f"--cache-dir=.mypy_cache/{system}"] for system in SYSTEMS),
         ["lint-imports"],
         ["pytest", "-q", "-m", "not realtime", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"],
         ["pytest", "-q", "-m", "realtime"],
@@ -95,8 +100,10 @@ def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036  (this file runs before pip can check)
         sys.exit("eegprint needs Python 3.11 or newer.")
     testing = arguments == ["test"]
-    packages = SOUND_AND_WINDOW.split() + FOR_TESTS.split() * testing
-    install_system_packages(packages + ["python3-venv"] * (importlib.util.find_spec("ensurepip") is None))
+    packages = SOUND_AND_WINDOW.split() + (FOR_TESTS.split() if testing else [])
+    if importlib.util.find_spec("ensurepip") is None:
+        packages.append("python3-venv")
+    install_system_packages(packages)
     install_project("[test]" if testing else "")
     if testing:
         return run_checks()

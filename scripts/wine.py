@@ -35,7 +35,17 @@ def run(*command: object) -> None:
 
 
 def install() -> None:
-    run("micromamba", "create", "-qy", "-p", PYTHON, "--platform=win-64", "-c", "conda-forge", f"python={VERSION}")
+    run(
+        "micromamba",
+        "create",
+        "-qy",
+        "-p",
+        PYTHON,
+        "--platform=win-64",
+        "-c",
+        "conda-forge",
+        f"python={VERSION}",
+    )
     run(sys.executable, "-m", "venv", HOME / "tools")
     run(HOME / "tools" / "bin" / "pip", "install", "--quiet", "uv")
     libraries = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]

@@ -10,6 +10,7 @@ import click
 from eegprint.cli.options import Command, json_option, seed_option
 from eegprint.cli.output import emit, tell
 from eegprint.cli.reading import reading_options
+from eegprint.core.writing import check_writable
 
 
 def companion_options(files: str) -> Callable[[Command], Command]:
@@ -24,6 +25,8 @@ def companion_options(files: str) -> Callable[[Command], Command]:
         @json_option
         @functools.wraps(command)
         def report(out: Path | None, as_json: bool, **options: Any) -> None:
+            if out:
+                check_writable(out)
             result = command(**{name: value for name, value in options.items() if value is not None})
             if out:
                 tell(f"Wrote {files} to {result.save(out)}.")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from eegprint.core.writing import staged
 from eegprint.offline.figures import save
 
 
@@ -14,4 +15,7 @@ def save_all(figures: Iterable[tuple[str, Figure]], folder: Path) -> list[Path]:
     named = {f"{name}.svg": figure for name, figure in figures}
     candidates = chain([folder], (folder / f"run-{n}" for n in count(2)))
     free = next(place for place in candidates if not any((place / name).exists() for name in named))
-    return [save(figure, free / name) for name, figure in named.items()]
+    with staged(free) as scratch:
+        for name, figure in named.items():
+            save(figure, scratch / name)
+    return [free / name for name in named]

@@ -39,8 +39,8 @@ class Fingerprint:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Fingerprint":
-        arrays = (np.array(stored[name], int) for name in ("symbols", "places", "keys"))
-        return cls(*arrays, np.array(stored["shapes"], np.int8), stored["tolerance"])  # type: ignore[call-arg]
+        symbols, places, keys = (np.array(stored[name], int) for name in ("symbols", "places", "keys"))
+        return cls(symbols, places, keys, np.array(stored["shapes"], np.int8), stored["tolerance"])
 
 
 def fingerprint(outcomes: Sequence[Outcome], times: np.ndarray) -> Fingerprint:

@@ -1,6 +1,5 @@
 """Principal and non-negative components of an electrode array's firing rates, or of a recording's EEG."""
 
-from eegprint.offline.companions.components.finding import components
-from eegprint.offline.companions.components.result import ComponentsResult
+from eegprint.offline.companions.components.finding import ComponentsResult, components
 
 __all__ = ["ComponentsResult", "components"]

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,15 +12,16 @@ import numpy as np
 
 from eegprint.analysis import components as decompose
 from eegprint.analysis.spikes.synchrony import SUSPICIOUS_SHARE, coincident_shares
+from eegprint.core.api import for_python, public
 from eegprint.core.errors import InputError
 from eegprint.core.settings import Settings
 from eegprint.offline.companions.columns import spelled_alike
-from eegprint.offline.companions.components.result import ComponentsResult, Positions
+from eegprint.offline.companions.components.result import Components, Positions
 from eegprint.offline.companions.sequences import holds_samples, is_text
 from eegprint.offline.companions.spikes import Spikes, SpikeTiming, as_spikes, listed, read_spikes
 from eegprint.offline.preprocess.continuous import as_recording, reading_notes
 from eegprint.offline.preprocess.spatial import clean_eeg
-from eegprint.stream.files import Reading, open_recording
+from eegprint.stream.files import Reading, Recording, open_recording
 from eegprint.stream.tables.table import read_table
 
 USUAL_COMPONENTS = 8
@@ -29,6 +30,19 @@ MOST_RATES = 60_000_000
 MOST_ELECTRODES = 4096
 
 
+class ComponentsResult(Components):
+    def __repr__(self) -> str:
+        return for_python(str(self))
+
+    def save(self, folder: Path | str) -> Path:
+        """Writes the figures, and returns their folder, which is a new one if need be."""
+        from eegprint.offline.companions.components.figures import component_figures
+        from eegprint.offline.figure_folder import save_all
+
+        return save_all(component_figures(self), Path(folder))[0].parent
+
+
+@public
 def components(
     source: Any,
     n_components: int | None = None,
@@ -38,22 +52,49 @@ def components(
     window_ms: float = 30.0,
     start: float | None = None,
     stop: float | None = None,
-    bads: Iterable[str] = (),
+    bads: Sequence[str] | str = (),
     keep_synchronous: bool = False,
-    positions: Mapping[str, tuple[float, float]] | Path | str | None = None,
+    positions: Mapping[str, Sequence[float]] | Path | str | None = None,
     reading: Reading | None = None,
     seed: int = 0,
 ) -> ComponentsResult:
-    """The patterns that electrodes share, and how well those of the first half fit the second.
+    """Finds the patterns that electrodes share, and how well those of the first half fit the second.
 
-    `source` is the path of spike times or of an EEG recording, an `mne.io.Raw`, a list of trains, or a
-    mapping from electrodes to trains. The other arguments are the options of `eegprint components`.
+    Parameters
+    ----------
+    source : path, mne.io.Raw, list of arrays or dict of arrays
+        An EEG recording, or spike times: a file, a train for each electrode, or trains by name.
+    n_components : int
+        How many components to list and draw, 8 by default.
+    unit : "s", "ms", "us" or "samples"
+        The unit of spike times. Samples need `sfreq`.
+    sfreq : float
+        Samples a second, where the source does not say.
+    window_ms : float
+        The window in which spikes are counted.
+    start, stop : float
+        The seconds between which spikes are used. By default, from the first to the last.
+    bads : str or list of str
+        Electrodes to leave out.
+    keep_synchronous : bool
+        Whether to keep electrodes that spike within 1 ms of one another, as interference does.
+    positions : dict or path
+        Each electrode's x and y, or a table with the columns electrode, x and y.
+    reading : Reading
+        How to read a recording. It is simpler to give the result of `open_recording` as `source`.
+    seed : int
+        The seed of all random choices.
+
+    Returns
+    -------
+    ComponentsResult
+        It prints as a summary, and has `to_dict` and `save`.
     """
     reading = reading or Reading(sfreq=sfreq)
     timing = SpikeTiming(unit, reading.sfreq, start, stop)
     bads = [bads] if isinstance(bads, str) else list(bads)
     path = Path(source) if isinstance(source, str | PathLike) else None
-    if not path and not hasattr(source, "annotations"):
+    if not (path or hasattr(source, "annotations") or isinstance(source, Recording)):
         spikes = as_spikes(source, timing)
     elif path and is_text(path) and (unit or not (reading.sfreq or holds_samples(read_table(path)))):
         spikes = read_spikes(read_table(path), timing)

@@ -1,7 +1,6 @@
 """What `components` finds, as an object, as a JSON document and as text."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ Positions = dict[str, tuple[float, float]]
 
 
 @dataclass(frozen=True, eq=False)
-class ComponentsResult:
+class Components:
     """Patterns follow the order of `electrodes`."""
 
     electrodes: tuple[str, ...]
@@ -59,13 +58,6 @@ class ComponentsResult:
             "positions": {name: list(place) for name, place in self.positions.items()},
             "warnings": list(self.warnings),
         }
-
-    def save(self, folder: Path | str) -> Path:
-        """Writes the figures, and returns their folder, which is a new one if need be."""
-        from eegprint.offline.companions.components.figures import component_figures
-        from eegprint.offline.figure_folder import save_all
-
-        return save_all(component_figures(self), Path(folder))[0].parent
 
     def __str__(self) -> str:
         size = (

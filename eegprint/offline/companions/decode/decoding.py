@@ -13,9 +13,10 @@ import numpy as np
 
 from eegprint.analysis.spikes import decoding as neighbours
 from eegprint.analysis.spikes.victor_purpura import victor_purpura
+from eegprint.core.api import for_python, public
 from eegprint.core.errors import InputError
 from eegprint.offline.companions.decode import trials
-from eegprint.offline.companions.decode.result import DecodeResult, Decoding
+from eegprint.offline.companions.decode.result import Decoding, Decodings
 from eegprint.offline.companions.sequences import is_text
 from eegprint.stream.files import Reading, Recording
 from eegprint.stream.tables.numerals import natural_order
@@ -26,6 +27,19 @@ PERMUTATIONS = 5000
 MOST_TRIALS, MOST_PERMUTATIONS = 1000, 1_000_000
 
 
+class DecodeResult(Decodings):
+    def __repr__(self) -> str:
+        return for_python(str(self))
+
+    def save(self, folder: Path | str) -> Path:
+        """Writes the figures, and returns their folder, which is a new one if need be."""
+        from eegprint.offline.companions.decode.figures import decode_figures
+        from eegprint.offline.figure_folder import save_all
+
+        return save_all(decode_figures(self), Path(folder))[0].parent
+
+
+@public
 def decode(
     source: Any,
     labels: Iterable[Any] | None = None,
@@ -40,10 +54,37 @@ def decode(
     blink_table: Path | str | None = None,
     reading: Reading | None = None,
 ) -> DecodeResult:
-    """Takes trains of times with their `labels`, a table of them, or a recording whose markers start trials.
+    """Tests whether the timing of blinks, or of any events, tells which kind of trial they came from.
 
-    For a recording, `labels` chooses among the markers. The timescales 1/q are 0, 46 multiples of `step`,
-    and infinity. `method="paper"` reproduces the published rule, in which a trial can vote for itself.
+    Parameters
+    ----------
+    source : list of arrays, path or mne.io.Raw
+        A train of times for each trial, a table of them, or a recording whose markers start the trials.
+    labels : list
+        The kind of each trial. For a recording, the markers to use; by default, all.
+    method : "nested" or "paper"
+        "paper" reproduces the published rule, in which a trial can vote for itself.
+    step : float
+        Seconds. The timescales 1/q are 0, 46 multiples of this, and infinity.
+    permutations : int
+        How often the labels are shuffled for the p-value.
+    seed : int
+        The seed of all random choices.
+    unit : "s", "ms", "us" or "samples"
+        The unit of the times. Samples need `sfreq`.
+    sfreq : float
+        Samples a second, where the source does not say.
+    duration : float
+        For a recording, the seconds that a trial lasts. By default, the shortest time between markers.
+    blink_table : path
+        For a recording, a corrected table of its blinks, used in place of detecting them.
+    reading : Reading
+        How to read a recording. It is simpler to give the result of `open_recording` as `source`.
+
+    Returns
+    -------
+    DecodeResult
+        It prints as a summary, and has `accuracy`, `p_value`, `to_dict` and `save`.
     """
     if not 0 < step < math.inf:
         raise InputError("The step between timescales must be a positive number of seconds.")
@@ -52,7 +93,7 @@ def decode(
     is_table = is_path and is_text(Path(source))
     if is_table and trials.holds_trials(table := read_table(source)):
         groups = trials.from_table(table, unit, reading.sfreq, notes)
-    elif is_path or hasattr(source, "annotations"):
+    elif is_path or hasattr(source, "annotations") or isinstance(source, Recording):
         recording = _open(source, reading, is_table)
         groups = [_blink_trials(recording, labels, duration, blink_table, notes)]
         simulated = recording.acquisition.simulated

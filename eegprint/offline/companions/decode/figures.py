@@ -5,14 +5,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from eegprint.core.palette import CLUSTER_COLOURS
-from eegprint.offline.companions.decode.result import DecodeResult, Decoding
+from eegprint.offline.companions.decode.result import Decoding, Decodings
 from eegprint.offline.figures import INK, MUTED, style
 
 MOST_WRITTEN_CLASSES = 10
 
 
 @style()
-def decode_figures(result: DecodeResult) -> list[tuple[str, Figure]]:
+def decode_figures(result: Decodings) -> list[tuple[str, Figure]]:
     figures = []
     for number, group in enumerate(result.groups, 1):
         figure = Figure((12, 3.8))

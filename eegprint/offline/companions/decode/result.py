@@ -1,7 +1,6 @@
 """What `decode` finds: as objects, as a JSON document and as text."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -70,7 +69,7 @@ class Decoding:
 
 
 @dataclass(frozen=True, eq=False)
-class DecodeResult:
+class Decodings:
     groups: tuple[Decoding, ...]
     simulated: bool
     warnings: tuple[str, ...]
@@ -118,13 +117,6 @@ class DecodeResult:
         if len(self.groups) > 1:
             lines.append(f"The mean is {self.accuracy:.1%}. The verdicts allow for {len(self.groups)} tests.")
         return "\n".join([*lines, *(f"Note: {note}" for note in self._notes())])
-
-    def save(self, folder: Path | str) -> Path:
-        """Writes the figures, and returns their folder, which is a new one if need be."""
-        from eegprint.offline.companions.decode.figures import decode_figures
-        from eegprint.offline.figure_folder import save_all
-
-        return save_all(decode_figures(self), Path(folder))[0].parent
 
     def _corrected(self, group: Decoding) -> float:
         return min(1.0, group.p_value * len(self.groups))

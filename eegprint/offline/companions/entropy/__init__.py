@@ -1,6 +1,5 @@
 """Entropy rates of a sequence, of a set of spike trains, or of a recording's stimuli."""
 
-from eegprint.offline.companions.entropy.estimating import entropy
-from eegprint.offline.companions.entropy.result import EntropyResult
+from eegprint.offline.companions.entropy.estimating import EntropyResult, entropy
 
 __all__ = ["EntropyResult", "entropy"]

@@ -16,9 +16,10 @@ from eegprint.analysis.entropy import estimators, structure
 from eegprint.analysis.entropy.bias import bias_against_length, known_sources, renewal_source
 from eegprint.analysis.entropy.mixture import fit_mixture
 from eegprint.analysis.entropy.weighting import fit_tree
+from eegprint.core.api import for_python, public
 from eegprint.core.errors import InputError
 from eegprint.core.settings import ALPHA
-from eegprint.offline.companions.entropy.result import EntropyResult, Firing, SequenceResult
+from eegprint.offline.companions.entropy.result import Entropies, Firing, SequenceResult
 from eegprint.offline.companions.sequences import (
     Symbols,
     as_symbols,
@@ -48,6 +49,19 @@ class _Choices:
     seed: int
 
 
+class EntropyResult(Entropies):
+    def __repr__(self) -> str:
+        return for_python(str(self))
+
+    def save(self, folder: Path | str) -> Path:
+        """Writes the figures, and returns their folder, which is a new one if need be."""
+        from eegprint.offline.companions.entropy.figures import entropy_figures
+        from eegprint.offline.figure_folder import save_all
+
+        return save_all(entropy_figures(self), Path(folder))[0].parent
+
+
+@public
 def entropy(
     source: Any = None,
     depth: int | None = None,
@@ -70,11 +84,49 @@ def entropy(
     reading: Reading | None = None,
     seed: int = 0,
 ) -> EntropyResult:
-    """Every estimate of the entropy rate, and the MAP context tree.
+    """Estimates the entropy rate in several ways, and finds the most probable context tree.
 
-    `source` is a path, a sequence of symbols or, with a `unit`, spike times: one train, a list of them
-    or a mapping from names. `bias` is the number of simulations for a study of the estimators' bias,
-    which needs no source. The other arguments are the options of `eegprint entropy`.
+    Parameters
+    ----------
+    source : path, sequence of symbols, or spike times
+        Spike times need a `unit`, and are one train, a list of them or trains by name.
+    depth : int
+        The longest context: 10 by default, and 100 for spikes.
+    unit : "s", "ms", "us" or "samples"
+        The unit of spike times. Samples need `sfreq`.
+    sfreq : float
+        Samples a second, where the source does not say.
+    bin_ms : float
+        The width of a bin of spikes.
+    start, stop : float
+        The seconds between which spikes are used. By default, from the first to the last.
+    trains : str or list of str
+        Analyse only these trains.
+    column : str
+        The column of a table that holds the symbols.
+    breaks : list of int
+        The places of the symbols that start a new run.
+    beta : float
+        The prior chance of a leaf, 1 - 2 ** (1 - symbols) by default.
+    word : int
+        The plug-in estimator's word length. By default the data decide.
+    window, matches : int
+        The sliding Lempel-Ziv window, and the places matched after it.
+    renewal_test : bool
+        Whether to test that the intervals between spikes are independent.
+    bias : int
+        The number of simulations for a study of the estimators' bias, which needs no source.
+    events : dict
+        For a recording, the symbol of each marker label.
+    reading : Reading
+        How to read a recording.
+    seed : int
+        The seed of all random choices.
+
+    Returns
+    -------
+    EntropyResult
+        It prints as a summary, and has `to_dict` and `save`.
     """
     if source is None and not bias:
         raise InputError("Give a file to analyse, or ask for the study of bias (--bias).")

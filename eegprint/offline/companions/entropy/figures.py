@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from eegprint.analysis.entropy.estimators import shannon
 from eegprint.core.palette import CLUSTER_COLOURS
-from eegprint.offline.companions.entropy.result import EntropyResult, Firing, SequenceResult
+from eegprint.offline.companions.entropy.result import Entropies, Firing, SequenceResult
 from eegprint.offline.figures import FAINT, INK, MUTED, style
 
 PANELS_PER_PAGE = 16
@@ -19,7 +19,7 @@ MOST_SUFFIXES = 120
 _MARKERS = "sx^vo+D*P<"
 
 
-def entropy_figures(result: EntropyResult) -> Iterator[tuple[str, Figure]]:
+def entropy_figures(result: Entropies) -> Iterator[tuple[str, Figure]]:
     """Each figure that the result has the data for, with a name for its file."""
     each = result.sequences
     simulated = any(one.analysis and one.analysis.simulated for one in each.values())

@@ -1,7 +1,6 @@
 """What `entropy` finds, as objects, as a JSON document and as text."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -109,7 +108,7 @@ class SequenceResult:
 
 
 @dataclass(frozen=True, eq=False)
-class EntropyResult:
+class Entropies:
     sequences: dict[str, SequenceResult]
     span: tuple[float, float] | None = None
     """For spike times, the seconds at which the bins start and stop."""
@@ -134,13 +133,6 @@ class EntropyResult:
             if len(each) > 1:
                 document["drop_against_fano"] = self.drop_against_fano
         return document | ({"bias": self.bias} if self.bias else {}) | {"warnings": list(self.warnings)}
-
-    def save(self, folder: Path | str) -> Path:
-        """Writes the figures, and returns their folder, which is a new one if need be."""
-        from eegprint.offline.companions.entropy.figures import entropy_figures
-        from eegprint.offline.figure_folder import save_all
-
-        return save_all(entropy_figures(self), Path(folder))[0].parent
 
     def __str__(self) -> str:
         each = {name: one.to_dict() for name, one in self.sequences.items()}
