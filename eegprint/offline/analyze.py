@@ -1,17 +1,17 @@
 """One participant, from any source. The command `eegprint analyze` runs this."""
 
 from collections.abc import Mapping, Sequence
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from eegprint.core.api import public, several
 from eegprint.core.errors import InputError
-from eegprint.core.settings import Method, Settings
-from eegprint.core.tree import ContextTree, load_tree
+from eegprint.core.settings import Method
 from eegprint.core.writing import check_writable
 from eegprint.offline import inputs
 from eegprint.offline.findings import Findings
+from eegprint.offline.inputs import Names, Tree, given
 from eegprint.offline.participant import Choices, analyze_recordings
 from eegprint.stream.files import Reading
 
@@ -22,9 +22,6 @@ if TYPE_CHECKING:
     from eegprint.stream.files import Recording
 
     Continuous: TypeAlias = str | PathLike[str] | mne.io.BaseRaw | Recording
-
-Names = str | Sequence[str]
-Tree = ContextTree | str | PathLike
 
 
 @public
@@ -148,13 +145,13 @@ def analyze(
     InputError
         If the input is wrong. The message says what to do.
     """
-    changes = _given(
-        events=None if events is None else inputs.symbols_by_label(events),
-        regions=None if regions is None else {name: several(own) for name, own in regions.items()},
-        reference=reference if reference in ("auto", "average", "none") else several(reference),
-        contrasts=several(contrasts),
-        channels=several(channels),
-        bads=several(bads),
+    changes = inputs.changes(
+        events=events,
+        regions=regions,
+        reference=reference,
+        contrasts=contrasts,
+        channels=channels,
+        bads=bads,
         highpass=highpass,
         lowpass=lowpass,
         tmin=tmin,
@@ -167,26 +164,25 @@ def analyze(
         medoids=medoids,
         seed=seed,
     )
-    of_recordings = _given(
+    of_recordings = given(
         events_table=events_table and Path(events_table),
         stream=stream,
         markers=markers,
         trigger_mask=trigger_mask,
         units=units,
     )
-    of_epochs = _given(
+    of_epochs = given(
         symbols=symbols, selection=selection, breaks=breaks, names=several(names), conditions=conditions
     )
-    choices = Choices(remove_blinks, components, _trees(tree), progress)
+    choices = Choices(remove_blinks, components, inputs.trees(tree), progress)
     _check_outputs(out, epochs_out)
 
     if sources := inputs.continuous(epochs):
         _refuse(of_epochs, "applies to epochs, not to a recording, whose markers say this")
         reading = Reading(**of_recordings, sfreq=sfreq, condition=condition, labels=changes.get("events", {}))
-        Settings().changed(**changes)  # before a large file is read
         recordings = inputs.opened(sources, reading)
     else:
-        _refuse(of_recordings | _given(remove_blinks=remove_blinks or None), "does not apply to epochs")
+        _refuse(of_recordings | given(remove_blinks=remove_blinks or None), "does not apply to epochs")
         recording = inputs.of_epochs(epochs, sfreq=sfreq, tmin=changes.pop("tmin", None), **of_epochs)
         recordings = [recording.only(condition) if condition else recording]
         if symbols is not None and events is None:
@@ -201,20 +197,9 @@ def analyze(
     return findings
 
 
-def _given(**arguments: Any) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if value is not None}
-
-
 def _refuse(arguments: Mapping[str, Any], reason: str) -> None:
     for name in arguments:
         raise InputError(f"`{name}` {reason}. Leave it out.")
-
-
-def _trees(given: Tree | Mapping[str, Tree] | None) -> dict[str, ContextTree]:
-    named = given if isinstance(given, Mapping) else _given(**{"": given})
-    return {
-        name: one if isinstance(one, ContextTree) else load_tree(fspath(one)) for name, one in named.items()
-    }
 
 
 def _check_outputs(out: str | PathLike | None, epochs_out: str | PathLike | None) -> None:

@@ -1,21 +1,51 @@
-"""Whatever a script gives `analyze`, as recordings."""
+"""The arguments that a script gives, as recordings, settings and trees."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from eegprint.core.api import several
 from eegprint.core.errors import InputError
 from eegprint.core.records import Acquisition, Marker, Record, Trial
 from eegprint.core.symbols import typed_symbol
+from eegprint.core.tree import ContextTree, load_tree
 from eegprint.stream.epoching.trials import as_labels, from_arrays, from_epochs
 from eegprint.stream.events.labels import plain
 from eegprint.stream.files import Reading, Recording, open_recordings
 
 ARRAY_SFREQ = 250.0
+
+Names = str | Sequence[str]
+Tree = ContextTree | str | PathLike
+
+
+def given(**arguments: Any) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if value is not None}
+
+
+def changes(**arguments: Any) -> dict[str, Any]:
+    """The settings that were given, in the form that `Settings.changed` takes."""
+    found = given(**arguments)
+    for name in found.keys() & {"contrasts", "channels", "bads", "reference"}:
+        if not (name == "reference" and str(found[name]) in ("auto", "average", "none")):
+            found[name] = tuple(several(found[name]))
+    if "regions" in found:
+        found["regions"] = {name: tuple(several(members)) for name, members in found["regions"].items()}
+    if "events" in found:
+        found["events"] = symbols_by_label(found["events"])
+    return found
+
+
+def trees(tree: Tree | Mapping[str, Tree] | None) -> dict[str, ContextTree]:
+    """By condition. A lone tree has the empty name."""
+    named = tree if isinstance(tree, Mapping) else given(**{"": tree})
+    return {
+        name: one if isinstance(one, ContextTree) else load_tree(fspath(one)) for name, one in named.items()
+    }
 
 
 def continuous(source: Any) -> list[Any]:

@@ -87,7 +87,7 @@ TRAIN = np.sort(np.random.default_rng(0).uniform(0, 20, 200))
     [
         ([[], []], {}, "no spikes"),
         ([TRAIN, []], {}, "two usable"),
-        ([TRAIN, TRAIN], {}, "keep-synchronous"),
+        ([TRAIN, TRAIN], {}, "keep_synchronous"),
         ([TRAIN, TRAIN + 1], {"n_components": 3}, "1 to 2"),
         ([TRAIN, TRAIN + 1], {"unit": "ms"}, "unit looks wrong"),
         ([TRAIN * 1e6, TRAIN * 2e6], {}, "Check the unit"),
