@@ -55,7 +55,10 @@ def blink_p_value(profile: Profile, stimuli: int) -> float | None:
 @click.command()
 @click.option("--stimuli", default=600)
 @click.option("--participants", default=200)
-def main(stimuli: int, participants: int) -> None:
+@click.option("--tiny", is_flag=True, help="Only check that it runs.")
+def main(stimuli: int, participants: int, tiny: bool) -> None:
+    if tiny:
+        stimuli, participants = 20, 1
     print(f"64 channels at 2,048 Hz in chunks of {LIVE_CHUNK}: {share_of_a_core(stimuli):.2%} of a core")
     for name, profile in CASES.items():
         found = (blink_p_value(profile.member(n), stimuli) for n in range(participants))

@@ -42,7 +42,10 @@ def main() -> None:
     parser.add_argument("--stimuli", type=int, default=300)
     parser.add_argument("--components", type=int, default=4)
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--tiny", action="store_true", help="only check that it runs")
     options = parser.parse_args()
+    if options.tiny:
+        options.runs, options.stimuli, options.jobs = 1, 80, 1
     jobs = list(itertools.product(range(len(CASES)), range(options.runs)))
     work = functools.partial(one_run, stimuli=options.stimuli, n_components=options.components)
     counts = np.zeros((len(CASES), 4))

@@ -105,7 +105,12 @@ def report(method: str, source: str, bins: int) -> tuple[float | None, float, fl
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bins", type=int, default=3_606_073)
-    bins, sources = parser.parse_args().bins, list(SOURCES)
+    parser.add_argument("--tiny", action="store_true", help="only check that it runs")
+    options, sources = parser.parse_args(), list(SOURCES)
+    bins = options.bins
+    if options.tiny:
+        report("ctw", sources[0], 10_000)
+        return
     for source in sources[:2]:
         plain, ours = report("plain", source, bins), report("ctw", source, bins)
         assert math.isclose(plain[0] or 0, ours[0] or 1, rel_tol=1e-9)

@@ -31,7 +31,9 @@ json.dump([time.process_time() - start, found], sys.stdout)
 @click.option("--trains", default=44)
 @click.option("--events", default=7, help="The mean number in a train.")
 @click.option("--peer", metavar="PYTHON", help="A Python that has Elephant.")
-def main(trains: int, events: int, peer: str | None) -> None:
+@click.option("--tiny", is_flag=True, help="Only check that it runs.")
+def main(trains: int, events: int, peer: str | None, tiny: bool) -> None:
+    trains = 4 if tiny else trains
     rng = np.random.default_rng(0)
     times = [np.sort(rng.uniform(0, 28, rng.poisson(events))).tolist() for _ in range(trains)]
     costs = [np.inf, *(1 / (0.6 * np.arange(1, 47))).tolist(), 0.0]

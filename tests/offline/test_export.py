@@ -94,7 +94,7 @@ def test_what_the_user_typed_in_a_dataset_survives_more_runs_and_people(source, 
     root = tmp_path / "dataset"
     document("export", source, "--out", root, "--participant", "1", "--run", 1)
     typed = {
-        "participants.tsv": "\ufeffparticipant_id\tage\tschool\r\nsub-1\t07\tSão Paulo\r\nsub-2\t9\tn/a".encode(),
+        "participants.tsv": "\ufeffparticipant_id\tage\tschool\r\nsub-1\t07\tGenève\r\nsub-2\t9\t".encode(),
         "participants.json": b'{"age": {"Units": "months"}}',
         "dataset_description.json": b'{"Name": "Mine", "BIDSVersion": "1.9.0"}',
         "README": b"Mine",
@@ -119,7 +119,7 @@ def test_stored_choices_notes_and_filters_are_kept(tmp_path, out):
     )
     after = opened(export([recording], tmp_path / out, None, BidsNames())[0])
     assert (after.acquisition.bads, after.acquisition.highpass, after.participant) == (("Cz",), 1, "P07")
-    assert [one.sample for one in after.markers if one.label.endswith("Note: 2")] == [1250]
+    assert [one.sample for one in after.markers if one.label.endswith("note: 2")] == [1250]
     assert not any("Brain Products" in path.read_text() for path in tmp_path.rglob("*.json"))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from eegprint.core.errors import InputError
 from eegprint.core.writing import staged
-from eegprint.offline.export.brainvision import add_comments
+from eegprint.offline.export.brainvision import add_remarks
 from eegprint.offline.export.raw import exported_raw
 from eegprint.stream.files import Recording
 
@@ -45,7 +45,7 @@ def write_bids(recordings: list[Recording], root: Path, names: BidsNames) -> lis
     for path in paths:
         for taken in path.directory.glob(path.basename.removesuffix("eeg.vhdr") + "[ec]*"):
             raise InputError(
-                f"{taken} already exists, and is never overwritten. Give another --participant or --run."
+                f"{taken} exists, and is never overwritten. Give another --participant or --run."
             )
     with staged(root, overwrite=True) as scratch:
         for recording, path in zip(recordings, paths, strict=True):
@@ -110,11 +110,8 @@ def _write_run(recording: Recording, path: Any) -> None:
 
     raw = exported_raw(recording)
     montage = raw.get_montage()
-    measured = recording.info is not None and bool(recording.info["dig"])
-    if montage and not (
-        measured and all(montage.get_positions()[one] is not None for one in ("nasion", "lpa", "rpa"))
-    ):
-        raw.set_montage(None)  # BIDS takes measured positions only, and none without landmarks
+    if montage and any(montage.get_positions()[point] is None for point in ("nasion", "lpa", "rpa")):
+        raw.set_montage(None)  # BIDS takes no positions without landmarks
     columns = sorted({name for extras in raw.annotations.extras for name in extras})
     try:
         write_raw_bids(
@@ -127,7 +124,7 @@ def _write_run(recording: Recording, path: Any) -> None:
         )
     except (ValueError, RuntimeError) as error:
         raise InputError(f"{recording.path.name} does not fit BIDS. {error}") from error
-    add_comments(path.fpath, recording)
+    add_remarks(path.fpath, recording)
     _correct_sidecar(path.fpath.with_suffix(".json"), recording)
 
 

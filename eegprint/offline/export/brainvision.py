@@ -1,17 +1,13 @@
 """BrainVision files, through pybv: MNE's export rounds onsets down, and can move an event by a sample."""
 
-import json
 import re
 from pathlib import Path
 from typing import Any
 
-import mne
-
 from eegprint.core.records import MARKED_BAD
-from eegprint.offline.export.raw import exported_raw, one_line
+from eegprint.offline.export.raw import exported_raw
 from eegprint.stream.files import Recording
 from eegprint.stream.files.events import CONDITION
-from eegprint.stream.files.recording import SIMULATED
 
 
 def write_brainvision(recording: Recording, header: Path) -> None:
@@ -38,27 +34,12 @@ def write_brainvision(recording: Recording, header: Path) -> None:
         unit=["n/a" if kind == "misc" else "µV" for kind in recording.acquisition.kinds],
         meas_date=raw.info["meas_date"],
     )
-    facts = {
-        "participant": one_line(recording.participant),
-        "bads": raw.info["bads"] and json.dumps(raw.info["bads"]),
-        "eog": _eog(raw) and json.dumps(_eog(raw)),
-    }
-    add_comments(header, recording, **facts)
+    add_remarks(header, recording)
 
 
-def add_comments(header: Path, recording: Recording, **facts: object) -> None:
-    """What the format has no field for goes into the header's last section, the comment."""
-    acquisition = recording.acquisition
-    facts |= {"highpass": acquisition.highpass, "lowpass": acquisition.lowpass}
-    lines = [f"eegprint {name}={value}" for name, value in facts.items() if value]
-    if acquisition.simulated:
-        lines.append(SIMULATED)
+def add_remarks(header: Path, recording: Recording) -> None:
     with header.open("a", encoding="utf-8") as file:
-        file.writelines(f"{line}\n" for line in lines)
-
-
-def _eog(raw: mne.io.BaseRaw) -> list[str]:
-    return [name for name, kind in zip(raw.ch_names, raw.get_channel_types(), strict=True) if kind == "eog"]
+        file.write(f"{recording.remarks}\n")  # the last section is the comment
 
 
 def _event(label: str, onset: int, length: int) -> dict[str, Any]:
