@@ -101,7 +101,7 @@ def test_electrodes_are_matched_only_where_it_is_clear():
 def test_runs_may_spell_and_lose_channels_differently(tmp_path):
     first, second = (
         make_raw(EVENTS),
-        make_raw(EVENTS).apply_function(np.flip).rename_channels(str.upper).drop_channels("PZ"),
+        make_raw(EVENTS).apply_function(lambda x: x[::-1]).rename_channels(str.upper).drop_channels("PZ"),
     )
     first.info["bads"] = ["Fz"]
     runs = saved(first, tmp_path / "a_raw.fif"), saved(second, tmp_path / "b_raw.fif")
