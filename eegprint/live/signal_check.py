@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import signal
 
+from eegprint.core.settings import Settings
+from eegprint.stream.epoching.filters import LOWEST_RATE
+from eegprint.stream.epoching.quality import AVERAGE_FROM, Windows, faults_in, lasting
+
 SHORTEST = 2.0
-FLAT_UV = 0.1
-NOISY_UV = 50.0
-NOISY_RATIO = 4.0
 MAINS_UV = 20.0
 OFFSET_MV = 40.0
-_FEWEST_FOR_REFERENCE = 8
 
 
 @dataclass(frozen=True)
@@ -31,16 +31,19 @@ SignalCheck = dict[str, ChannelCheck]
 
 
 def check_signal(names: tuple[str, ...], data: np.ndarray, sfreq: float) -> SignalCheck | None:
-    """Checks channels by samples in volts. None if they are too short to judge."""
-    if not names or data.shape[1] < SHORTEST * sfreq:
+    """Checks channels by samples in volts. None if they are too short or too slow to judge."""
+    if not names or data.shape[1] < SHORTEST * sfreq or sfreq < LOWEST_RATE:
         return None
     missing = ~np.isfinite(data).all(axis=1)
     microvolts = np.where(missing[:, None], 0.0, data * 1e6)
     offsets = microvolts.mean(axis=1)
     wave = signal.detrend(microvolts)
-    alive = wave.std(axis=1) >= FLAT_UV
+    usual = Settings()
+    windows = Windows(sfreq, usual.lowpass).push(data)
+    faults = lasting([faults_in(window, usual.reject_uv * 1e-6) for window in windows])
+    alive = ~(missing | faults["flat"])
     # What all electrodes share, such as a BioSemi's common-mode mains, goes with any reference.
-    if alive.sum() >= _FEWEST_FOR_REFERENCE:
+    if alive.sum() >= AVERAGE_FROM:
         wave[alive] -= np.median(wave[alive], axis=0)
     second = round(sfreq)
     frequencies, _, density = signal.spectrogram(wave, sfreq, "hann", second, second // 2)
@@ -53,11 +56,10 @@ def check_signal(names: tuple[str, ...], data: np.ndarray, sfreq: float) -> Sign
     noise = np.sqrt(power(1, 40))
     mains = np.sqrt(np.maximum(power(49, 51), power(59, 61)))
     alpha = power(8, 13) / np.maximum(noise**2, 1e-12)
-    typical = np.median(noise[alive]) if alive.any() else 0.0
     problems = {
         "missing": missing,
-        "flat": ~alive,
-        "noisy": noise > np.clip(NOISY_RATIO * typical, NOISY_UV / 2, NOISY_UV),
+        "flat": faults["flat"],
+        "noisy": faults["noisy"],
         "mains": mains > MAINS_UV,
         "offset": np.abs(offsets) > OFFSET_MV * 1e3,
     }

@@ -11,14 +11,13 @@ from scipy import signal
 from eegprint.core.records import Acquisition, Chunk, Gap, Marker, Record, Trial
 from eegprint.live.feed import Traces
 from eegprint.live.signal_check import SignalCheck, check_signal
+from eegprint.stream.epoching.breaks import BREAK_SECONDS
+from eegprint.stream.epoching.quality import AVERAGE_FROM
 from eegprint.stream.events.labels import symbol_of
 
 SECONDS = 8.0
 _RATE = 250.0
 _BAND = (1.0, 30.0)
-_JUMP = 0.25
-"""Seconds by which a stamp may stray from the count of samples before the traces break."""
-_FEWEST_FOR_REFERENCE = 8
 
 
 class TraceBuffer:
@@ -85,12 +84,11 @@ class TraceBuffer:
         # Of a long chunk only the end can be seen.
         end = slice(-int(2 * SECONDS * acquisition.sfreq), None)
         data, stamps = chunk.data[self._picks, end], chunk.stamps[end]
-        jumps = np.flatnonzero(np.abs(np.diff(stamps)) > _JUMP + 1 / acquisition.sfreq) + 1
-        for part, times in zip(np.split(data, jumps, axis=1), np.split(stamps, jumps), strict=True):
-            if self._stretch is None or abs(times[0] - self._stretch.clock) > _JUMP:
-                self._stretch = _Stretch(acquisition, len(self._picks), times[0])
-                self._shown.interrupt(times[0])
-            self._shown.extend(*self._stretch.advance(part, times[-1]))
+        # Samples were skipped here, or a new recording has begun. Any other break comes as a `Gap`.
+        if self._stretch is None or abs(stamps[0] - self._stretch.clock) > BREAK_SECONDS:
+            self._stretch = _Stretch(acquisition, len(self._picks), stamps[0])
+            self._shown.interrupt(stamps[0])
+        self._shown.extend(*self._stretch.advance(data, stamps[-1]))
 
     def _add_marker(self, marker: Marker, acquisition: Acquisition) -> None:
         time = marker.time
@@ -177,7 +175,7 @@ class _Stretch:
         )
         self._state = np.zeros((len(self._filter), channels, 2))
         eeg = len(acquisition.picks("eeg"))
-        self._referenced = eeg if eeg >= _FEWEST_FOR_REFERENCE and not acquisition.derived else 0
+        self._referenced = eeg if eeg >= AVERAGE_FROM and not acquisition.derived else 0
 
     def advance(self, data: np.ndarray, last_stamp: float) -> tuple[np.ndarray, np.ndarray]:
         start, span = self.clock, data.shape[1] / self._sfreq
@@ -214,6 +212,6 @@ class _Stretch:
         """The median, so that one loose electrode leaves the others clean. Flat channels stay flat."""
         eeg = data[: self._referenced]
         alive = np.flatnonzero(np.abs(eeg).max(axis=1, initial=0.0) > 1e-12)
-        if len(alive) >= _FEWEST_FOR_REFERENCE // 2:
+        if len(alive) >= AVERAGE_FROM // 2:
             eeg[alive] -= np.median(eeg[alive], axis=0)
         return data

@@ -13,17 +13,17 @@ from typing import Any
 
 import numpy as np
 
+from eegprint.core.channels import listing
 from eegprint.core.records import Acquisition, Chunk, Trial
 from eegprint.core.settings import PUBLISHED_TMAX, Settings
 from eegprint.core.symbols import MAX_SYMBOLS
-from eegprint.stream.epoching.cleaning import FLAT_BELOW
+from eegprint.stream.epoching.filters import HIGHEST_RATE, LOWEST_RATE
+from eegprint.stream.epoching.quality import Faults, Windows, faults_in, lasting
 from eegprint.stream.events.labels import is_pause, symbol_of
 from eegprint.stream.files import Recording
 from eegprint.stream.files.events import chain_of
-from eegprint.stream.files.signals import listing
 
 LARGE_OFFSET, GLITCH = 1e-3, 2e-3
-NOISY_FACTOR = 5
 SHOWN_LABELS = 30
 _NO_STIMULUS = re.compile(r"(comment/)?(bad|edge)|response|syncstatus|rt$", re.IGNORECASE)
 
@@ -62,10 +62,10 @@ class Inspection:
 
     def text(self) -> str:
         recording, acquisition = self.recording, self.recording.acquisition
+        label = "SIMULATED DATA. " if acquisition.simulated else ""
         lines = [
-            f"{'SIMULATED DATA. ' * acquisition.simulated}{recording.path.name}: {recording.format}, "
-            f"{acquisition.sfreq:g} Hz, {recording.n_samples} samples "
-            f"({recording.n_samples / acquisition.sfreq:.1f} s)"
+            f"{label}{recording.path.name}: {recording.format}, {acquisition.sfreq:g} Hz, "
+            f"{recording.n_samples} samples ({recording.n_samples / acquisition.sfreq:.1f} s)"
         ]
         for kind, title in (("eeg", "EEG"), ("eog", "EOG"), ("misc", "Other channels")):
             if names := [
@@ -156,22 +156,25 @@ def _problems(recording: Recording) -> list[str]:
     if not eeg:
         return [*problems, "The recording has no EEG channel."]
 
-    rows = []
+    rows, faults = [], list[Faults]()
+    can_filter = not recording.epoched and LOWEST_RATE <= acquisition.sfreq <= HIGHEST_RATE
+    cutter = Windows(acquisition.sfreq, epoch.lowpass) if can_filter else None
     with warnings.catch_warnings(action="ignore"):  # of channels with no number in a piece
         for piece in _pieces(recording):
             piece = np.where(np.isfinite(piece[eeg]), piece[eeg], np.nan)
             low, high = np.fmin.reduce(piece, axis=1), np.fmax.reduce(piece, axis=1)
             rows.append([np.isnan(piece).any(axis=1), high - low, np.abs(high + low) / 2])
+            windows = cutter.push(piece) if cutter else [piece]
+            faults += [faults_in(window, epoch.reject_uv * 1e-6) for window in windows]
         if not rows:
             return [*problems, "Every epoch was removed."]
         missing, spans, levels = np.array(rows).transpose(1, 0, 2)
         span, level = np.nanmedian(spans, axis=0), np.nanmedian(levels, axis=0)
-        flat = span < FLAT_BELOW
-        noisy = span > max(NOISY_FACTOR * np.nanmedian(span[~flat]), epoch.reject_uv * 1e-6)
+    usual = lasting(faults or [faults_in(piece, np.inf)])
     findings = {
-        "Flat": flat,
+        "Flat": usual["flat"],
         "Missing samples (NaN)": missing.any(axis=0),
-        "Far noisier than the other channels": noisy,
+        "Noisy for most of the time": usual["noisy"],
         f"Glitches of over {GLITCH * 1e3:g} mV": (spans > GLITCH).any(axis=0) & (span < GLITCH),
         f"Offsets of up to {np.nan_to_num(level).max() * 1e3:.1f} mV, which the filter removes": level
         > LARGE_OFFSET,

@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from eegprint.core.channels import listing
 from eegprint.core.errors import NO_MARKERS
+from eegprint.core.records import RESPONSE
 from eegprint.core.results import Result
 from eegprint.core.settings import Settings
 from eegprint.stream.epoching.epocher import Epocher
+from eegprint.stream.epoching.tempo import OVERLAPPED
 from eegprint.stream.events.labels import is_pause, symbol_of
 
 UNKNOWN_SHARE = 0.1
@@ -21,6 +24,7 @@ _CAUSES = {
     "before the EEG": "The markers lie before the EEG. Check that both belong to one recording and clock.",
     "after the EEG": "The EEG ends before the epochs do. It is too short, or the markers use another clock.",
     "gap": "The EEG has a gap in every epoch. Check the amplifier's connection and its stated rate.",
+    OVERLAPPED: "The stimuli come too fast for an epoch each. Check that --event names stimuli only.",
     "no history": "No {depth} stimuli in a row are without a break. Check the markers, or lower --depth.",
 }
 
@@ -30,7 +34,7 @@ def unknown_labels(labels: Counter[str], settings: Settings) -> Counter[str]:
         {
             label: n
             for label, n in labels.items()
-            if symbol_of(label, settings.events) is None and not is_pause(label)
+            if symbol_of(label, settings.events) is None and not is_pause(label) and label != RESPONSE
         }
     )
 
@@ -86,20 +90,14 @@ def warnings(result: Result, epocher: Epocher) -> Iterator[str]:
         yield "All the stimuli are one symbol, so there is nothing to compare."
     if epocher.gaps:
         yield f"No epoch spans the {len(epocher.gaps)} break(s) in the EEG: {'; '.join(epocher.gaps[:5])}."
-    if epocher.beat_end and epocher.beat_end < result.times[-1]:
-        yield f"The rhythm is fast, so verdicts use the first {epocher.beat_end * 1000:.0f} ms of each epoch."
-    if abs(epocher.rate_error) > 0.02:
-        yield f"Samples came {epocher.rate_error:+.0%} off their stated rate, so latencies are off as much."
-    if epocher.overlapped:
-        yield f"{epocher.overlapped} stimuli came within the previous epoch. A smaller --tmax avoids that."
+    if settings.depth < epocher.settings.depth:
+        yield f"The stimuli form very many strings, so these are only {settings.depth} long."
     if problems := [f"{name} ({one.problem})" for name, one in result.channels.items() if one.problem]:
         yield f"Channels left out of most epochs and their reference: {', '.join(problems)}."
 
 
 def _counted(labels: Counter[str]) -> str:
-    return ", ".join(f"'{label[:40]}' ×{n}" for label, n in labels.most_common(8)) + " and more" * (
-        len(labels) > 8
-    )
+    return listing((f"'{label[:40]}' ×{n}" for label, n in labels.most_common()), 8)
 
 
 def _quoted(labels: Iterable[str]) -> str:

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
@@ -19,7 +18,6 @@ LOWEST_RATE = 30.0
 MOST_CHANNELS = 32
 MOST_KEPT = 24 * 3600
 """Windows, and blinks. Older ones are forgotten."""
-BREAK_SECONDS = 0.5
 
 
 class Blocks:
@@ -65,7 +63,6 @@ class Companions:
         self._eyes: _Eyes | None = None
         self._bands: _Bands | None = None
         self._watched_eyes = False
-        self._last_stamp = np.nan
         self._blinks: deque[float] = deque(maxlen=MOST_KEPT)
         self._windows = np.empty((0, 2 + len(BANDS)))
         """A row for each window: its time, its state and its band powers."""
@@ -74,7 +71,8 @@ class Companions:
     def push(self, record: Record) -> None:
         match record:
             case Chunk() if len(record.stamps):
-                self._add(record)
+                with np.errstate(invalid="ignore", over="ignore"):
+                    self._follow(record.data, record.stamps)
             case Acquisition() if record != self._acquisition:
                 self._open(record)
             case Acquisition() | Gap():
@@ -117,15 +115,6 @@ class Companions:
             self._eyes.detector.restart()
         if self._bands:
             self._bands.blocks.filled = 0
-
-    def _add(self, chunk: Chunk) -> None:
-        breaks = np.abs(np.diff(chunk.stamps, prepend=self._last_stamp)) > BREAK_SECONDS
-        self._last_stamp = chunk.stamps[-1]
-        for start, stop in pairwise([0, *(np.flatnonzero(breaks[1:]) + 1), len(breaks)]):
-            if breaks[start]:
-                self._interrupt()
-            with np.errstate(invalid="ignore", over="ignore"):
-                self._follow(chunk.data[:, start:stop], chunk.stamps[start:stop])
 
     def _follow(self, data: np.ndarray, stamps: np.ndarray) -> None:
         if self._eyes:

@@ -14,13 +14,10 @@ from eegprint.analysis.components import Principal, principal_components
 from eegprint.core.errors import InputError
 from eegprint.core.records import Acquisition, ChannelKind, Chunk, Gap, Record, Trial
 from eegprint.core.settings import Settings
-from eegprint.stream.epoching.cleaning import AVERAGE_FROM, FLAT_BELOW, Cleaner
-from eegprint.stream.epoching.filters import BeatFilter, epoch_times
+from eegprint.stream.epoching.cleaning import Cleaner
+from eegprint.stream.epoching.quality import WINDOW_LENGTH, Windows, faults_in, lasting
 
-WINDOW_TIMES = np.linspace(0, 0.4, 41)
 FEWEST_WINDOWS, MOST_WINDOWS = 10, 1024
-NOISY_FACTOR = 5
-"""A channel whose usual amplitude is so many times the others' would be a component by itself."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,9 +97,9 @@ class SpatialComponents:
         with np.errstate(invalid="ignore"):
             mixed = self._weights @ record.data[[place[name] for name in self.eeg.inputs]]
         data = np.vstack([mixed, record.data[others]])
-        return (
-            replace(record, data=data, beat=None) if isinstance(record, Trial) else replace(record, data=data)
-        )
+        if isinstance(record, Trial):
+            return replace(record, data=data, beat=None, level=None, baseline=None)
+        return replace(record, data=data)
 
 
 def fit_components(records: Iterable[Record], n_components: int, settings: Settings) -> SpatialComponents:
@@ -123,8 +120,8 @@ def clean_eeg(records: Iterable[Record], settings: Settings) -> CleanEeg:
         raise InputError("Components and regions both combine electrodes. Choose one of the two.")
     acquisitions, windows = _sample(records, settings)
     cleaner = Cleaner(acquisitions[0], settings)
-    inputs, continuous = np.array(cleaner.inputs), acquisitions[0].epoch_start is None
-    faults = _faults(windows, settings.reject_uv * 1e-6 if continuous else np.inf)
+    inputs = np.array(cleaner.inputs)
+    faults = lasting([faults_in(window, cleaner.limit) for window in windows])
     faults["marked as bad"] = np.isin(
         inputs, [*cleaner.bads, *(name for one in acquisitions for name in one.bads)]
     )
@@ -133,12 +130,11 @@ def clean_eeg(records: Iterable[Record], settings: Settings) -> CleanEeg:
     good = ~np.isin(inputs, list(excluded))
     inputs, windows = inputs[good], windows[:, good]
 
-    chosen = np.isin(inputs, cleaner.names)
+    chosen = np.isin(inputs, cleaner.analysed)
     if chosen.sum() < 2:
         reasons = "".join(f" {name} is {why}." for name, why in list(excluded.items())[:8])
         raise InputError(f"Components need two usable EEG channels or more, not {chosen.sum()}.{reasons}")
-    # As in any analysis, epochs that were cut elsewhere keep their reference unless another is named.
-    named = "none" if not continuous and settings.reference == "auto" else cleaner.reference
+    named = cleaner.reference
     donors = np.isin(inputs, named.split(" + ")) | (named == "average")
     if named != "none" and not donors.any():
         raise InputError(f"The reference {named} is unusable. Choose another.")
@@ -147,8 +143,7 @@ def clean_eeg(records: Iterable[Record], settings: Settings) -> CleanEeg:
     reference = reference[:, used]
 
     windows = reference @ windows[np.isfinite(windows[:, used]).all(axis=(1, 2))][:, used]
-    if continuous:
-        windows = windows[np.ptp(windows, axis=2).max(axis=1) <= settings.reject_uv * 1e-6]
+    windows = windows[np.ptp(windows, axis=2).max(axis=1) <= cleaner.limit]
     windows = windows[windows.any(axis=(1, 2))]
     if len(windows) < FEWEST_WINDOWS:
         raise InputError(
@@ -169,20 +164,6 @@ def clean_eeg(records: Iterable[Record], settings: Settings) -> CleanEeg:
     )
 
 
-def _faults(windows: np.ndarray, limit: float) -> dict[str, np.ndarray]:
-    """For each reason to leave a channel out, the channels that it applies to."""
-    missing = ~np.isfinite(windows).all(axis=2)
-    windows = np.where(missing[..., None], 0, windows)
-    flat = ~missing & (np.ptp(windows, axis=2) < FLAT_BELOW)
-    faults = {"often missing": missing.mean(axis=0) > 0.1, "flat": flat.mean(axis=0) > 0.1}
-    live = ~(faults["often missing"] | faults["flat"])
-    many = live.sum() >= AVERAGE_FROM
-    amplitude = np.ptp(windows - (np.median(windows[:, live], axis=1, keepdims=True) if many else 0), axis=2)
-    usual = np.median(amplitude, axis=0)
-    loud = usual > (NOISY_FACTOR * np.median(usual[live]) if many else np.inf)
-    return faults | {"noisy": live & (loud | ((amplitude > limit).mean(axis=0) > 1 / 3))}
-
-
 def _sample(records: Iterable[Record], settings: Settings) -> tuple[list[Acquisition], np.ndarray]:
     """The layouts, and evenly spread windows on the first one's channels. Absent channels are NaN."""
     acquisitions: list[Acquisition] = []
@@ -193,18 +174,14 @@ def _sample(records: Iterable[Record], settings: Settings) -> tuple[list[Acquisi
         if isinstance(record, Acquisition):
             acquisitions.append(record)
             picks = np.array([_place(name, record) for name in Cleaner(acquisitions[0], settings).inputs])
-            rest = np.empty((len(picks), 0))
             if record.epoch_start is None:
-                epoch_times(record.sfreq, settings)  # refuses an impossible rate
-                smooth = BeatFilter(record.sfreq, WINDOW_TIMES, settings.lowpass)
+                cutter = Windows(record.sfreq, settings.lowpass)
         elif isinstance(record, Gap):
-            rest = rest[:, :0]
+            cutter.interrupt()
         elif isinstance(record, Chunk):
-            rest = np.hstack([rest, record.data[picks]])
-            *whole, rest = np.split(rest, range(smooth.length, rest.shape[1] + 1, smooth.length), axis=1)
-            windows = [smooth(window) for window in whole]
+            windows = cutter.push(record.data[picks])
         elif isinstance(record, Trial) and record.data is not None:
-            spread = np.linspace(0, record.data.shape[1] - 1, len(WINDOW_TIMES)).round().astype(int)
+            spread = np.linspace(0, record.data.shape[1] - 1, WINDOW_LENGTH).round().astype(int)
             epoch = record.data[picks][:, spread]
             with np.errstate(invalid="ignore"):
                 windows = [epoch - epoch.mean(axis=1, keepdims=True)]
@@ -216,7 +193,7 @@ def _sample(records: Iterable[Record], settings: Settings) -> tuple[list[Acquisi
                 kept, stride = kept[::2], 2 * stride
     if len(kept) < FEWEST_WINDOWS:
         raise InputError("The recording is too short to find components. They need 5 s of EEG, or 10 epochs.")
-    return acquisitions, np.array(kept)
+    return acquisitions, np.array(kept, float)
 
 
 def _place(name: str, acquisition: Acquisition) -> int:

@@ -1,86 +1,86 @@
-"""The recent raw samples, in stretches without a break, and the sample at which an event falls."""
+"""The recent samples of a stretch without a break, at the full rate and thinned to about 250 Hz."""
 
 import numpy as np
 
-JITTER_PIECE = 0.25
-"""Seconds over which the scatter of stamps is measured."""
+THIN_BLOCK = 64
+"""Thinned samples are made so many at a time, so that even their rounding does not depend on the chunks."""
+
+
+class SampleBuffer:
+    """Rows that grow at one end and are forgotten at the other. Places count from the first ever added."""
+
+    def __init__(self, n_rows: int, dtype: type) -> None:
+        self.kept_from = self.stop = self._base = 0
+        self._values: np.ndarray = np.empty((n_rows, 0), dtype)
+
+    def append(self, values: np.ndarray) -> None:
+        count = values.shape[1]
+        if self.stop + count - self._base > self._values.shape[1]:
+            kept = self.between(self.kept_from, self.stop)
+            if (needed := kept.shape[1] + count) > self._values.shape[1] // 2:
+                self._values = np.empty((len(kept), 5 * needed // 2), kept.dtype)
+            self._values[:, : kept.shape[1]], self._base = kept, self.kept_from
+        self.stop += count
+        with np.errstate(over="ignore"):
+            self.between(self.stop - count, self.stop)[:] = values
+
+    def forget_before(self, place: int) -> None:
+        self.kept_from = max(self.kept_from, min(place, self.stop - 1))
+
+    def between(self, start: int, stop: int) -> np.ndarray:
+        """A view of what is kept of these places, valid until the next `append`."""
+        start, stop = max(start, self.kept_from), max(min(stop, self.stop), self.kept_from)
+        return self._values[:, start - self._base : stop - self._base]
 
 
 class Stretch:
-    """Consecutive samples. Indices count from the recording's first sample, and old samples are forgotten."""
+    """Consecutive samples, of which the first is sample `start` of the recording."""
 
-    def __init__(self, n_channels: int, sfreq: float, start: int) -> None:
-        self.sfreq = sfreq
-        self.start = self.kept_from = self.stop = self._base = start
-        self.first_stamp = self.last_stamp = np.nan
-        self._data = np.empty((n_channels, 0))
-        self._stamps = np.empty(0)
+    def __init__(self, n_channels: int, step: int, start: int, first_stamp: float) -> None:
+        self.step, self.start, self.first_stamp = step, start, first_stamp
+        self.last_stamp = first_stamp
+        self.is_open = True
+        self.raw, self.stamps = SampleBuffer(n_channels, np.float32), SampleBuffer(1, np.float64)
+        self.thinned = SampleBuffer(n_channels, np.float32)
+        """Every `step`-th sample, as a triangular mean, whose nulls lie where aliases would come from."""
+        rising = np.arange(step) / step**2
+        self._weights = np.column_stack([1 / step - rising, rising]).astype(np.float32)
+        self._carried: np.ndarray | None = None
 
     def append(self, data: np.ndarray, stamps: np.ndarray) -> None:
-        if self.stop - self._base + len(stamps) > len(self._stamps):
-            kept = self._slice(self.kept_from, self.stop)
-            spare = len(stamps) + (self.stop - self.kept_from) // 2
-            self._data = np.hstack([self._data[:, kept], np.empty((len(self._data), spare))])
-            self._stamps = np.concatenate([self._stamps[kept], np.empty(spare)])
-            self._base = self.kept_from
-        if self.stop == self.start:
-            self.first_stamp = stamps[0]
-        self.stop += len(stamps)
-        place = self._slice(self.stop - len(stamps), self.stop)
-        self._data[:, place], self._stamps[place] = data, stamps
-        self.last_stamp = stamps[-1]
+        self.raw.append(data)
+        self.stamps.append(stamps[None])
+        self.last_stamp = float(stamps[-1])
+        while self.raw.stop // self.step - self.thinned.stop >= THIN_BLOCK:
+            self._thin(THIN_BLOCK)
 
-    def forget_before(self, index: int) -> None:
-        self.kept_from = max(self.kept_from, min(index, self.stop - 1))
+    def close(self) -> None:
+        self.is_open = False
+        if count := self.raw.stop // self.step - self.thinned.stop:
+            self._thin(count)
 
-    def samples(self, start: int, stop: int) -> np.ndarray:
-        """These samples, mirrored where they pass the ends."""
-        inside = self._data[:, self._slice(start, stop)]
-        padding = (max(0, self.kept_from - start), max(0, stop - self.stop))
-        return np.pad(inside, ((0, 0), padding), "reflect", reflect_type="odd") if any(padding) else inside
+    def forget_before(self, place: int, filter_reach: int) -> None:
+        self.raw.forget_before(place)
+        self.stamps.forget_before(place)
+        self.thinned.forget_before((place - filter_reach) // self.step)
 
-    def index_at(self, time: float) -> int:
-        """The sample at this time. Stamps scatter, so their neighbours have a say."""
-        stamps = self._stamps[self._slice(self.kept_from, self.stop)]
-        reach = round(0.5 * self.sfreq)
-        # Bisection may end anywhere among scattered stamps, so it only narrows the search.
-        start = max(0, int(stamps.searchsorted(time)) - 2 * reach)
-        later = np.flatnonzero(stamps[start : start + 4 * reach] >= time)
-        near = self.kept_from + start + later[0] if len(later) else self.stop - 1
-        return round((time - np.median(self._origins(near - reach, near + reach + 1))) * self.sfreq)
+    def mirrored(self, start: int, stop: int) -> np.ndarray:
+        """These thinned samples, mirrored where they pass the ends."""
+        inside = self.thinned.between(start, stop)
+        padding = (max(0, self.thinned.kept_from - start), max(0, stop - self.thinned.stop))
+        if not any(padding):
+            return inside
+        with np.errstate(invalid="ignore", over="ignore"):
+            return np.pad(inside, ((0, 0), padding), "reflect", reflect_type="odd")
 
-    def loses_samples(self, start: int, stop: int) -> bool:
-        """Whether the stamps shift for good between these samples, by more than their usual scatter."""
-        piece = round(JITTER_PIECE * self.sfreq)
-        shift = np.median(self._origins(stop - 1, stop + piece)) - np.median(
-            self._origins(start - piece, start + 1)
-        )
-        allowed = 0.5 / self.sfreq + 0.002
-        if abs(shift) <= allowed:
-            return False
-        around = self._origins(start - 32 * piece, stop + 6 * piece)
-        pieces = around[: len(around) // piece * piece].reshape(-1, piece)
-        if len(pieces) < 3:
-            return True
-        # A clock that runs a little off its stated rate shifts the stamps steadily.
-        levels = np.median(pieces, axis=1)
-        slope = np.median(np.diff(levels)) / piece
-        scatter = np.median(np.ptp(pieces, axis=1))
-        if len(levels) > 16:
-            # The stamps of one long chunk are all off alike, so they scatter only from chunk to chunk.
-            steps = levels[4:] - levels[:-4] - 4 * piece * slope
-            scatter = max(scatter, 3 * np.median(np.abs(steps)))
-        return bool(abs(shift - slope * (stop - start + piece)) > allowed + 2 * scatter)
-
-    @property
-    def measured_rate(self) -> float | None:
-        seconds = self.last_stamp - self.first_stamp
-        return (self.stop - self.start - 1) / seconds if seconds > 10 else None
-
-    def _origins(self, start: int, stop: int) -> np.ndarray:
-        """The time of sample 0 according to each of these stamps."""
-        indices = np.arange(max(start, self.kept_from), min(stop, self.stop))
-        return self._stamps[indices - self._base] - indices / self.sfreq
-
-    def _slice(self, start: int, stop: int) -> slice:
-        return slice(max(start, self.kept_from) - self._base, min(stop, self.stop) - self._base)
+    def _thin(self, count: int) -> None:
+        first = self.thinned.stop * self.step
+        raw = self.raw.between(first, first + count * self.step)
+        if self.step == 1:
+            self.thinned.append(raw)
+            return
+        with np.errstate(invalid="ignore", over="ignore"):
+            halves = raw.reshape(len(raw), count, self.step) @ self._weights
+            carried = raw[:, :1] * self._weights[:, 1].sum() if self._carried is None else self._carried
+            self.thinned.append(halves[..., 0] + np.hstack([carried, halves[:, :-1, 1]]))
+        self._carried = halves[:, -1:, 1]

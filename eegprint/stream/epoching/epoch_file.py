@@ -1,77 +1,86 @@
-"""Our cleaned epochs as MNE's, with all that is needed to analyse them again."""
+"""Our cleaned epochs as MNE's, with all that is needed to analyse them again.
+
+The description holds a header in JSON, which lists every stimulus. Version 1 has no onsets, runs, trees or
+settings, and one length for all beats.
+"""
 
 import base64
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import fft
 
+from eegprint.core.channels import montage
 from eegprint.core.errors import InputError
-from eegprint.core.records import PUBLISHED_INTERVAL, Acquisition, Epoch, Outcome, Trial
+from eegprint.core.records import (
+    PUBLISHED_INTERVAL,
+    Acquisition,
+    Condition,
+    Epoch,
+    Outcome,
+    Record,
+    Stimulus,
+    Trial,
+)
 from eegprint.core.settings import Settings
+from eegprint.core.symbols import LETTERS
+from eegprint.core.tree import ContextTree
+from eegprint.stream.epoching.epocher import Epocher
+from eegprint.stream.epoching.tempo import shortest
 
 if TYPE_CHECKING:
     import mne
 
-FORMAT = 1
-SPARE_COSINES = 8
+FORMAT = 2
+KEPT_SETTINGS = {"contrasts", "response_window", "method", "depth", "k", "directions", "medoids", "seed"}
+"""Those that are not spent in making the epochs."""
 
 
 def to_epochs(
     outcomes: Sequence[Outcome],
-    names: Sequence[str],
-    times: np.ndarray,
-    acquisition: Acquisition,
-    settings: Settings,
+    epocher: Epocher,
+    conditions: Sequence[Condition] = (),
+    source: "mne.Info | None" = None,
 ) -> "mne.EpochsArray":
+    """The tested channels and regions. `source` may know where the electrodes were."""
     import mne
     import pandas as pd
 
     used = {n: outcome for n, outcome in enumerate(outcomes) if isinstance(outcome, Epoch)}
     if not used:
         raise InputError("No epoch was used, so there are none to write.")
-    epochs, names = list(used.values()), [fif_name(name) for name in names]
-    continuous = acquisition.epoch_start is None
-    info = mne.create_info(list(names), round((len(times) - 1) / (times[-1] - times[0]), 6), "eeg")
-    with info._unlock():
-        info["highpass"] = settings.highpass if continuous else acquisition.highpass
-        info["lowpass"] = min(info["lowpass"], settings.lowpass if continuous else np.inf)
-    info["bads"] = np.array(names)[~np.any([epoch.valid for epoch in epochs], axis=0)].tolist()
-    beat_length = epochs[0].beat.shape[1]
-    info["description"] = json.dumps(
-        {
-            "eegprint_epochs": FORMAT,
-            "simulated": acquisition.simulated,
-            "own_filter": continuous or acquisition.own_filter,
-            "channels": list(names),
-            "beat_length": beat_length,
-            "stimuli": [
-                [one.stimulus.symbol, one.stimulus.history, one.stimulus.condition] for one in outcomes
-            ],
-        }
-    )
+    cleaner, epochs = epocher.cleaner, list(used.values())
+    own_names = list(dict.fromkeys([*cleaner.analysed, *cleaner.pooled]))
+    rows, names = [cleaner.names.index(name) for name in own_names], np.array(list(map(fif_name, own_names)))
+    info = _info(own_names, epocher, source)
+    info["bads"] = names[~np.any([epoch.valid[rows] for epoch in epochs], axis=0)].tolist()
+    info["description"] = json.dumps(_header(outcomes, names.tolist(), epocher, conditions))
 
-    onsets = np.array([epoch.stimulus.time for epoch in epochs])
+    stimuli = [epoch.stimulus for epoch in epochs]
+    onsets = np.array([stimulus.time for stimulus in stimuli])
     samples = np.round((onsets - (onsets[0] if onsets[0] > 1e5 else 0)) * info["sfreq"]).astype(int)
     rank = np.arange(len(samples))
     samples = np.maximum.accumulate(samples - rank) + rank  # MNE wants each event on a sample of its own
-    symbols = np.array([epoch.stimulus.symbol for epoch in epochs])
-    in_band = round(2 * settings.lowpass * beat_length / info["sfreq"]) + SPARE_COSINES
+    symbols = np.array([stimulus.symbol for stimulus in stimuli])
+    trees = {condition.name: condition.tree for condition in conditions}
     metadata = {
-        "string": [epoch.stimulus.history[-settings.depth :] for epoch in epochs],
-        "history": [epoch.stimulus.history for epoch in epochs],
-        "condition": [epoch.stimulus.condition for epoch in epochs],
+        "string": [stimulus.history[-epocher.settings.depth :] for stimulus in stimuli],
+        "history": [stimulus.history for stimulus in stimuli],
+        "condition": [stimulus.condition for stimulus in stimuli],
+        "run": [stimulus.run for stimulus in stimuli],
         "time": onsets,
-        "unusable": [json.dumps(np.array(names)[~epoch.valid].tolist()) for epoch in epochs],
-        "beat": [_packed(epoch, in_band if continuous else beat_length) for epoch in epochs],
+        "probability": np.array([_probability(stimulus, trees) for stimulus in stimuli], float),
+        "unusable": [json.dumps(names[~epoch.valid[rows]].tolist()) for epoch in epochs],
+        "beat": [_packed(epoch, rows) for epoch in epochs],
     }
     return mne.EpochsArray(
-        np.array([epoch.data for epoch in epochs]),
+        np.array([epoch.data[rows] for epoch in epochs]),
         info,
         events=np.column_stack([samples, np.zeros_like(samples), symbols]),
-        tmin=times[0],
+        tmin=epocher.times[0],
         event_id={str(symbol): int(symbol) for symbol in np.unique(symbols)},
         selection=list(used),
         drop_log=tuple(() if isinstance(one, Epoch) else (one.reason,) for one in outcomes),
@@ -98,38 +107,131 @@ def header(epochs: "mne.BaseEpochs") -> dict[str, Any]:
         raise InputError(
             "These epochs were joined or lost their metadata. Use the files that eegprint wrote."
         )
+    if stored["eegprint_epochs"] == 1:
+        stimuli = [[*one, n * PUBLISHED_INTERVAL, "", []] for n, one in enumerate(stored["stimuli"])]
+        beats = {one[2]: [0.0, stored["beat_length"]] for one in stimuli}
+        stored |= {"stimuli": stimuli, "beats": beats, "conditions": [], "settings": {}, "regions": {}}
     return stored
 
 
-def trials(epochs: "mne.BaseEpochs", data: np.ndarray, stored: dict[str, Any]) -> Iterator[Trial]:
+def stored_settings(epochs: "mne.BaseEpochs") -> Settings | None:
+    """Those of the analysis that wrote these epochs, as far as they still apply."""
+    if not (stored := header(epochs)):
+        return None
+    present = set(epochs.ch_names)
+    regions = {name: members for name, members in stored["regions"].items() if set(members) <= present}
+    events = {str(one[0]): one[0] for one in stored["stimuli"]}
+    return Settings().changed(**stored["settings"], events=events, regions=regions or None)
+
+
+def records(
+    epochs: "mne.BaseEpochs", data: np.ndarray, acquisition: Acquisition, stored: dict[str, Any]
+) -> Iterator[Record]:
     """Every stimulus with its stored history, whether or not it still has an epoch."""
+    tables = _tables(epochs, data, stored)
+    # Regions are made again from their channels.
+    kinds = ["misc" if name in stored["regions"] else "eeg" for name in epochs.ch_names]
+    acquisition = replace(
+        acquisition,
+        kinds=tuple(kinds) if "eeg" in acquisition.kinds and "eeg" in kinds else acquisition.kinds,  # type: ignore[arg-type]
+        simulated=stored["simulated"],
+        own_filter=stored["own_filter"],
+        interval=stored.get("interval"),
+    )
+    # Stored beats never went through our filter, so what counts is the band of their recording.
+    yield replace(acquisition, **stored.get("band", {})) if tables else acquisition
+    for one in stored["conditions"]:
+        yield Condition(one["name"], ContextTree(one["contexts"], one["tree"]), one["sounds"])
     rows = {int(stimulus): row for row, stimulus in enumerate(epochs.selection)}
     unusable = [np.isin(epochs.ch_names, json.loads(names)) for names in epochs.metadata["unusable"]]
-    beats = _beats(epochs, data, stored)
-    for n, (symbol, history, condition) in enumerate(stored["stimuli"]):
-        epoch = beat = None
-        if (row := rows.get(n)) is not None:
-            epoch = np.where(unusable[row][:, None], np.nan, data[row])
-            beat = None if beats is None else beats[row]
+    for n, (symbol, history, condition, time, run, values) in enumerate(stored["stimuli"]):
         reason = next(iter(epochs.drop_log[n]), "")
-        yield Trial(
-            n * PUBLISHED_INTERVAL, str(symbol), epoch, condition, "", history or str(symbol), reason, beat
-        )
+        trial = Trial(time, str(symbol), None, condition, run, history or LETTERS[symbol], reason)
+        trial = replace(trial, values=tuple(map(tuple, values)))
+        if (row := rows.get(n)) is not None:
+            trial = replace(trial, data=np.where(unusable[row][:, None], np.nan, data[row]))
+            trial = _unpacked(trial, tables[row], stored) if tables else trial
+        yield trial
 
 
-def _packed(epoch: Epoch, n_cosines: int) -> str:
-    """For each channel, the SD of the epoch as a seal, then the cosine coefficients of its beat."""
-    table = np.column_stack([epoch.data.std(axis=1), fft.dct(epoch.beat, norm="ortho")[:, :n_cosines]])
+def _info(names: list[str], epocher: Epocher, source: "mne.Info | None") -> "mne.Info":
+    import mne
+
+    acquisition, settings = epocher.acquisition, epocher.settings
+    info = mne.create_info(names, round(epocher.sfreq, 6), "eeg")
+    highpass, lowpass = acquisition.highpass, acquisition.lowpass or np.inf
+    if acquisition.epoch_start is None:
+        highpass, lowpass = max(highpass, settings.highpass), min(lowpass, settings.lowpass)
+    elif source:
+        highpass, lowpass = source["highpass"], source["lowpass"]
+    with info._unlock():
+        info["highpass"], info["lowpass"] = highpass, min(info["lowpass"], lowpass)
+    measured = source.get_montage() if source else None
+    is_measured = measured is not None and set(epocher.cleaner.pooled) <= set(measured.ch_names)
+    info.set_montage(measured if is_measured else montage(acquisition.names), on_missing="ignore", verbose="error")
+    mne.rename_channels(info, fif_name, verbose="error")
+    return info
+
+
+def _header(
+    outcomes: Sequence[Outcome], names: list[str], epocher: Epocher, conditions: Sequence[Condition]
+) -> dict[str, Any]:
+    acquisition, settings = epocher.acquisition, epocher.settings
+    stimuli = [outcome.stimulus for outcome in outcomes]
+    is_raw = acquisition.epoch_start is None
+    epochs = [outcome for outcome in outcomes if isinstance(outcome, Epoch)]
+    return {
+        "eegprint_epochs": FORMAT,
+        "simulated": acquisition.simulated,
+        "own_filter": is_raw or acquisition.own_filter,
+        "band": {"highpass": acquisition.highpass, "lowpass": acquisition.lowpass},
+        "interval": shortest(np.diff([one.time for one in stimuli]).tolist()) if is_raw else acquisition.interval,
+        "channels": names,
+        "regions": {
+            fif_name(name): list(map(fif_name, members)) for name, members in epocher.cleaner.regions.items()
+        },
+        "settings": settings.model_dump(mode="json", include=KEPT_SETTINGS, exclude_unset=True),
+        "conditions": [
+            {"name": one.name, "tree": one.tree.name, "contexts": dict(one.tree.contexts), "sounds": one.sounds}
+            for one in conditions
+        ],
+        "beats": {one.stimulus.condition: [one.beat_start, one.beat.shape[1]] for one in epochs},
+        "stimuli": [[one.symbol, one.history, one.condition, one.time, one.run, one.values] for one in stimuli],
+    }
+
+
+def _probability(stimulus: Stimulus, trees: Mapping[str, ContextTree]) -> float | None:
+    tree = trees.get(stimulus.condition)
+    return tree.probability(stimulus.history) if tree else None
+
+
+def _packed(epoch: Epoch, rows: list[int]) -> str:
+    """For each channel: the SD of the epoch as a seal, its level and baseline, and its beat's cosines."""
+    cosines = fft.dct(epoch.beat[rows], norm="ortho")
+    sizes = np.abs(cosines).max(axis=0)
+    count = 1 + np.flatnonzero(sizes >= 1e-5 * sizes.max())[-1]
+    levels = [np.full(len(rows), np.nan) if one is None else one[rows] for one in (epoch.level, epoch.baseline)]
+    table = np.column_stack([epoch.data[rows].std(axis=1), *levels, cosines[:, :count]])
     return base64.b64encode(table.astype("<f4").tobytes()).decode("ascii")
 
 
-def _beats(epochs: "mne.BaseEpochs", data: np.ndarray, stored: dict[str, Any]) -> np.ndarray | None:
-    """The stored beats, unless the epochs have been changed since."""
-    if not len(data) or not set(epochs.ch_names) <= set(stored["channels"]):
-        return None
-    tables = np.array([np.frombuffer(base64.b64decode(text), "<f4") for text in epochs.metadata["beat"]])
-    tables = tables.reshape(len(data), len(stored["channels"]), -1)
-    tables = tables[:, [stored["channels"].index(name) for name in epochs.ch_names]]
-    if not np.allclose(tables[..., 0], data.std(axis=2), rtol=1e-4, atol=0):
-        return None
-    return fft.idct(tables[..., 1:], n=stored["beat_length"], norm="ortho")
+def _tables(epochs: "mne.BaseEpochs", data: np.ndarray, stored: dict[str, Any]) -> list[np.ndarray]:
+    """What `_packed` stored, unless the epochs have been changed since."""
+    if not set(epochs.ch_names) <= set(stored["channels"]):
+        return []
+    rows = [stored["channels"].index(name) for name in epochs.ch_names]
+    tables = [
+        np.frombuffer(base64.b64decode(text), "<f4").reshape(len(stored["channels"]), -1)[rows]
+        for text in epochs.metadata["beat"]
+    ]
+    seals = np.reshape([table[:, 0] for table in tables], data.shape[:2])
+    return tables if np.allclose(seals, data.std(axis=2), rtol=1e-4, atol=0) else []
+
+
+def _unpacked(trial: Trial, table: np.ndarray, stored: dict[str, Any]) -> Trial:
+    start, length = stored["beats"][trial.condition]
+    if stored["eegprint_epochs"] == 1:
+        return replace(trial, beat=fft.idct(table[:, 1:], n=length, norm="ortho"))
+    level, baseline = (None if np.isnan(column).all() else column for column in table.T[1:3].astype(float))
+    beat = fft.idct(table[:, 3:], n=length, norm="ortho")
+    return replace(trial, beat=beat, beat_start=start, level=level, baseline=baseline)

@@ -1,10 +1,9 @@
-"""Linear maps from the raw samples around a stimulus to its epoch.
+"""Linear maps from the samples around a stimulus to its epoch.
 
 They hold no state, so an epoch cannot depend on how its samples were chunked.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,74 +13,81 @@ from eegprint.core.settings import Settings
 ANALYSIS_RATE = 250.0
 LOWEST_RATE, HIGHEST_RATE = 50.0, 50_000.0
 MAINS = (50, 60, 100, 120, 150, 180)
+MISFIT, HUM, HUM_DRIFT = 0.05, 30.0, 10.0
+"""Prior sizes, relative to a cosine of EEG, of what a beat's fit leaves, of mains, and of its change a second.
+
+They matter only in beats too short to tell mains from EEG. Tuned so that a beat of 0.14 s keeps its waves.
+"""
 
 
-def epoch_times(sfreq: float, settings: Settings) -> np.ndarray:
-    """The times of an epoch's samples: every n-th raw one, at about 250 Hz."""
+def thinning(sfreq: float) -> int:
+    """Epochs keep every n-th sample, which gives about 250 Hz."""
     if not LOWEST_RATE <= sfreq <= HIGHEST_RATE:
         raise InputError(
             f"The sampling rate is {sfreq:g} Hz. It must lie between {LOWEST_RATE:g} and {HIGHEST_RATE:g} Hz."
         )
-    rate = sfreq / max(1, round(sfreq / ANALYSIS_RATE))
-    return np.arange(round(settings.tmin * rate), round((settings.tmax or 0.4) * rate) + 1) / rate
+    return max(1, round(sfreq / ANALYSIS_RATE))
+
+
+def filter_seconds(highpass: float) -> float:
+    """How far the band-pass reaches to either side."""
+    return 2 / highpass
 
 
 def band_pass(sfreq: float, highpass: float, lowpass: float) -> np.ndarray:
-    """The published filter (Butterworth, order 4, forward and backward) as a symmetric kernel."""
-    reach = round(2 / highpass * sfreq)
-    size = 16 * reach
+    """The published filter (Butterworth, order 4, forward and backward) as a symmetric kernel.
+
+    It makes up for what thinning has taken from the band.
+    """
+    reach, step = round(filter_seconds(highpass) * sfreq), thinning(sfreq)
+    size = 8 * reach
+    cycles = np.fft.rfftfreq(size)[1:-1]
     # The bilinear transform's warping, so that the gain is that of the digital filter.
-    frequency = np.tan(np.pi * np.fft.rfftfreq(size)[1:-1])
+    frequency = np.tan(np.pi * cycles)
     low, high = np.tan(np.pi * np.array([highpass, min(lowpass, 0.45 * sfreq)]) / sfreq)
     gain = 1 / (1 + ((frequency**2 - low * high) / (frequency * (high - low))) ** 8)
+    kept = cycles * step < 0.5
+    gain[~kept] = 0
+    gain[kept] *= (np.sinc(cycles[kept]) / np.sinc(step * cycles[kept])) ** 2
     kernel = np.roll(np.fft.irfft(np.pad(gain, 1), size), reach)[: 2 * reach + 1]
     taper = np.sin(np.pi / 2 * np.minimum(1, 4 * (1 - np.abs(np.linspace(-1, 1, len(kernel)))))) ** 2
     kernel *= taper
     return kernel - taper * kernel.sum() / taper.sum()  # passes no offset at all
 
 
-@dataclass(frozen=True, eq=False)
 class EpochFilter:
-    """The published band-pass and baseline, without a shift in latency."""
+    """The published band-pass and baseline, from thinned samples, without a shift in latency."""
 
-    sfreq: float
-    times: np.ndarray
-    settings: Settings
-
-    @cached_property
-    def offsets(self) -> np.ndarray:
-        return np.round(self.times * self.sfreq).astype(int)
-
-    @cached_property
-    def _kernel(self) -> np.ndarray:
-        return band_pass(self.sfreq, self.settings.highpass, self.settings.lowpass)
-
-    @property
-    def span(self) -> tuple[int, int]:
-        """The raw samples needed, relative to the onset, as the bounds of a slice."""
+    def __init__(self, sfreq: float, times: np.ndarray, settings: Settings) -> None:
+        self._times, self._step = times, thinning(sfreq)
+        self._kernel = band_pass(sfreq, settings.highpass, settings.lowpass)
         reach = len(self._kernel) // 2
-        return int(self.offsets[0]) - reach, int(self.offsets[-1]) + reach + 1
+        self.span = (
+            int((times[0] * sfreq - reach) // self._step),
+            int((times[-1] * sfreq + reach) // self._step) + 2,
+        )
+        """The thinned samples needed, counted from the last one at or before the onset."""
+        self._matrix = lru_cache(maxsize=32)(self._make_matrix)
 
-    @cached_property
-    def _matrix(self) -> np.ndarray:
-        matrix = np.zeros((len(self.times), self.span[1] - self.span[0]))
-        for row, start in zip(matrix, self.offsets - self.offsets[0], strict=True):
-            row[start : start + len(self._kernel)] = self._kernel
-        if self.times[0] < 0:
-            matrix -= matrix[self.times <= 0].mean(axis=0)
-        return matrix.T
+    def __call__(self, thinned: np.ndarray, phase: int, rate: float) -> tuple[np.ndarray, np.ndarray]:
+        """The epoch and its baseline, for an onset `phase` samples after a thinned one, at the true rate."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            filtered = (thinned - thinned[:, -self.span[0], None]) @ self._matrix(phase, rate)
+            for channel in np.flatnonzero(~np.isfinite(filtered).all(axis=1)):
+                # A hole near the epoch must not spoil it.
+                known = np.flatnonzero(np.isfinite(thinned[channel]))
+                if len(known):
+                    bridged = np.interp(np.arange(thinned.shape[1]), known, thinned[channel, known])
+                    filtered[channel] = (bridged - bridged.mean()) @ self._matrix(phase, rate)
+                filtered[channel, ~np.isfinite(filtered[channel])] = 0
+        return filtered[:, :-1], filtered[:, -1]
 
-    def __call__(self, samples: np.ndarray) -> np.ndarray:
-        with np.errstate(invalid="ignore"):
-            epoch = samples @ self._matrix
-        for channel in np.flatnonzero(~np.isfinite(epoch[:, 0])):
-            # A hole near the epoch must not spoil it.
-            known = np.flatnonzero(np.isfinite(samples[channel]))
-            if len(known):
-                epoch[channel] = (
-                    np.interp(np.arange(samples.shape[1]), known, samples[channel, known]) @ self._matrix
-                )
-        return epoch
+    def _make_matrix(self, phase: int, rate: float) -> np.ndarray:
+        lags = np.arange(*self.span) * self._step - phase - rate * self._times[:, None]
+        places = np.arange(len(self._kernel)) - len(self._kernel) // 2
+        matrix = self._step * np.interp(lags, places, self._kernel)
+        baseline = matrix[self._times <= 0].mean(axis=0) if self._times[0] < 0 else np.zeros(matrix.shape[1])
+        return np.vstack([matrix - baseline, baseline]).T.astype(np.float32)
 
 
 class BeatFilter:
@@ -91,35 +97,31 @@ class BeatFilter:
     history. This one cannot. It fits slow cosines and mains sinusoids together, and keeps the cosines.
     """
 
-    def __init__(self, sfreq: float, times: np.ndarray, lowpass: float) -> None:
-        offsets = np.round(times * sfreq).astype(int)
-        self.length = int(offsets[-1]) + 1
-        phase = (np.arange(self.length) + 0.5) / self.length
-        lowpass = min(lowpass, 0.45 * sfreq)
-        cosines = np.cos(np.pi * np.outer(phase, np.arange(int(2 * lowpass * self.length / sfreq) + 1)))
+    def __init__(self, sfreq: float, beat_rate: float, n_times: int, lowpass: float) -> None:
+        """Takes `length` samples at `sfreq` from the onset on, and gives `n_times` at `beat_rate`."""
+        self.length = round((n_times - 1) * sfreq / beat_rate) + 1
+        times = np.arange(self.length) / sfreq
+        lowpass = min(lowpass, 0.45 * sfreq, 0.45 * beat_rate)
+        orders = np.arange(1, int(2 * lowpass * n_times / beat_rate) + 1)
+
+        def cosines(places: np.ndarray) -> np.ndarray:
+            return np.cos(np.pi * np.outer((places + 0.5) / n_times, orders))
+
         hums = [hum for hum in MAINS if abs(hum - sfreq * round(hum / sfreq)) > lowpass + 4]
-        angles = 2 * np.pi * np.outer(np.arange(self.length) / sfreq, hums)
+        angles = 2 * np.pi * np.outer(times, hums)
         mains = np.hstack([np.sin(angles), np.cos(angles)])
         # The ramped copies allow for mains that is a little off its nominal frequency.
-        fit = np.linalg.pinv(np.hstack([cosines, mains, mains * (phase[:, None] - 0.5)]), rtol=1e-3)
-        self._matrix = (cosines[offsets, 1:] @ fit[1 : cosines.shape[1]]).T
+        ramped = mains * (times - times.mean())[:, None]
+        model = np.hstack([cosines(times * beat_rate), HUM * mains, HUM_DRIFT * ramped])
+        means = model.mean(axis=0)
+        model -= means
+        fit = np.linalg.solve(model.T @ model + self.length * MISFIT**2 * np.eye(len(means)), model.T)
+        level = 1 / self.length - means @ fit
+        self._fit = np.vstack([fit[: len(orders)], level]).T.astype(np.float32)
+        self._cosines = cosines(np.arange(n_times)).T.astype(np.float32)
 
-    def __call__(self, samples: np.ndarray) -> np.ndarray:
-        with np.errstate(invalid="ignore"):
-            return (samples - samples[:, :1]) @ self._matrix
-
-
-def trial_beats(times: np.ndarray, tmax: float, own_filter: bool) -> np.ndarray | None:
-    """The matrix that reduces an epoch cut elsewhere to its own beat, or None if it starts at its stimulus.
-
-    The time before the stimulus belongs to the previous beat, and a baseline carries it into the level.
-    Our own band-pass spreads neighbours as a slow curve and into the first 60 ms, so those go as well.
-    """
-    if times[0] >= 0 and not own_filter:
-        return None
-    start, degree = (0.06, 4) if own_filter else (0.0, 0)
-    inside = (times >= start - 1e-9) & (times <= tmax + 0.004)
-    if inside.sum() < degree + 3:
-        raise InputError("The epochs hold too few samples after the stimulus. Cut them up to about 0.4 s.")
-    slow = np.linalg.qr(np.polynomial.legendre.legvander(np.linspace(-1, 1, inside.sum()), degree))[0]
-    return np.eye(len(times))[:, inside] @ (np.eye(len(slow)) - slow @ slow.T)
+    def __call__(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The beat and its level."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            fitted = (samples - samples[..., :1]) @ self._fit
+            return fitted[..., :-1] @ self._cosines, fitted[..., -1] + samples[..., 0].astype(float)

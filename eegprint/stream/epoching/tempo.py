@@ -42,18 +42,17 @@ def room(interval: float) -> float:
 class Tempo:
     """The end of each condition's beat. It follows a rhythm that turns faster, and never grows again."""
 
-    def __init__(self, settings: Settings, plan: Plan | None) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._longest = settings.latest_tmax
         self.ends: dict[str, float] = {}
         self._intervals: defaultdict[str, list[float]] = defaultdict(list)
-        if plan:
-            self.expect(plan)
 
     def expect(self, plan: Plan) -> None:
         for condition, interval in plan.intervals.items():
-            self.ends.setdefault(condition, min(self._longest, room(interval)))
-            # The plan has allowed for the few short intervals, wherever they come.
-            self._intervals[condition] += [interval] * plan.by_condition.get(condition, 0)
+            if condition not in self.ends:
+                self.ends[condition] = min(self._longest, room(interval))
+                # The plan has allowed for the few short intervals, wherever they come.
+                self._intervals[condition] = [interval] * plan.by_condition.get(condition, 0)
 
     def learn(self, condition: str, first_intervals: Sequence[float]) -> None:
         interval = shortest(first_intervals)

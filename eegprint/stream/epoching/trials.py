@@ -1,14 +1,19 @@
 """Epochs that were cut elsewhere, as records."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from eegprint.core.errors import InputError
 from eegprint.core.records import PUBLISHED_INTERVAL, Acquisition, ChannelKind, Record, Trial
+from eegprint.core.settings import LONGEST_BEAT
+from eegprint.core.symbols import LETTERS
 from eegprint.stream.epoching import epoch_file
+from eegprint.stream.epoching.tempo import OVERLAPPED, SHORTEST_INTERVAL, room, shortest
 from eegprint.stream.events.history import is_pause
+from eegprint.stream.events.labels import plain
 
 if TYPE_CHECKING:
     import mne
@@ -26,6 +31,7 @@ def from_arrays(
     breaks: Sequence[int] = (),
     tmin: float = 0.0,
     highpass: float = 0.0,
+    lowpass: float = 0.0,
     condition: str = "",
     simulated: bool = False,
 ) -> Iterator[Record]:
@@ -42,7 +48,9 @@ def from_arrays(
         raise InputError("The sampling rate must be a positive number of Hz.")
     kind: ChannelKind = "eeg"
     names = tuple(map(str, names))
-    yield Acquisition(names, (kind,) * len(names), sfreq, simulated, highpass=highpass, epoch_start=tmin)
+    yield Acquisition(
+        names, (kind,) * len(names), sfreq, simulated, highpass=highpass, lowpass=lowpass, epoch_start=tmin
+    )
     yield from _trials(data, as_labels(symbols), selection, breaks, condition)
 
 
@@ -51,36 +59,79 @@ def from_epochs(
 ) -> Iterator[Record]:
     """Without `symbols`, the labels are the epochs' own, and a removed epoch ends the history."""
     data = epochs.get_data(verbose="error")  # first, because it may drop epochs
-    stored = epoch_file.header(epochs)
-    kinds: dict[str, ChannelKind] = {"eeg": "eeg", "eog": "eog"}
-    types = epochs.get_channel_types()
-    yield Acquisition(
-        names=tuple(epochs.ch_names),
-        kinds=tuple(kinds.get(kind, "misc") if "eeg" in types else "eeg" for kind in types),
-        sfreq=float(epochs.info["sfreq"]),
-        simulated=bool(stored.get("simulated")),
-        bads=tuple(epochs.info["bads"]),
-        highpass=float(epochs.info["highpass"]),
-        epoch_start=float(epochs.tmin),
-        own_filter=bool(stored.get("own_filter")),
-    )
-    if stored:
-        yield from epoch_file.trials(epochs, data, stored)
+    acquisition, labels = acquisition_of(epochs), None if symbols is None else as_labels(symbols)
+    if stored := epoch_file.header(epochs):
+        _check_unchanged([one[0] for one in stored["stimuli"]], labels, breaks, selection)
+        yield from epoch_file.records(epochs, data, acquisition, stored)
         return
-    labels = None if symbols is None else as_labels(symbols)
     places = _places(epochs, labels) if selection is None else _checked(selection, len(data), labels)
+    onsets = epochs.events[:, 0] / float(np.ravel(epochs._raw_sfreq)[0])  # events keep the recording's rate
     steps = np.diff(places)
-    intervals = np.diff(epochs.events[:, 0]) / np.maximum(steps, 1)
+    intervals = np.diff(onsets) / np.maximum(steps, 1)
     # MNE logs stimuli that were sliced away as it logs other events, so only true neighbours set the pace.
     neighbours = (np.diff(epochs.selection) == 1) & (steps == 1)
     usual = intervals[neighbours] if neighbours.sum() >= FEWEST_NEIGHBOURS else intervals
     paused = is_pause(intervals, usual) if len(intervals) else np.zeros(0, bool)
     if labels is not None:
-        yield from _trials(data, labels, places, [*np.ravel(breaks), *places[1:][paused]])
-        return
-    names = {code: name for name, code in epochs.event_id.items()}
-    starts = np.flatnonzero(paused | (steps != 1) | np.isin(places[1:], breaks)) + 1
-    yield from _trials(data, [names[code] for code in epochs.events[:, 2]], None, list(starts))
+        trials = _trials(data, labels, places, [*np.ravel(breaks), *places[1:][paused]])
+    else:
+        names = {code: name for name, code in epochs.event_id.items()}
+        starts = np.flatnonzero(paused | (steps != 1) | np.isin(places[1:], breaks)) + 1
+        trials = _trials(data, [names[code] for code in epochs.events[:, 2]], None, list(starts))
+    # Events that are merely counted, or laid end to end, are made up.
+    is_made_up = len(usual) == 0 or (np.diff(epochs.events[:, 0]) == len(epochs.times)).all()
+    if is_made_up or np.median(usual) < SHORTEST_INTERVAL or (intervals <= 0).any() or (steps < 1).any():
+        yield from (acquisition, *trials)
+    else:
+        yield from timed(acquisition, list(trials), onsets, usual)
+
+
+def acquisition_of(epochs: "mne.BaseEpochs") -> Acquisition:
+    """EEG is analysed. Without any, MNE's other data channels are, or else those of no type at all."""
+    import mne
+
+    info, types = epochs.info, epochs.get_channel_types()
+    others = mne.pick_types(info, True, csd=True, seeg=True, ecog=True, dbs=True, fnirs=True, ref_meg=False)
+    analysed = {"eeg"} if "eeg" in types else {types[n] for n in others} or {"misc"}
+    return Acquisition(
+        names=tuple(epochs.ch_names),
+        kinds=tuple("eeg" if kind in analysed else "eog" if kind == "eog" else "misc" for kind in types),
+        sfreq=float(info["sfreq"]),
+        bads=tuple(info["bads"]),
+        highpass=float(info["highpass"]),
+        lowpass=float(info["lowpass"]) if info["lowpass"] < info["sfreq"] / 2 else 0.0,
+        epoch_start=float(epochs.tmin),
+    )
+
+
+def timed(
+    acquisition: Acquisition, trials: list[Trial], onsets: np.ndarray, intervals: np.ndarray
+) -> Iterator[Record]:
+    """The records of trials whose epochs have these onsets, in a rhythm of these intervals, in seconds."""
+    interval = shortest(intervals.tolist()) or SHORTEST_INTERVAL
+    yield replace(acquisition, interval=interval)
+    places, every = [n for n, trial in enumerate(trials) if trial.data is not None], np.arange(len(trials))
+    beyond_ends = every - np.clip(every, places[0], places[-1])
+    times = np.interp(every, places, onsets) + beyond_ends * np.median(intervals)
+    for trial, time, following in zip(trials, times.tolist(), [*times[1:], np.inf], strict=True):
+        if trial.data is not None:
+            end = (acquisition.epoch_start or 0) + (trial.data.shape[1] - 1) / acquisition.sfreq
+            if following - time <= min(end, room(interval), LONGEST_BEAT):
+                trial = replace(trial, data=None, reason=OVERLAPPED)
+        yield replace(trial, time=time)
+
+
+def _check_unchanged(stored: list[int], labels: list[str] | None, breaks: Any, selection: Any) -> None:
+    differs = labels is not None and (
+        len(labels) != len(stored)
+        or any(plain(label) not in (str(own), LETTERS[own]) for label, own in zip(labels, stored, strict=True))
+    )
+    for name, is_given in {"symbols": differs, "breaks": len(breaks), "selection": selection is not None}.items():
+        if is_given:
+            raise InputError(
+                f"These epochs store every stimulus with its history, so `{name}` cannot change them. "
+                "Leave it out, or give the epochs' `get_data()`."
+            )
 
 
 def _places(epochs: "mne.BaseEpochs", labels: list[str] | None) -> np.ndarray:

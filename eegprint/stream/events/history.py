@@ -1,30 +1,45 @@
 """Each stimulus's history, kept from the markers alone."""
 
 from collections import deque
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 
-from eegprint.core.records import LONGEST_HISTORY
+from eegprint.core.records import LONGEST_HISTORY, Marker
+from eegprint.core.runs import stretch_of
 from eegprint.core.symbols import LETTERS
 
-PAUSE_FACTOR = 1.75
-"""An interval this many times the usual one is a pause, or hides a lost marker."""
+STEADY_RATIO = 1.6
+"""In a steady rhythm, long intervals are under this many times the short ones, so a lost marker shows."""
+LOST_FACTOR = 1.75
+"""There, an interval this many times a short one is a pause or hides a lost marker."""
+PAUSE_FACTOR = 4.0
+"""In any rhythm, an interval this many times a long one is a pause. Random ones seldom reach 3."""
+RECENT_INTERVALS = 40
+NEW_TEMPO = 3
+"""So many alike pauses in a row are a slower tempo."""
 
 
 def is_pause(interval: float | np.ndarray, usual_intervals: Iterable[float]) -> np.ndarray:
-    return np.asarray(interval > PAUSE_FACTOR * np.quantile(list(usual_intervals), 0.7, method="lower"))
+    """Whether an interval is too long for its rhythm."""
+    short, long = _short_and_long(usual_intervals)
+    return np.asarray(interval > (LOST_FACTOR * short if long < STEADY_RATIO * short else PAUSE_FACTOR * long))
+
+
+def _short_and_long(intervals: Iterable[float]) -> tuple[float, float]:
+    """The 15th and 80th percentiles, which a few stray or lost markers do not move."""
+    ordered = sorted(intervals)
+    return ordered[int(0.15 * len(ordered))], ordered[int(0.8 * (len(ordered) - 1))]
 
 
 class History:
-    """The symbols since the last break."""
+    """The symbols since the last break. A new run or condition is none if the rhythm goes on."""
 
     def __init__(self) -> None:
         self._symbols = ""
-        self._run: Hashable = None
-        self._index: int | None = None
-        self._time: float | None = None
-        self._intervals: deque[float] = deque(maxlen=15)
+        self._previous: Marker | None = None
+        self._intervals: deque[float] = deque(maxlen=RECENT_INTERVALS)
+        self._pauses: deque[float] = deque(maxlen=NEW_TEMPO)
 
     def expect(self, intervals: Iterable[float]) -> None:
         """Gives the first intervals in advance, so that a pause among them is recognised too."""
@@ -33,14 +48,36 @@ class History:
     def end(self) -> None:
         self._symbols = ""
 
-    def add(self, symbol: int, run: Hashable, index: int | None = None, time: float | None = None) -> str:
-        """The history up to and including this stimulus."""
-        if run != self._run or (index is not None and self._index is not None and index != self._index + 1):
+    def add(self, symbol: int, marker: Marker | None = None) -> str:
+        """The history up to and including this stimulus. Without a marker, the caller finds the breaks."""
+        if marker and self._previous and self._is_break(self._previous, marker):
             self.end()
-        if time is not None and self._time is not None:
-            if self._intervals and is_pause(time - self._time, self._intervals):
-                self.end()
-            self._intervals.append(time - self._time)
-        self._run, self._index, self._time = run, index, time
+        self._previous = marker
         self._symbols = f"{self._symbols}{LETTERS[symbol]}"[-LONGEST_HISTORY:]
         return self._symbols
+
+    def _is_break(self, previous: Marker, marker: Marker) -> bool:
+        interval = marker.time - previous.time
+        if marker.index is None or previous.index is None:
+            return self._is_pause(interval)
+        if marker.index != previous.index + 1 or stretch_of(marker.run) != stretch_of(previous.run):
+            is_new_run = (marker.run, marker.condition) != (previous.run, previous.condition)
+            return self._is_pause(interval) or not is_new_run
+        # The presenter's count shows that no marker is lost, and a condition may have a tempo of its own.
+        if marker.condition != previous.condition:
+            self._intervals.clear()
+            return False
+        is_long = bool(self._intervals) and interval > PAUSE_FACTOR * _short_and_long(self._intervals)[1]
+        self._intervals.append(interval)
+        return is_long
+
+    def _is_pause(self, interval: float) -> bool:
+        paused = bool(self._intervals) and bool(is_pause(interval, self._intervals))
+        self._intervals.append(interval)
+        if not paused:
+            self._pauses.clear()
+            return False
+        self._pauses.append(interval)
+        if len(self._pauses) == NEW_TEMPO and max(self._pauses) < STEADY_RATIO * min(self._pauses):
+            self._intervals = deque(self._pauses, RECENT_INTERVALS)
+        return True
