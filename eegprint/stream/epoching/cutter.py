@@ -135,7 +135,9 @@ class Cutter:
         onset = self._onset(marker, stretch)
         if onset + seconds * self._sfreq >= stretch.raw.stop:
             return True
-        return onset >= 0 and onset + round(seconds * self._rate_at(stretch.start + onset)) >= stretch.raw.stop
+        return (
+            onset >= 0 and onset + round(seconds * self._rate_at(stretch.start + onset)) >= stretch.raw.stop
+        )
 
     def _onset(self, marker: Marker, stretch: Stretch) -> int:
         if marker.sample is not None:
@@ -148,6 +150,8 @@ class Cutter:
     def _rate_at(self, sample: int) -> float:
         """In steps of 0.05%, which is close enough for the mains and keeps the filters few."""
         if (count := bisect_left(self._span_ends, sample)) != self._measured[0]:
-            rate = breaks.measured_rate(np.array(self._spans[max(0, count - RATE_SPANS) : count]), self._sfreq)
+            rate = breaks.measured_rate(
+                np.array(self._spans[max(0, count - RATE_SPANS) : count]), self._sfreq
+            )
             self._measured = (count, self._sfreq * (1 + round(2000 * (rate / self._sfreq - 1)) / 2000))
         return self._measured[1]

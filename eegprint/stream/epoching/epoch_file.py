@@ -168,7 +168,9 @@ def _info(names: list[str], epocher: Epocher, source: "mne.Info | None") -> "mne
         info["highpass"], info["lowpass"] = highpass, min(info["lowpass"], lowpass)
     measured = source.get_montage() if source else None
     is_measured = measured is not None and set(epocher.cleaner.pooled) <= set(measured.ch_names)
-    info.set_montage(measured if is_measured else montage(acquisition.names), on_missing="ignore", verbose="error")
+    info.set_montage(
+        measured if is_measured else montage(acquisition.names), on_missing="ignore", verbose="error"
+    )
     mne.rename_channels(info, fif_name, verbose="error")
     return info
 
@@ -185,18 +187,27 @@ def _header(
         "simulated": acquisition.simulated,
         "own_filter": is_raw or acquisition.own_filter,
         "band": {"highpass": acquisition.highpass, "lowpass": acquisition.lowpass},
-        "interval": shortest(np.diff([one.time for one in stimuli]).tolist()) if is_raw else acquisition.interval,
+        "interval": shortest(np.diff([one.time for one in stimuli]).tolist())
+        if is_raw
+        else acquisition.interval,
         "channels": names,
         "regions": {
             fif_name(name): list(map(fif_name, members)) for name, members in epocher.cleaner.regions.items()
         },
         "settings": settings.model_dump(mode="json", include=KEPT_SETTINGS, exclude_unset=True),
         "conditions": [
-            {"name": one.name, "tree": one.tree.name, "contexts": dict(one.tree.contexts), "sounds": one.sounds}
+            {
+                "name": one.name,
+                "tree": one.tree.name,
+                "contexts": dict(one.tree.transitions),
+                "sounds": one.sounds,
+            }
             for one in conditions
         ],
         "beats": {one.stimulus.condition: [one.beat_start, one.beat.shape[1]] for one in epochs},
-        "stimuli": [[one.symbol, one.history, one.condition, one.time, one.run, one.values] for one in stimuli],
+        "stimuli": [
+            [one.symbol, one.history, one.condition, one.time, one.run, one.values] for one in stimuli
+        ],
     }
 
 
@@ -210,7 +221,9 @@ def _packed(epoch: Epoch, rows: list[int]) -> str:
     cosines = fft.dct(epoch.beat[rows], norm="ortho")
     sizes = np.abs(cosines).max(axis=0)
     count = 1 + np.flatnonzero(sizes >= 1e-5 * sizes.max())[-1]
-    levels = [np.full(len(rows), np.nan) if one is None else one[rows] for one in (epoch.level, epoch.baseline)]
+    levels = [
+        np.full(len(rows), np.nan) if one is None else one[rows] for one in (epoch.level, epoch.baseline)
+    ]
     table = np.column_stack([epoch.data[rows].std(axis=1), *levels, cosines[:, :count]])
     return base64.b64encode(table.astype("<f4").tobytes()).decode("ascii")
 

@@ -8,7 +8,7 @@ import numpy as np
 from eegprint.core.errors import InputError
 from eegprint.core.records import Acquisition, Chunk, Gap, Marker, Outcome, Plan, Record, Trial
 from eegprint.core.settings import Settings
-from eegprint.stream.epoching.breaks import is_reset
+from eegprint.stream.epoching.breaks import BREAK_SECONDS, is_reset  # noqa: F401  (until text_times has moved)
 from eegprint.stream.epoching.cleaning import Cleaner
 from eegprint.stream.epoching.filters import thinning
 from eegprint.stream.epoching.raw_epochs import RawEpochs
@@ -98,14 +98,18 @@ class Epocher:
     def _inputs(self, data: np.ndarray) -> np.ndarray:
         if self._in_order:
             return data[: len(self._picks)]
-        return np.where(self._absent, np.nan, data[self._picks].T).T if self._absent.any() else data[self._picks]
+        return (
+            np.where(self._absent, np.nan, data[self._picks].T).T if self._absent.any() else data[self._picks]
+        )
 
     def _with_inputs(self, trial: Trial) -> Trial:
         data, beat, level, baseline = (
             None if form is None else self._inputs(form)
             for form in (trial.data, trial.beat, trial.level, trial.baseline)
         )
-        return replace(trial, time=trial.time + self.shift, data=data, beat=beat, level=level, baseline=baseline)
+        return replace(
+            trial, time=trial.time + self.shift, data=data, beat=beat, level=level, baseline=baseline
+        )
 
     def _advance(self, first: float, last: float) -> None:
         if self._new_clock and self.now is not None and first + self.shift <= self.now:

@@ -126,7 +126,9 @@ class RawEpochs:
         if lacks_pace or marker.condition not in self._tempo.ends:
             stimuli = (one.marker.time for one in self._cutter.pending if one.symbol is not None)
             onsets = [time for time in islice(stimuli, PACE_STIMULI) if time < marker.time + PACE_SECONDS]
-            if not (final or len(onsets) == PACE_STIMULI or self._cutter.last_stamp > marker.time + PACE_WAIT):
+            if not (
+                final or len(onsets) == PACE_STIMULI or self._cutter.last_stamp > marker.time + PACE_WAIT
+            ):
                 return False
             intervals = [interval for interval in np.diff(onsets).tolist() if interval >= SAME_ONSET]
             self._tempo.learn(marker.condition, intervals)
@@ -178,7 +180,9 @@ class RawEpochs:
             return Dropped(stimulus, cleaning.reason)
         data = np.full((len(cleaning.valid), len(self.times)), np.nan, np.float32)
         baseline = np.zeros(len(data), np.float32)
-        epoch = Epoch(stimulus, data, cleaning(beat), cleaning.valid, baseline=baseline, level=cleaning(level))
+        epoch = Epoch(
+            stimulus, data, cleaning(beat), cleaning.valid, baseline=baseline, level=cleaning(level)
+        )
         self._unfiltered.append(Unfiltered(epoch, cut, cleaning))
         return epoch
 

@@ -124,9 +124,15 @@ def timed(
 def _check_unchanged(stored: list[int], labels: list[str] | None, breaks: Any, selection: Any) -> None:
     differs = labels is not None and (
         len(labels) != len(stored)
-        or any(plain(label) not in (str(own), LETTERS[own]) for label, own in zip(labels, stored, strict=True))
+        or any(
+            plain(label) not in (str(own), LETTERS[own]) for label, own in zip(labels, stored, strict=True)
+        )
     )
-    for name, is_given in {"symbols": differs, "breaks": len(breaks), "selection": selection is not None}.items():
+    for name, is_given in {
+        "symbols": differs,
+        "breaks": len(breaks),
+        "selection": selection is not None,
+    }.items():
         if is_given:
             raise InputError(
                 f"These epochs store every stimulus with its history, so `{name}` cannot change them. "
