@@ -1,5 +1,6 @@
 """What the recorder needs from a live source, be it LSL or ActiView."""
 
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -16,11 +17,23 @@ class Lost(Exception):
     """The samples that follow, if any, will not join those before. The message says why."""
 
 
+@dataclass(frozen=True)
+class Break:
+    """The source goes on, but something is missing before its newest samples."""
+
+    reason: str
+    unplaced: int = 0
+    """How many of those samples may lie on either side of the loss, so that their time is unknown."""
+
+
 class Inlet(Protocol):
     stream: Stream
 
     def pull(self) -> tuple[Values, np.ndarray]:
         """The samples that have arrived, if any, and their raw stamps. Raises `Lost`."""
+
+    def interruption(self) -> Break | None:
+        """Any break before the samples of the last pull."""
 
     def doubt(self) -> str | None:
         """What looks wrong with the stream, though not enough to refuse it."""
@@ -32,5 +45,9 @@ class Inlet(Protocol):
 
 
 class Source(Protocol):
+    @property
+    def label(self) -> str:
+        """What the user calls it. It is empty until a stream has been named or found."""
+
     def connect(self) -> Inlet:
         """Takes a second or a few. Raises `Absent` or another `InputError`."""

@@ -32,6 +32,8 @@ class Entry(BaseModel):
 class GapEntry(Entry):
     kind = "gap"
     reason: str
+    unplaced: int = 0
+    """So many of the next samples have no sure time. They are in the file, but are not analysed."""
 
 
 class BadsEntry(Entry):
