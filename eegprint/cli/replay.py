@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from eegprint.cli.live import headless_option
-from eegprint.cli.options import analysis_options, json_option
-from eegprint.cli.output import emit, summary
+from eegprint.cli.options import analysis_options, json_option, tree_option
+from eegprint.cli.output import emit
 from eegprint.cli.reading import reading_options
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     help="Times the normal pace; inf is the fastest.  [default: 1, or inf with --headless]",
 )
 @headless_option
+@tree_option
 @reading_options
 @analysis_options
 @json_option
@@ -31,6 +32,7 @@ def command(
     file: Path,
     speed: float | None,
     headless: bool,
+    tree: dict[str, Any] | None,
     reading: "Reading",
     changes: dict[str, Any],
     as_json: bool,
@@ -38,13 +40,23 @@ def command(
     """Watch a recording go through the live window."""
     from eegprint.gui.app import show_replay
     from eegprint.gui.display import require_display
-    from eegprint.live.replay import start_replay
+    from eegprint.live import api
+    from eegprint.live.replay import Replay
+    from eegprint.offline.summary import summary
 
-    if speed is not None and math.isnan(speed):
-        raise click.BadParameter("give a number.", param_hint="--speed")
+    options = {name: value for name, value in vars(reading).items() if name != "labels"} | changes
+    if headless and speed in (None, math.inf):
+        from eegprint.offline.analyze import analyze
+
+        # Nobody sees the snapshots on the way, and the last does not depend on them.
+        findings = analyze(file, tree=tree, progress=True, **options)
+        emit(findings.to_dict(), summary(findings.snapshot), as_json)
+        return
     if not headless:
         require_display()
-    replay = start_replay(file, reading, changes, speed or (math.inf if headless else 1.0))
+    replay = api.replay(file, speed=speed or 1.0, tree=tree, **options).feed
+    assert isinstance(replay, Replay)
+    replay.hand_over = False
     try:
         if headless:
             _follow(replay)

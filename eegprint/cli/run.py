@@ -1,7 +1,7 @@
 """`eegprint run`: a real session, from the participant's ID to the report."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -9,9 +9,6 @@ from eegprint.cli import live
 from eegprint.cli.equipment import equipment_options
 from eegprint.cli.options import analysis_options, json_option
 from eegprint.cli.output import tell
-
-if TYPE_CHECKING:
-    from eegprint.live.recorder import Inputs
 
 
 @click.command()
@@ -28,7 +25,8 @@ if TYPE_CHECKING:
 def command(
     protocol_file: str,
     participant: str | None,
-    inputs: "Inputs",
+    record: tuple[str, ...],
+    network: bool,
     wait: float,
     equip: Any,
     level_db: float | None,
@@ -37,16 +35,20 @@ def command(
     out: Path,
     changes: dict[str, Any],
     as_json: bool,
+    **eeg: Any,
 ) -> None:
     """Present, record and analyse an experiment.
 
     PROTOCOL is a protocol file. Without one, the published experiment is run. If the participant's session
     in --out was interrupted, it is continued.
     """
+    from eegprint.core import lsl
     from eegprint.core.protocol import load_protocol
     from eegprint.gui.app import show_run
     from eegprint.gui.display import require_display
     from eegprint.live.experiment import Session
+    from eegprint.live.inputs import amplifier
+    from eegprint.live.starting import review
 
     protocol = equip(load_protocol(protocol_file))
     protocol = protocol.changed(
@@ -56,11 +58,13 @@ def command(
         raise click.UsageError("Without a window, give the participant's ID with --participant.")
     if not headless:
         require_display()
-    live.review(protocol)
+    inputs = amplifier(**eeg).also(None, record)
+    for caveat in review(protocol):
+        tell(caveat)
+    lsl.configure(network)
     session = Session(
         protocol,
         out,
-        live.conclude,
         inputs,
         blind=blind,
         attended=not headless,

@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from eegprint.core.errors import InputError, explain
-from eegprint.core.records import Marker, Plan
+from eegprint.core.records import TARGET, Marker, Plan
 from eegprint.core.tree import ContextTree
 
 LOCAL_CONFIG = str(Path(__file__).resolve().with_name("lsl_local.cfg"))
@@ -43,6 +43,11 @@ def encode(marker: Marker) -> list[str]:
     return [_DETAILS_PREFIX + text]
 
 
+def labels(marker: Marker) -> list[str]:
+    """The events that other programs see. A target sounds on top of its beat, so it is one more."""
+    return [marker.label, TARGET] if marker.fault == TARGET else [marker.label]
+
+
 def decode(sample: Sequence[str], time: float) -> Marker:
     """The marker in a sample of strings. Of another presenter's sample, the first channel is the label."""
     if sample[0].startswith(_DETAILS_PREFIX):
@@ -70,6 +75,9 @@ class Description(BaseModel):
     """The shortest and the longest interval of each condition."""
     runs: tuple[tuple[str, int], ...]
     """The condition and number of stimuli of each planned run."""
+    symbols: tuple[int, ...] = ()
+    sounds: dict[str, int] = {}
+    """By condition, a number that two conditions share only if they sound the same."""
     trigger_codes: dict[int, int] = {}
     """The code of each symbol, if serial triggers are sent."""
     output: str = ""

@@ -1,21 +1,22 @@
 """The analysis process: it follows the growing recording. If slow, it falls behind and skips nothing."""
 
 import os
+import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from eegprint.core.records import Acquisition, Outcome, Record
-from eegprint.core.results import Snapshot
+from eegprint.core.records import Acquisition, Record
 from eegprint.core.settings import Settings
 from eegprint.live.child import Parent
 from eegprint.stream.xdf import RecordingReader
 
-READ, FINISH = "read", "finish"
-"""The commands: the file has its header; the file is complete."""
+if TYPE_CHECKING:
+    from eegprint.offline.findings import Findings
+
 TURN_SECONDS = 0.2
 REFINE_SHARE = 0.3
 """The share of its time that an analysis which is behind still gives to verdicts."""
@@ -23,11 +24,16 @@ IDLE_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
-class Findings:
-    snapshot: Snapshot
-    recordings: Sequence[RecordingReader]
-    acquisition: Acquisition | None
-    outcomes: Sequence[Outcome]
+class Begun:
+    """The file has its header."""
+
+
+@dataclass(frozen=True)
+class Complete:
+    """Nothing more is to come."""
+
+    hand_over: bool
+    """Send the findings back with all their epochs, which only a script needs."""
 
 
 @dataclass(frozen=True)
@@ -37,20 +43,24 @@ class Assignment:
     settings: Settings
     stimuli: int
     """How many there must be memory for."""
-    conclude: Callable[[Findings], None]
-    """Writes the result's files."""
+    warm_first: bool
+    """Compile the kernels before the first sound, and not as each is needed."""
+
+    @property
+    def result(self) -> Path:
+        return self.paths[-1].with_suffix(".json")
 
 
 @dataclass(frozen=True)
 class Reached:
-    """The kernels are warm and the settings fit the stream. `time` is the newest stamp taken in."""
+    """The settings fit the stream. `time` is the newest stamp taken in."""
 
     time: float | None
 
 
 @dataclass(frozen=True)
 class Concluded:
-    pass
+    findings: "Findings | None"
 
 
 class RecordSource(Protocol):
@@ -62,94 +72,104 @@ class RecordSource(Protocol):
 
 
 def analyse(parent: Parent, assignment: Assignment) -> None:
-    commands: set[str] = set()
+    commands: dict[type, Any] = {}
 
-    def told(command: str) -> bool:
-        commands.update(parent.commands())
-        return command in commands or parent.stopping
+    def told(kind: type) -> bool:
+        commands.update((type(command), command) for command in parent.commands())
+        return kind in commands or parent.stopping
 
-    analyst = Analyst(parent, assignment.settings, assignment.stimuli)
+    analyst = Analyst(parent, assignment.settings, assignment.stimuli, assignment.warm_first)
     recordings = [RecordingReader(path, assignment.settings.events) for path in assignment.paths[:-1]]
     for recording in recordings:
         for record in recording.records():
             analyst.push(record)
-    while not told(READ):
+    while not told(Begun):
         time.sleep(IDLE_SECONDS)
     if parent.stopping:
         return
     recordings.append(RecordingReader(assignment.paths[-1]))
-    analyst.follow(recordings[-1], until=lambda: told(FINISH))
+    analyst.follow(recordings[-1], until=lambda: told(Complete))
     if parent.stopping:
         return
     for record in recordings[-1].records():
         analyst.push(record)
-    snapshot = analyst.finish([text for recording in recordings for text in recording.warnings])
-    assignment.conclude(Findings(snapshot, recordings, analyst.acquisition, analyst.pipeline.outcomes))
-    parent.publish(Concluded())
+    analyst.finish([text for recording in recordings for text in recording.warnings])
+
+    from eegprint.live import conclusion  # slow, like the pipeline
+
+    findings = conclusion.findings_of(analyst.pipeline, recordings)
+    conclusion.save(findings, recordings[-1], assignment.result)
+    parent.publish(Concluded(findings if commands[Complete].hand_over else None))
+
+
+def _give_way() -> None:
+    """Sound, recorder and window come first."""
+    if sys.platform == "win32":
+        import psutil
+
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+    else:
+        os.nice(5)
 
 
 class Analyst:
     """Runs a pipeline in a child process, and publishes its snapshots and how far it has `Reached`."""
 
-    def __init__(self, parent: Parent, settings: Settings, stimuli: int) -> None:
-        if hasattr(os, "nice"):
-            os.nice(5)  # sound, recorder and window come first
+    def __init__(self, parent: Parent, settings: Settings, stimuli: int, warm_first: bool = False) -> None:
+        _give_way()
         from eegprint.pipeline import pipeline  # slow, and needed in this process alone
 
-        pipeline.warm_up(settings)
+        if warm_first:
+            pipeline.warm_up(settings)
         self.pipeline = pipeline.Pipeline(settings)
-        self.acquisition: Acquisition | None = None
         self._check_memory = partial(pipeline.check_memory, settings, n_stimuli=stimuli)
         self._parent = parent
-        self._news = False
+        self._begun = self._news = False
         self._refined = True
         self._next_snapshot = 0.0
 
     def push(self, record: Record) -> None:
-        if isinstance(record, Acquisition):
-            if self.acquisition is None:
-                self._check_memory(len(record.picks("eeg")))
-            self.acquisition = record
+        if isinstance(record, Acquisition) and not self._begun:
+            self._check_memory(len(record.picks("eeg")))
+            self._begun = True
         if self.pipeline.push(record):
             self._news, self._refined = True, False
 
     def follow(self, source: RecordSource, until: Callable[[], bool]) -> None:
         while not (until() or self._parent.stopping):
-            turn = time.monotonic()
+            turn = time.perf_counter()
             for record in source.read():
                 self.push(record)
                 if self._parent.stopping:
                     return
-                if time.monotonic() - turn > TURN_SECONDS:
+                if time.perf_counter() - turn > TURN_SECONDS:
                     self._publish(source.time)
-                    self._refine(REFINE_SHARE * (time.monotonic() - turn))
-                    turn = time.monotonic()
+                    self._refine(REFINE_SHARE * (time.perf_counter() - turn))
+                    turn = time.perf_counter()
             self._publish(source.time)
             if self._refined:
                 time.sleep(IDLE_SECONDS)
             else:
-                self._refine(max(IDLE_SECONDS, REFINE_SHARE * (time.monotonic() - turn)))
+                self._refine(max(IDLE_SECONDS, REFINE_SHARE * (time.perf_counter() - turn)))
 
-    def finish(self, warnings: Iterable[str]) -> Snapshot:
+    def finish(self, warnings: Iterable[str]) -> None:
         """Publishes the final snapshot, with the source's warnings in each result."""
         self.pipeline.notes += warnings
-        snapshot = self.pipeline.finish()
-        self._parent.publish(snapshot)
-        return snapshot
+        self._parent.publish(self.pipeline.finish())
 
     def _refine(self, seconds: float) -> None:
-        until = time.monotonic() + seconds
-        while not self._refined and time.monotonic() < until:
+        until = time.perf_counter() + seconds
+        while not self._refined and time.perf_counter() < until:
             self._refined = not self.pipeline.refine()
             self._news |= not self._refined
 
     def _publish(self, reached: float | None) -> None:
-        if self.acquisition is None:
+        if not self._begun:
             return
-        start = time.monotonic()
+        start = time.perf_counter()
         # Once a second even without an epoch, for the state of the participant and for any problem.
         if start > self._next_snapshot + (0 if self._news else 1):
             self._parent.publish(self.pipeline.snapshot())
             self._news = False
-            self._next_snapshot = time.monotonic() + max(0.1, time.monotonic() - start)
+            self._next_snapshot = time.perf_counter() + max(0.1, time.perf_counter() - start)
         self._parent.publish(Reached(reached))

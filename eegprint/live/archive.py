@@ -49,7 +49,7 @@ def past_of(folder: Path, participant: str, plan: Plan) -> Past:
     """Refuses an ID whose session is complete, or was begun with another protocol."""
     past = Past()
     for recording in sorted(_recordings_of(folder, participant), key=lambda r: len(r.header.continues or ())):
-        markers = [record for record in recording.records() if isinstance(record, Marker)]
+        markers = [record for record in recording.records() if isinstance(record, Marker) and record.run]
         if not markers:
             continue
         name, advice = recording.path.name, "Use another ID, or another folder with --out."

@@ -12,8 +12,10 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from multiprocessing import resource_tracker
+from types import ModuleType
 from typing import Any, TypeVar
 
+from eegprint.core.api import as_written
 from eegprint.core.errors import InputError
 
 ORPHAN_SECONDS = 2.0
@@ -24,7 +26,11 @@ STOP_SIGNALS = [
 ]
 
 Message = TypeVar("Message")
-_STOP = "stop"
+_starting = threading.Lock()
+
+
+class _Stop:
+    pass
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class Child:
         self.name = name
         self._pipe, theirs = SPAWN.Pipe()
         self._process = SPAWN.Process(target=_run, args=(theirs, name, target, arguments), name=name)
-        with _interrupts_held():
+        with _interrupts_held(), _main_hidden():
             self._process.start()
         theirs.close()
         self._newest: dict[type, Any] = {}
@@ -72,7 +78,7 @@ class Child:
             self._pipe.send(command)
 
     def stop(self) -> None:
-        self.send(_STOP)
+        self.send(_Stop())
 
     def end(self, patience: float) -> None:
         """Stops it and waits. One that hangs is killed."""
@@ -137,7 +143,7 @@ class Parent:
         with contextlib.suppress(EOFError, OSError):
             while True:
                 command = self._pipe.recv()
-                if command == _STOP:
+                if isinstance(command, _Stop):
                     self.stopping = True
                 else:
                     self._commands.put(command)
@@ -152,7 +158,8 @@ def _run(pipe: Any, name: str, target: Callable[..., None], arguments: tuple[Any
     parent = Parent(pipe)
     os.dup2(2, 1)  # standard output is for the result alone
     try:
-        target(parent, *arguments)
+        with as_written():  # the parent words the message for a script or a command
+            target(parent, *arguments)
     except (InputError, OSError) as error:
         parent.publish(Failure(str(error)))
     except MemoryError:
@@ -160,6 +167,17 @@ def _run(pipe: Any, name: str, target: Callable[..., None], arguments: tuple[Any
     parent.close()
     sys.stdout.flush()
     os._exit(0)  # liblsl's threads may be in the middle of a search
+
+
+@contextlib.contextmanager
+def _main_hidden() -> Iterator[None]:
+    """A spawned child would run the user's script again. Ours need nothing from it."""
+    with _starting:
+        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            yield
+        finally:
+            sys.modules["__main__"] = main
 
 
 @contextlib.contextmanager

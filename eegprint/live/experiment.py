@@ -1,10 +1,9 @@
 """An experimenter's session: choose, check, play, pause, note. It is a `Feed`."""
 
 import secrets
-from collections.abc import Callable
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from eegprint.core import lsl
 from eegprint.core.errors import InputError
@@ -12,18 +11,20 @@ from eegprint.core.protocol import QUIETEST_DB, Protocol
 from eegprint.core.results import Snapshot
 from eegprint.core.settings import Settings
 from eegprint.live import archive, workers
-from eegprint.live.analyst import Findings
 from eegprint.live.child import Child
 from eegprint.live.feed import Status, Traces
-from eegprint.live.recorder import Inputs, Job
+from eegprint.live.inputs import Inputs
+from eegprint.live.job import Job, KeyPress
 from eegprint.live.signal_check import SignalCheck
-from eegprint.live.supervisor import LiveSession
+from eegprint.live.supervisor import Supervisor
+from eegprint.live.workers import Control, Level
 from eegprint.stimulus.schedule import duration, make_plan
 from eegprint.stimulus.state import Setup
-from eegprint.stream.sources.biosemi import ActiView
+from eegprint.stream.sources.named import NamedStream
 from eegprint.stream.xdf import Header, log
 
-FIRST_LEVEL_DB = -30.0
+LOUDEST_START_DB = -12.0
+"""The default level. A louder one must be reached step by step, with the participant listening."""
 SET_UP_SECONDS = 600.0
 """Recording time that is allowed for beyond the plan, when the disk is checked."""
 LONGEST_NOTE = 2000
@@ -48,7 +49,6 @@ class Session:
         self,
         protocol: Protocol,
         out: Path,
-        conclude: Callable[[Findings], None],
         inputs: Inputs,
         *,
         blind: bool = False,
@@ -57,10 +57,21 @@ class Session:
     ) -> None:
         self.protocol, self.blind = protocol, blind
         self.bads = protocol.settings.bads
-        self.level_db = min(FIRST_LEVEL_DB, protocol.audio.level_db) if attended else protocol.audio.level_db
+        self.level_db = (
+            min(LOUDEST_START_DB, protocol.audio.level_db) if attended else protocol.audio.level_db
+        )
         self.level_locked = False
-        self.live: LiveSession | None = None
-        self._out, self._conclude, self._inputs = out, conclude, inputs
+        self.live: Supervisor | None = None
+        task = protocol.task
+        self.response_key = task.key if task and task.stream is None else None
+        if self.response_key and not attended:
+            raise InputError(
+                "task.responses: The keyboard needs the window. Leave --headless out, or name an LSL stream."
+            )
+        self._out = out
+        self._inputs = inputs.also(
+            task.stream if task else None, protocol.record, task.labels if task else ()
+        )
         self._attended, self._patience = attended, patience
         self._participant = ""
         self._plan, self._past = make_plan(protocol), archive.Past()
@@ -75,10 +86,8 @@ class Session:
 
     def sources(self) -> tuple[str, ...]:
         """The EEG streams on offer, or the one that the command named."""
-        if isinstance(eeg := self._inputs.eeg, ActiView):
-            return (f"ActiView at {eeg.host}:{eeg.port}",)
-        if eeg:
-            return (eeg,)
+        if label := self._inputs.eeg.label:
+            return (label,)
         self._search = self._search or Child("search", workers.search)
         offer = self._search.newest(workers.Offer)
         return offer.names if offer else ()
@@ -92,7 +101,8 @@ class Session:
         past = archive.past_of(self._out, participant, plan)
         level_db = self.level_db if past.level_db is None else past.level_db
         stream = f"{lsl.MARKER_STREAM}-{secrets.token_hex(3)}"
-        inputs = replace(self._inputs, eeg=self._inputs.eeg or source, markers=stream)
+        eeg = self._inputs.eeg if self._inputs.eeg.label else NamedStream("signals", source or "")
+        inputs = replace(self._inputs, eeg=eeg, markers=stream)
         header = Header(
             settings=self._settings(past),
             participant=participant,
@@ -106,13 +116,12 @@ class Session:
             header,
             duration(self.protocol, plan) + SET_UP_SECONDS,
             # Simulated EEG is taken only if it was asked for by name.
-            simulated=past.simulated if past.paths or inputs.eeg else False,
+            simulated=past.simulated if past.paths or eeg.label else False,
         )
         protocol = self.protocol.changed(audio=self.protocol.audio.changed(level_db=level_db))
-        self.live = LiveSession(
+        self.live = Supervisor(
             job,
-            self._conclude,
-            presenter=Setup(protocol, plan, stream, past.next),
+            setup=Setup(protocol, plan, stream, past.next),
             earlier=past.paths,
             attended=self._attended,
             patience=self._patience,
@@ -137,23 +146,30 @@ class Session:
         if self.level_locked:
             raise InputError("The level is locked, so that every run sounds the same.")
         self.level_db = min(0.0, max(QUIETEST_DB, level_db))
-        self._tell_presenter("set_level", self.level_db)
+        self._tell_presenter(Level(self.level_db))
 
     def play_sample(self) -> None:
-        self._tell_presenter("play_sample")
+        self._tell_presenter(Control.PLAY_SAMPLE)
 
     def start(self) -> None:
-        self._play("start")
+        self._play(Control.START)
 
     resume = start
 
     def repeat(self) -> None:
         """Plays the current or last run again. Both takes are kept and analysed."""
-        self._play("repeat")
+        self._play(Control.REPEAT)
         self._begun().log(log.RepeatEntry(run=self.progress().run))
 
     def pause(self) -> None:
-        self._tell_presenter("pause")
+        self._tell_presenter(Control.PAUSE)
+
+    def end_break(self) -> None:
+        self._play(Control.END_BREAK)
+
+    def press(self, seconds_ago: float = 0.0) -> None:
+        """Records a response from the keyboard."""
+        self._begun().recorder.send(KeyPress(time.perf_counter() - seconds_ago))
 
     def note(self, text: str) -> None:
         if len(text) > LONGEST_NOTE:
@@ -164,7 +180,7 @@ class Session:
         sound = self.live and self.live.sound
         run, played = (sound.run, sound.played) if sound else self._past.next
         planned = self._plan.runs[run]
-        resting = bool(sound and sound.phase == "resting")
+        resting = bool(sound and sound.phase in ("resting", "break"))
         return Progress(
             run + 1,
             len(self._plan.runs),
@@ -194,18 +210,18 @@ class Session:
         given = self.protocol.settings
         return past.settings.changed(**given.model_dump(exclude_unset=True)) if past.settings else given
 
-    def _begun(self) -> LiveSession:
-        if self.live is None or self.live.ending:
+    def _begun(self) -> Supervisor:
+        if self.live is None or self.live.ended:
             raise InputError("No session is being recorded.")
         return self.live
 
-    def _play(self, method: str) -> None:
+    def _play(self, control: Control) -> None:
         if obstacle := self._begun().obstacle:
             raise InputError(obstacle)
-        self._tell_presenter(method)
+        self._tell_presenter(control)
         self.level_locked = True
 
-    def _tell_presenter(self, *command: Any) -> None:
+    def _tell_presenter(self, command: Control | Level) -> None:
         if presenter := self._begun().presenter:
             presenter.send(command)
 

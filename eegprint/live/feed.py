@@ -26,6 +26,9 @@ class Status:
     seconds_left: float | None = None
     fault: bool = False
     """The sound has stopped by itself, and needs the experimenter."""
+    instructions: str = ""
+    """The protocol's line for the participant, before the start and during a break."""
+    awaits_key: bool = False
 
 
 @dataclass(frozen=True, eq=False)

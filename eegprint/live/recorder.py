@@ -1,71 +1,29 @@
 """The recorder's process: it pulls samples and markers and appends them to the file. Nothing else."""
 
-import queue
-import shutil
+import socket
 import threading
 import time
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
-
-import numpy as np
+from collections import deque
+from dataclasses import replace
 
 from eegprint.core.errors import InputError
+from eegprint.core.records import RESPONSE
 from eegprint.live.child import Heartbeat, Parent
-from eegprint.stream.sources.biosemi import ActiView
-from eegprint.stream.sources.source import Absent, Inlet, Lost, Source
-from eegprint.stream.xdf import Header, RecordingWriter, Stream, log
+from eegprint.live.job import Job, KeyPress, RecorderState, SimulatedPress
+from eegprint.live.line import PULL_SECONDS, ClockOffset, Doubt, Line, LineState, News, Samples
+from eegprint.stream.sources.named import NamedStream
+from eegprint.stream.sources.source import Absent, Break, Lost
+from eegprint.stream.xdf import Channel, RecordingWriter, Stream, log
 from eegprint.stream.xdf.declared import live_columns
-from eegprint.stream.xdf.format import NUMBER_FORMATS
 
-PULL_SECONDS = 0.02
 STALL_SECONDS = 2.0
 SIMULATED_STALL_SECONDS = 5.0
 """The simulator holds its samples back for late markers."""
 SYNC_SECONDS = 0.5
-OFFSET_SECONDS = 5.0
-SPARE_BYTES = 20_000_000
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """Where samples and markers come from. Without a name, the only LSL stream that fits is taken."""
-
-    eeg: str | ActiView | None = None
-    markers: str | None = None
-    units: str | None = None
-    trigger_mask: int | None = None
-
-
-@dataclass(frozen=True)
-class Job:
-    path: Path
-    inputs: Inputs
-    header: Header
-    seconds: float = 60.0
-    """The length of recording for which the disk must have room."""
-    simulated: bool | None = None
-    """Whether the EEG must be simulated, or must not be. None takes either."""
-
-
-@dataclass(frozen=True)
-class Input:
-    """The state of one source."""
-
-    stream: Stream | None = None
-    """The last that was opened."""
-    connected: bool = False
-    samples: int = 0
-    trouble: str = ""
-
-
-@dataclass(frozen=True)
-class RecorderState:
-    eeg: Input = Input()
-    markers: Input = Input()
-    flowing: bool = False
-    warning: str = ""
-    has_triggers: bool = False
+BOUNDARY_SECONDS = 10.0
+LONGEST_TURN = 0.25
+"""A longer turn means that this process or its computer was asleep, which says nothing of the amplifier."""
+KEYS = Stream("eegprint-responses", "Markers", 0, "string", (Channel("label"),), socket.gethostname())
 
 
 def record(parent: Parent, job: Job, heartbeat: Heartbeat) -> None:
@@ -83,70 +41,31 @@ def record(parent: Parent, job: Job, heartbeat: Heartbeat) -> None:
         heartbeat.beat(0)
 
 
-class _Line(threading.Thread):
-    """Keeps one source connected and drained, so that neither a search nor the disk makes it overflow."""
-
-    def __init__(self, source: Source) -> None:
-        super().__init__(daemon=True)
-        self.source = source
-        self.news: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self.stopping = False
-        self.stream_id = 0
-        self.state = Input()
-
-    def run(self) -> None:
-        while not self.stopping:
-            try:
-                inlet = self.source.connect()
-            except InputError as trouble:
-                self.news.put(trouble)
-                time.sleep(0.1 if isinstance(trouble, Absent) else 1)
-                continue
-            self.news.put(inlet.stream)
-            try:
-                self._drain(inlet)
-            except Lost as loss:
-                self.news.put(loss)
-            inlet.close()
-
-    def _drain(self, inlet: Inlet) -> None:
-        next_offset, doubt = 0.0, None
-        while True:
-            last = self.stopping
-            values, stamps = inlet.pull()
-            if time.monotonic() >= next_offset and (offset := inlet.clock_offset()) is not None:
-                next_offset = time.monotonic() + OFFSET_SECONDS
-                self.news.put(offset)
-            if doubt is None and (doubt := inlet.doubt()):
-                self.news.put(doubt)
-            if len(stamps):
-                self.news.put((values, stamps))
-            if len(stamps) < 1000:
-                if last:
-                    return
-                time.sleep(PULL_SECONDS)
-
-
 class _Recorder:
     def __init__(self, writer: RecordingWriter, job: Job) -> None:
-        from eegprint.stream.sources.lsl import (  # slow, and needed in this process alone
-            LslSource,
-            local_clock,
-        )
+        from eegprint.stream.sources import lsl  # slow, and needed in this process alone
 
-        self._writer, self._job = writer, job
-        self._clock = lambda: local_clock() * job.header.speed
-        eeg = job.inputs.eeg
-        self._eeg = _Line(eeg if isinstance(eeg, ActiView) else LslSource("signals", eeg))
-        self._markers = _Line(LslSource("markers", job.inputs.markers))
+        self._writer, self._job, self._lsl = writer, job, lsl
+        inputs = job.inputs
+        self._eeg = Line("eeg", inputs.eeg)
+        self._markers = Line("markers", NamedStream("markers", inputs.markers))
+        self._others = [Line("further", NamedStream("any", name)) for name in inputs.further]
+        if inputs.responses:
+            self._others.append(Line("responses", NamedStream("any", inputs.responses)))
+        self._lines = (self._markers, *self._others, self._eeg)
+        self._keys_id = 0
+        self._on_offer: list[Stream] = []
         self._flowing = self._has_triggers = False
-        self._silence = self._last_turn = 0.0
         self._warning = ""
+        self._last_turn = time.monotonic()
+        self._awake = self._opened_at = self._eeg_at = self._data_at = 0.0
+        self._vain_searches: deque[float] = deque([0.0], maxlen=2)
 
     def run(self, parent: Parent, heartbeat: Heartbeat) -> None:
-        lines = (self._eeg, self._markers)
-        for line in lines:
+        for line in self._lines:
             line.start()
+        if not self._job.header.simulated:
+            threading.Thread(target=lambda: self._on_offer.extend(self._lsl.list_streams())).start()
         next_sync = next_boundary = time.monotonic()
         while not parent.stopping:
             time.sleep(PULL_SECONDS)
@@ -157,102 +76,141 @@ class _Recorder:
                 next_sync = now + SYNC_SECONDS
             if now > next_boundary:
                 self._writer.boundary()
-                next_boundary = now + 10
+                next_boundary = now + BOUNDARY_SECONDS
         heartbeat.beat(0)
-        for line in lines:
+        for line in self._lines:
             line.stopping = True
-        for line in lines:
+        for line in self._lines:
             line.join(0.8 if line.state.connected else 0)
         self._write_news(parent)
+        for line in self._others:
+            if line.state.stream is None:
+                self._warn(f"The stream '{line.source.label}' never appeared, so it is not in the recording.")
 
     def _write_news(self, parent: Parent) -> None:
-        # A pause of this process must not look like one of the amplifier.
-        self._silence += min(time.monotonic() - self._last_turn, 0.1)
+        self._awake += min(time.monotonic() - self._last_turn, LONGEST_TURN)
         self._last_turn = time.monotonic()
-        for line in (self._markers, self._eeg):
+        for line in self._lines:
             for _ in range(line.news.qsize()):
                 self._take(line, line.news.get())
-        for entry in parent.commands():
-            self._log(entry)
+        for command in parent.commands():
+            self._obey(command)
         stream = self._eeg.state.stream
-        if self._silence > (SIMULATED_STALL_SECONDS if stream and stream.simulated else STALL_SECONDS):
+        patience = SIMULATED_STALL_SECONDS if stream and stream.simulated else STALL_SECONDS
+        if self._awake - self._eeg_at > patience:
             self._interrupt("the amplifier stalled")
-        parent.publish(
-            RecorderState(
-                self._eeg.state, self._markers.state, self._flowing, self._warning, self._has_triggers
-            )
+        parent.publish(self._state())
+
+    def _state(self) -> RecorderState:
+        recorded = {line.source.label for line in self._lines}
+        # Connecting takes seconds, so an amplifier is known to be off only up to the last search but one.
+        looked_until = self._awake if self._eeg.state.connected else self._vain_searches[0]
+        return RecorderState(
+            self._eeg.state,
+            self._markers.state,
+            tuple(line.state for line in self._others),
+            self._flowing,
+            self._warning,
+            self._has_triggers,
+            unrecorded=tuple(dict.fromkeys(one.name for one in self._on_offer if one.name not in recorded)),
+            seconds=self._awake - self._opened_at,
+            quiet=max(0.0, looked_until - self._data_at),
         )
 
-    def _take(self, line: _Line, news: Any) -> None:
+    def _obey(self, command: log.Entry | KeyPress | SimulatedPress) -> None:
+        if isinstance(command, log.Entry):
+            self._log(command)
+            return
+        if not self._keys_id:
+            self._log(log.UseEntry(use="responses"))
+            self._keys_id = self._writer.add(KEYS)
+        if isinstance(command, KeyPress):
+            stamp = self._clock() - (time.perf_counter() - command.counter)
+        else:
+            stamp = command.stamp
+        self._writer.samples(self._keys_id, [[RESPONSE]], [stamp])
+
+    def _take(self, line: Line, news: News) -> None:
         state = line.state
         match news:
             case Stream():
                 self._open(line, news)
             case InputError():
                 # Only at the start is a refusal final. Later, the recording goes on and waits for a cure.
-                if (
-                    not isinstance(news, Absent)
-                    and not state.stream
-                    and (line is self._eeg or not state.trouble)
-                ):
+                at_start = not state.stream and (line is self._eeg or not state.trouble)
+                if at_start and not isinstance(news, Absent):
                     raise news
                 line.state = replace(state, trouble=str(news))
+                if line is self._eeg:
+                    self._vain_searches.append(self._awake)
             case Lost():
                 line.state = replace(state, connected=False)
                 if line is self._eeg:
                     self._interrupt(str(news))
+                elif line is not self._markers:
+                    self._warn(f"The stream '{line.source.label}' went away. The rest is still recorded.")
             case _ if not state.connected:
                 pass
-            case float():
-                self._writer.clock_offset(line.stream_id, self._clock() - news, news)
-            case str():
-                self._warning = news
-                self._log(log.WarningEntry(text=news))
-            case (values, stamps):
-                self._writer.samples(line.stream_id, values, stamps)
-                line.state = replace(state, samples=state.samples + len(stamps))
+            case Break() if line is self._eeg:
+                self._log(log.GapEntry(reason=news.reason, unplaced=news.unplaced))
+            case Break():
+                self._note_restart(line)
+            case ClockOffset():
+                self._writer.clock_offset(line.stream_id, self._clock() - news.seconds, news.seconds)
+            case Doubt():
+                self._warn(news.text)
+            case Samples():
+                self._writer.samples(line.stream_id, news.values, news.stamps)
+                line.state = replace(state, samples=state.samples + len(news.stamps))
                 if line is self._eeg:
-                    self._flowing, self._silence = True, 0.0
+                    self._flowing, self._eeg_at = True, self._awake
+                if line is self._eeg or (line is self._markers and self._eeg.state.samples):
+                    self._data_at = self._awake
 
-    def _open(self, line: _Line, stream: Stream) -> None:
+    def _open(self, line: Line, stream: Stream) -> None:
         known = line.state.stream
         if line is self._eeg:
             try:
-                self._check(stream, first=known is None)
+                self._has_triggers = bool(live_columns(stream, self._job.inputs.units).triggers)
+                self._job.check_origin(stream)
             except InputError as refusal:
                 if known is None:
                     raise
                 line.state = replace(line.state, trouble=str(refusal))
                 return
-            if known and stream != known:
-                self._warning = f"'{stream.name}' came back with other channels or another rate."
-                self._log(log.WarningEntry(text=self._warning))
+            self._data_at = self._awake
+            if known is None:
+                self._job.check_room(stream)
+                self._opened_at = self._awake
+            elif stream != known:
+                self._warn(f"'{stream.name}' came back with other channels or another rate.")
+        elif known:
+            self._note_restart(line)
         if known is None or stream != known or stream.presenter != known.presenter:
+            if line.use == "responses" or line.use == "further":
+                self._log(log.UseEntry(use=line.use, presses=self._job.inputs.presses))
             line.stream_id = self._writer.add(stream)
-        line.state = Input(stream, True, line.state.samples)
+        line.state = LineState(stream, True, line.state.samples)
 
-    def _check(self, stream: Stream, first: bool) -> None:
-        self._has_triggers = bool(live_columns(stream, self._job.inputs.units).triggers)
-        if self._job.simulated is False and stream.simulated:
-            raise InputError(
-                f"The stream '{stream.name}' is simulated. Start the amplifier's own. To rehearse, name this "
-                "one with --lsl and use a new participant ID."
-            )
-        if self._job.simulated and not stream.simulated:
-            raise InputError("This ID belongs to an unfinished rehearsal. Use another ID, or another --out.")
-        sample = 9 + len(stream.channels) * np.dtype(NUMBER_FORMATS[stream.format]).itemsize
-        needed = sample * stream.sfreq * self._job.seconds + SPARE_BYTES
-        free = shutil.disk_usage(self._job.path.parent).free
-        if first and needed > free:
-            raise InputError(
-                f"The recording needs {needed / 1e6:,.0f} MB, and its disk has {free / 1e6:,.0f} MB free. "
-                "Free some disk space, or choose another folder with --out."
-            )
+    def _note_restart(self, line: Line) -> None:
+        text = f"The stream '{line.source.label}' was restarted, and what it sent meanwhile is lost."
+        if line is not self._markers:
+            self._warn(text)
+        elif line.state.samples:
+            self._log(log.RestartEntry())
+            self._warn(f"{text} No history spans that point.")
 
     def _interrupt(self, reason: str) -> None:
         if self._flowing:
             self._flowing = False
             self._log(log.GapEntry(reason=reason))
 
+    def _warn(self, text: str) -> None:
+        self._warning = text
+        self._log(log.WarningEntry(text=text))
+
     def _log(self, entry: log.Entry) -> None:
         self._writer.log(entry, self._clock())
+
+    def _clock(self) -> float:
+        return self._lsl.local_clock() * self._job.header.speed

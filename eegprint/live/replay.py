@@ -6,18 +6,22 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from eegprint.core.errors import NO_MARKERS, InputError
-from eegprint.core.records import PUBLISHED_INTERVAL, Acquisition, Chunk, Marker, Record, Trial
+from eegprint.core.errors import InputError
+from eegprint.core.records import PUBLISHED_INTERVAL, Acquisition, Chunk, Condition, Marker, Record, Trial
 from eegprint.core.results import Snapshot
 from eegprint.core.settings import Settings
-from eegprint.live.analyst import Analyst, Reached
+from eegprint.core.tree import ContextTree
+from eegprint.live.analyst import Analyst, Concluded, Reached
 from eegprint.live.child import Child, Parent
 from eegprint.live.feed import Phase, Status, Traces
 from eegprint.live.trace_buffer import TraceBuffer
 from eegprint.stream.events.labels import symbol_of
 from eegprint.stream.files import Reading, Recording, open_recording
+
+if TYPE_CHECKING:
+    from eegprint.offline.findings import Findings
 
 _TURN_SECONDS = 0.02
 _LONGEST_PIECE = 1.0
@@ -34,14 +38,33 @@ class _Batch:
 @dataclass(frozen=True)
 class _End:
     warnings: Sequence[str]
+    hand_over: bool
 
 
-def start_replay(path: Path, reading: Reading, changes: Mapping[str, Any], speed: float) -> "Replay":
-    """`changes` override the settings stored in the file."""
+def start_replay(
+    path: Path,
+    reading: Reading,
+    changes: Mapping[str, Any],
+    speed: float,
+    trees: Mapping[str, ContextTree] | None = None,
+) -> "Replay":
+    """The recording is opened and planned as `analyze` does it. `changes` override its stored settings."""
+    from eegprint.offline import participant, runs  # slow, as they bring the pipeline
+
     recording = open_recording(path, replace(reading, labels=changes.get("events", {})))
-    if not recording.markers:
-        raise InputError(" ".join(dict.fromkeys([NO_MARKERS, *recording.warnings])))
-    return Replay(recording, (recording.settings or Settings()).changed(**changes), speed)
+    (recording,) = runs.of_one_participant([recording])
+    settings = participant.settings_for([recording], changes)
+    plan = participant.plan_for([recording], settings)
+    stated = participant.stated_trees(trees or {}, recording.conditions)
+    overruled = {condition.name for condition in stated}
+
+    def records() -> Iterator[Record]:
+        yield from filter(None, [plan, *stated])
+        for record in recording.records():
+            if not (isinstance(record, Condition) and record.name in overruled):
+                yield record
+
+    return Replay(replace(recording, source=records), settings, speed)
 
 
 class Replay:
@@ -50,12 +73,17 @@ class Replay:
     def __init__(self, recording: Recording, settings: Settings, speed: float = 1.0) -> None:
         self.speed, self.paused = speed, False
         self.failure: str | None = None
+        self.ended = ""
+        self.hand_over = False
+        """Whether `findings` are wanted in this process."""
         self._recording, self._trace_buffer, self._empty = recording, TraceBuffer(settings.events), Snapshot()
         self._stimuli = sum(symbol_of(mark.label, settings.events) is not None for mark in recording.markers)
         self._length = _length(recording)
         self._played = 0.0
-        self._stopped = self._abandoned = self._ending = False
-        self._analyst = Child("analysis", _analyse, settings, self._stimuli, recording.warnings)
+        self._stopped = self._abandoned = False
+        self._analyst = Child(
+            "analysis", _analyse, settings, self._stimuli, recording.warnings, recording.path.name
+        )
         self._player = threading.Thread(target=self._run)
         self._player.start()
 
@@ -86,6 +114,11 @@ class Replay:
         self._stopped = self._abandoned = True
         self.wait()
 
+    @property
+    def findings(self) -> "Findings | None":
+        concluded = self._analyst.newest(Concluded)
+        return concluded.findings if concluded else None
+
     def wait(self, seconds: float | None = None) -> bool:
         """Whether it has ended."""
         self._player.join(seconds)
@@ -99,19 +132,19 @@ class Replay:
     def _phase(self) -> tuple[Phase, str]:
         if not self._player.is_alive():
             return ("failed", self.failure) if self.failure else ("finished", "")
-        if self._ending:
+        if self.ended:
             return "running", "Finishing the analysis."
         if self._analyst.newest(Reached) is None:
-            return "waiting", "Getting ready. The very first start takes longer, as the analysis is compiled."
+            return "waiting", "Getting ready."
         return ("paused" if self.paused else "running"), ""
 
     def _run(self) -> None:
         try:
             whole = self._play()
-            self._ending = True
+            self.ended = "The recording came to its end." if whole else "It was ended by the user."
             early = [] if whole else ["The replay was stopped early, so this is not the whole recording."]
             if not self._abandoned:
-                self._analyst.send(_End([*self._recording.warnings, *early]))
+                self._analyst.send(_End(early, self.hand_over))
             while not (self._abandoned or self._analyst.ended):
                 time.sleep(_TURN_SECONDS)
         except (InputError, OSError) as error:
@@ -198,11 +231,13 @@ class _Inbox:
                 self.time = command.played
 
 
-def _analyse(parent: Parent, settings: Settings, stimuli: int, warnings: list[str]) -> None:
+def _analyse(parent: Parent, settings: Settings, stimuli: int, warnings: list[str], source: str) -> None:
     analyst, inbox = Analyst(parent, settings, stimuli), _Inbox(parent)
     analyst.pipeline.notes += warnings
     parent.publish(Reached(0.0))
     analyst.follow(inbox, until=lambda: inbox.end is not None)
     if inbox.end is not None:
-        analyst.pipeline.notes += inbox.end.warnings
-        parent.publish(analyst.pipeline.finish())
+        from eegprint.offline.findings import Findings
+
+        analyst.finish(inbox.end.warnings)
+        parent.publish(Concluded(Findings.of(analyst.pipeline, [source]) if inbox.end.hand_over else None))

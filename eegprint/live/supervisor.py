@@ -2,85 +2,90 @@
 
 import threading
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from wakepy import keep
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import Marker
+from eegprint.core.records import TARGET, Marker
 from eegprint.core.results import Snapshot
-from eegprint.live import workers
-from eegprint.live.analyst import FINISH, READ, Assignment, Concluded, Findings, Reached, analyse
-from eegprint.live.child import Child, Failure, Heartbeat
+from eegprint.live import wording, workers
+from eegprint.live.analysis_keeper import AnalysisKeeper
+from eegprint.live.analyst import Assignment
+from eegprint.live.child import Child, Heartbeat
+from eegprint.live.conductor import Conductor
 from eegprint.live.feed import Phase, Status, Traces
-from eegprint.live.recorder import Job, RecorderState, record
+from eegprint.live.job import Job, RecorderState, SimulatedPress
+from eegprint.live.recorder import record
 from eegprint.live.trace_buffer import TraceBuffer
+from eegprint.live.workers import Control, Simulation
 from eegprint.stimulus.state import Setup, State
 from eegprint.stream.xdf import RecordingReader, log
 
 if TYPE_CHECKING:
-    from eegprint.stream.simulator.profile import Profile
+    from eegprint.offline.findings import Findings
 
 TURN_SECONDS = 0.02
 FILTER_SECONDS = 2.2
 """The EEG after the last epoch's end that its filter uses."""
 USUAL_STIMULI = 900
-MAX_RESTARTS = 3
+SET_UP_STIMULI = 10
+"""Remarks on the set-up are shown until so many have been recorded."""
 
 
-class LiveSession:
-    """A `Feed`. With a `presenter` it plays too, and otherwise it only listens.
+class Supervisor:
+    """A `Feed`. With a `setup` it plays too, and otherwise it only listens.
 
-    Unless it is `attended`, the sound starts once all is ready and resumes once a fault has passed.
     With `patience`, it gives up after so many seconds without its streams.
     """
 
     def __init__(
         self,
         job: Job,
-        conclude: Callable[[Findings], None],
         *,
-        presenter: Setup | None = None,
-        simulator: tuple["Profile", dict[str, Any]] | None = None,
+        setup: Setup | None = None,
+        simulation: Simulation | None = None,
         earlier: tuple[Path, ...] = (),
         attended: bool = False,
         patience: float | None = None,
     ) -> None:
-        self.job, self.trace_buffer = job, TraceBuffer(job.header.settings.events)
+        settings = job.header.settings
+        self.job, self.trace_buffer = job, TraceBuffer(settings.events)
         self.failure: str | None = None
         """Why the session broke off or has no result."""
+        self.ended = ""
+        """Why it ends, once it does."""
         self.stopped = False
         """The user has ended it."""
-        self._attended, self._patience = attended, patience
-        self._planned = presenter.plan.n_stimuli if presenter else job.header.stimuli
-        self._assignment = Assignment(
-            (*earlier, job.path), job.header.settings, self._planned or USUAL_STIMULI, conclude
-        )
+        self.hand_over = False
+        """Whether `findings` are wanted in this process."""
+        self._patience, self._abandoned = patience, False
+        self._planned = setup.plan.n_stimuli if setup else job.header.stimuli
         self._recording: RecordingReader | None = None
         self._published = self._snapshot = Snapshot()
-        self.ending = self._abandoned = self._ready = False
-        self._restarts = 0
-        self._logged: set[str] = set()
         self._trigger_warnings: list[str] = []
-        self._arrivals, self._sound_phase = (0, 0), "ready"
-        self._opened_at = self._arrived_at = self._resumed_at = time.monotonic()
 
         job.path.parent.mkdir(parents=True, exist_ok=True)
         heartbeat = Heartbeat()
         self.recorder = Child("recorder", record, job, heartbeat)
-        self.presenter = Child("presenter", workers.present, presenter, heartbeat) if presenter else None
-        self.simulator = Child("simulator", workers.simulate, *simulator) if simulator else None
-        self.analyst = Child("analysis", analyse, self._assignment)
-        self._supervisor = threading.Thread(target=self._supervise)
-        self._supervisor.start()
+        self.conductor = Conductor(setup, attended, heartbeat, self.log) if setup else None
+        self.presenter = self.conductor.presenter if self.conductor else None
+        self.simulator = Child("simulator", workers.simulate, simulation, setup) if simulation else None
+        warm_first = bool(setup and not simulation)  # with a participant in the chair
+        self.analysis = AnalysisKeeper(
+            Assignment((*earlier, job.path), settings, self._planned or USUAL_STIMULI, warm_first)
+        )
+        self._thread = threading.Thread(target=self._supervise)
+        self._thread.start()
 
     def status(self) -> Status:
         phase, message = self._phase()
-        eeg, sound, reached = self._inputs.eeg.stream, self.sound, self.analyst.newest(Reached)
+        eeg, sound = self._inputs.eeg.stream, None if self.ended else self.sound
         markers = None if self.presenter else self._inputs.markers.stream
-        newest = self._recording and self._recording.time
-        lag = newest - reached.time if newest and reached and reached.time and not self.ending else 0.0
+        newest, reached = self._recording and self._recording.time, self.analysis.reached
+        lag = newest - reached if newest and reached and not self.ended else 0.0
         return Status(
             phase,
             source=" + ".join(stream.name for stream in (eeg, markers) if eeg and stream),
@@ -89,23 +94,24 @@ class LiveSession:
             recording=str(self.job.path) if self._recording else None,
             lag=max(0.0, lag / self.job.header.speed),
             stimuli_planned=self._planned,
-            seconds_left=sound.seconds_left if sound and not self.ending else None,
-            fault=bool(sound and sound.fault and not self.ending),
+            seconds_left=sound.seconds_left if sound else None,
+            fault=bool(sound and sound.fault),
+            instructions=sound.instructions if sound else "",
+            awaits_key=bool(sound and sound.phase == "break" and not self.simulator),
         )
 
     def traces(self) -> Traces | None:
         return self.trace_buffer.traces()
 
     def snapshot(self) -> Snapshot:
-        if (newest := self.analyst.newest(Snapshot)) and newest is not self._published:
-            self._published = self._snapshot = newest
+        if (newest := self.analysis.snapshot) is not self._published:
             # Markers are not missing while our own presenter has yet to start.
-            if self.presenter and not any(result.stimuli for result in newest.results.values()):
-                self._snapshot = replace(newest, problem=None)
+            early = self.presenter and not any(result.stimuli for result in newest.results.values())
+            self._published, self._snapshot = newest, replace(newest, problem=None) if early else newest
         return self._snapshot
 
     def stop(self) -> None:
-        self.stopped = self.stopped or not self.ending
+        self.stopped = self.stopped or not self.ended
 
     def abandon(self) -> None:
         """Stops without waiting for the analysis. The recording is still closed properly."""
@@ -114,15 +120,19 @@ class LiveSession:
 
     def wait(self, seconds: float | None = None) -> bool:
         """Whether every process has ended."""
-        self._supervisor.join(seconds)
-        return not self._supervisor.is_alive()
+        self._thread.join(seconds)
+        return not self._thread.is_alive()
 
     def log(self, entry: log.Entry) -> None:
         self.recorder.send(entry)
 
     @property
+    def findings(self) -> "Findings | None":
+        return self.analysis.concluded.findings if self.analysis.concluded else None
+
+    @property
     def sound(self) -> State | None:
-        return self.presenter.newest(State) if self.presenter else None
+        return self.conductor.state if self.conductor else None
 
     @property
     def stimuli(self) -> int:
@@ -133,48 +143,46 @@ class LiveSession:
     def obstacle(self) -> str:
         """Why the sound cannot play now, if it cannot."""
         inputs = self._inputs
-        if self.ending:
+        if self.ended:
             return "The session has ended."
         if not inputs.flowing:
             return self._missing_eeg()
-        if not (self._ready and self.sound and inputs.markers.connected):
+        if not (self.analysis.ready and self.sound and inputs.markers.connected):
             return "Getting ready. The very first start takes longer, as the analysis is compiled."
-        return ""
+        return wording.missing_others(inputs)
 
     @property
     def _inputs(self) -> RecorderState:
         return self.recorder.newest(RecorderState) or RecorderState()
 
     def _missing_eeg(self) -> str:
-        eeg = self._inputs.eeg
-        if eeg.samples:
-            paused = "The sound is paused, and the" if self.presenter else "The"
-            return f"The EEG has stopped. {paused} gap is recorded. {eeg.trouble or 'Check the amplifier.'}"
-        if eeg.stream and time.monotonic() - self._opened_at > 5:
-            return f"The stream '{eeg.stream.name}' has sent no EEG. Start the amplifier."
-        return (not self.simulator and eeg.trouble) or "Waiting for the EEG."
+        if self.simulator and not self._inputs.eeg.samples:
+            return "Waiting for the EEG."
+        return wording.missing_eeg(self._inputs, plays=bool(self.presenter))
 
     def _phase(self) -> tuple[Phase, str]:
         inputs, sound = self._inputs, self.sound
-        if not self._supervisor.is_alive():
+        if not self._thread.is_alive():
             return ("failed", self.failure) if self.failure else ("finished", "")
-        if self.ending:
+        if self.ended:
             return "running", "Finishing the analysis and writing the report." if self.stimuli else ""
         notes = " ".join(dict.fromkeys(filter(None, self._notes())))
         if not inputs.eeg.samples or (self.presenter and (sound is None or sound.phase == "ready")):
             return "waiting", (sound and sound.fault) or self.obstacle or notes
         if not inputs.flowing:
             return "stalled", self._missing_eeg()
-        if sound and sound.phase == "paused":
-            advice = "The sound is paused. Press Resume to go on. " if self._attended else ""
+        if self.conductor and sound and sound.phase == "paused":
+            advice = "The sound is paused. Press Resume to go on. " if self.conductor.attended else ""
             return "paused", sound.fault or f"{advice}{notes}".strip()
         return "running", notes
 
     def _notes(self) -> list[str]:
         inputs, sound = self._inputs, self.sound
-        notes = [inputs.warning, *(sound.notes if sound else ())]
-        if self.analyst.ended:
-            notes.append(f"The analysis has stopped, but the recording goes on. {self.analyst.failure}")
+        notes = [inputs.warning, wording.missing_others(inputs), *(sound.notes if sound else ())]
+        if self.stimuli < SET_UP_STIMULI:
+            notes.append(wording.unrecorded(inputs))
+        if self.analysis.is_over:
+            notes.append(f"The analysis has stopped, but the recording goes on. {self.analysis.failure}")
         if not (self.presenter or inputs.has_triggers or inputs.markers.connected):
             notes.append(inputs.markers.trouble)
         elif self.stimuli or not inputs.markers.connected:
@@ -183,110 +191,82 @@ class LiveSession:
 
     def _supervise(self) -> None:
         try:
-            while threading.main_thread().is_alive() and not (self.stopped or self._is_over()):
-                time.sleep(TURN_SECONDS)
-                self._read()
-                self._mind_analysis()
-                self._mind_sound()
-            self.ending = True
-            self._wind_down()
+            with keep.presenting(on_fail="pass"):
+                while not (ended := self._reason_to_end()):
+                    time.sleep(TURN_SECONDS)
+                    self._step()
+                self.ended = ended
+                self._wind_down()
         except (InputError, OSError) as error:
             self.failure = f"The recording cannot be read back. {error}"
         finally:
-            self.ending = True
+            self.ended = self.ended or "It broke off."
             for child in filter(None, (self.presenter, self.recorder, self.simulator)):
                 child.end(patience=5)
-            self.analyst.end(patience=0)
+            self.analysis.end()
+
+    def _step(self) -> None:
+        self._read()
+        self.analysis.step()
+        if self.conductor:
+            self.conductor.step(self.analysis.snapshot, may_play=not self.obstacle)
+            if self.simulator and self.sound and self.sound.phase == "break":
+                self.conductor.presenter.send(Control.END_BREAK)
 
     def _read(self) -> None:
-        inputs = self.recorder.newest(RecorderState)
-        if inputs is None:
+        if self.recorder.newest(RecorderState) is None:
             return
         if self._recording is None:
             self._recording = RecordingReader(self.job.path)
-            self.analyst.send(READ)
-            self._arrived_at = time.monotonic()
-        if not inputs.eeg.stream:
-            self._opened_at = time.monotonic()
-        if (
-            inputs.eeg.samples
-            and (arrivals := (inputs.eeg.samples, inputs.markers.samples)) != self._arrivals
-        ):
-            self._arrivals, self._arrived_at = arrivals, time.monotonic()
+            self.analysis.begin()
         for item in self._recording.read():
             self.trace_buffer.push(item)
+            if isinstance(item, Marker) and item.fault == TARGET:
+                self._simulate_response(item)
         self._trigger_warnings = self._recording.trigger_warnings
+        if (settings := self._recording.header.settings).events != self.analysis.assignment.settings.events:
+            self.analysis.change(settings)
 
-    def _mind_analysis(self) -> None:
-        """The file is the queue, so an analysis that has died can start again from its beginning."""
-        self._ready |= self.analyst.newest(Reached) is not None
-        if self.analyst.ended and not self._analysis_is_over:
-            self._restarts += 1
-            self.snapshot()
-            self.analyst = Child("analysis", analyse, self._assignment)
-            if self._recording:
-                self.analyst.send(READ)
+    def _simulate_response(self, target: Marker) -> None:
+        if self.simulator and self.conductor and (task := self.conductor.setup.protocol.task):
+            earliest, latest = task.window
+            self.recorder.send(SimulatedPress(target.time + earliest + (latest - earliest) / 4))
 
-    def _mind_sound(self) -> None:
-        if not (self.presenter and (sound := self.sound)):
-            return
-        if sound.phase != self._sound_phase:
-            self._sound_phase = sound.phase
-            self.log(
-                log.SoundEntry(
-                    phase=sound.phase,
-                    run=sound.run + 1,
-                    played=sound.played,
-                    level_db=sound.level_db,
-                    output=sound.output,
-                )
-            )
-        fault = sound.fault and f"The sound was held up by this fault: {sound.fault}"
-        for text in {fault, *sound.notes} - self._logged - {""}:
-            self._logged.add(text)
-            self.log(log.WarningEntry(text=text))
-        wanted = not self._attended and sound.phase in ("ready", "paused")
-        if wanted and not self.obstacle and time.monotonic() - self._resumed_at > 1:
-            self._resumed_at = time.monotonic()
-            self.presenter.send(("start",))
-
-    def _is_over(self) -> bool:
+    def _reason_to_end(self) -> str | None:
+        if self.stopped or not threading.main_thread().is_alive():
+            return "It was ended by the user."
         # Once it has accepted the settings, an analysis that fails is no reason to stop recording.
-        analyst = self.analyst if self._analysis_is_over and not self._ready else None
-        for child in (self.recorder, self.presenter, self.simulator, analyst):
-            if child and child.ended:
-                self.failure = child.failure
-                return True
-        if self.presenter:
-            if self.sound and self.sound.phase == "finished":
-                return True
-        elif self.stimuli == self._planned:
-            return True
-        return self._has_given_up()
+        if self.analysis.is_over and not self.analysis.ready:
+            return self._fail(self.analysis.failure)
+        for child in filter(None, (self.recorder, self.presenter, self.simulator)):
+            if child.ended:
+                return self._fail(child.failure)
+        if self.sound and self.sound.phase == "finished":
+            return "All the planned stimuli were played."
+        if not self.presenter and self.stimuli == self._planned:
+            return f"All {self._planned} stimuli were recorded."
+        return self._reason_to_give_up(self._patience) if self._patience else None
 
-    @property
-    def _analysis_is_over(self) -> bool:
-        settled = self.analyst.newest(Failure) or self.analyst.newest(Concluded)
-        return self.analyst.ended and bool(settled or self._restarts == MAX_RESTARTS)
+    def _reason_to_give_up(self, patience: float) -> str | None:
+        if failure := wording.vain_start(self._inputs, patience, plays=bool(self.presenter)):
+            return self._fail(failure)
+        if self.presenter or self._inputs.quiet <= patience:
+            return None
+        reason = f"Neither EEG nor markers came for {patience:g} s, which is the limit that --wait sets."
+        if self._planned:
+            early = f"The recording ends after {self.stimuli} of {self._planned} stimuli. {reason}"
+            self.log(log.WarningEntry(text=early))
+        return reason
 
-    def _has_given_up(self) -> bool:
-        inputs, now = self._inputs, time.monotonic()
-        if self._patience is None or self._recording is None:
-            return False
-        if now - self._arrived_at > self._patience and not inputs.eeg.samples:
-            self.failure = self._missing_eeg()
-        elif self.presenter:
-            return False
-        elif now - self._opened_at > self._patience and not (inputs.markers.stream or inputs.has_triggers):
-            self.failure = (
-                f"No markers, and the EEG has no trigger channel. {inputs.markers.trouble} "
-                "--wait gives it more time."
-            )
-        return bool(self.failure) or now - self._arrived_at > self._patience
+    def _fail(self, failure: str | None) -> str:
+        self.failure = failure
+        return failure or "One of its processes ended."
 
     def _wind_down(self) -> None:
-        if self.presenter:
-            self.presenter.end(patience=5)
+        if self.conductor and (reason := self.conductor.finish()):
+            self.log(log.StoppedEntry(reason=reason))
+            self.ended = f"The protocol's stopping rule was met ({reason})."
+        self.log(log.EndEntry(text=self.ended))
         self._await_last_epoch()
         self.recorder.end(patience=30)
         if self.simulator:
@@ -299,21 +279,14 @@ class LiveSession:
         has_eeg = self._recording.time is not None
         # Without stimuli, the analysis is of use only to say why someone else's presenter gave none.
         if has_eeg and (self.stimuli or not (self.failure or self.presenter)):
-            self._await_result()
-        self.analyst.end(patience=0)
-        if not (has_eeg or unplaced):
+            self.analysis.conclude(self.hand_over, give_up=lambda: self._abandoned)
+            self.failure = self.failure or self.analysis.failure
+        self.analysis.end()
+        if not (has_eeg or unplaced or any(other.samples for other in self._inputs.others)):
             self._recording = None
             self.job.path.unlink()
         elif not has_eeg:
             self.failure = self.failure or f"There are markers but no EEG. {self._missing_eeg()}"
-
-    def _await_result(self) -> None:
-        while not (self._abandoned or self._analysis_is_over):
-            self._mind_analysis()
-            self.analyst.send(FINISH)
-            time.sleep(0.1)
-        if not self.analyst.newest(Concluded):
-            self.failure = self.failure or self.analyst.failure or "The analysis was broken off."
 
     def _await_last_epoch(self) -> None:
         self._read()

@@ -5,13 +5,34 @@ Each imports LSL itself, which spares the window's process a slow import.
 
 import time
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from enum import Enum, auto
 
 from eegprint.live.child import Heartbeat, Parent
 from eegprint.stimulus.state import Setup
+from eegprint.stream.simulator.profile import Profile
 
-if TYPE_CHECKING:
-    from eegprint.stream.simulator.profile import Profile
+
+class Control(Enum):
+    """What the presenter can be told, besides a `Level`."""
+
+    START = auto()
+    PAUSE = auto()
+    REPEAT = auto()
+    PLAY_SAMPLE = auto()
+    END_BREAK = auto()
+    END_AFTER_RUN = auto()
+
+
+@dataclass(frozen=True)
+class Level:
+    db: float
+
+
+@dataclass(frozen=True)
+class Simulation:
+    profile: Profile
+    name: str
+    """Of the LSL stream that it sends."""
 
 
 @dataclass(frozen=True)
@@ -20,14 +41,25 @@ class Offer:
 
 
 def present(parent: Parent, setup: Setup, recording: Heartbeat) -> None:
-    """Obeys commands such as `("set_level", -20)`, and pauses by itself when nothing is recorded."""
+    """It pauses by itself when nothing is recorded."""
     from eegprint.stimulus.presenter import STEP_SECONDS, Presenter
 
     presenter = Presenter(setup)
+    actions = {
+        Control.START: presenter.start,
+        Control.PAUSE: presenter.pause,
+        Control.REPEAT: presenter.repeat,
+        Control.PLAY_SAMPLE: presenter.play_sample,
+        Control.END_BREAK: presenter.end_break,
+        Control.END_AFTER_RUN: presenter.end_after_run,
+    }
     try:
         while not parent.stopping:
-            for method, *arguments in parent.commands():
-                getattr(presenter, method)(*arguments)
+            for command in parent.commands():
+                if isinstance(command, Level):
+                    presenter.set_level(command.db)
+                else:
+                    actions[command]()
             if not recording:
                 presenter.pause()
             presenter.step()
@@ -38,10 +70,18 @@ def present(parent: Parent, setup: Setup, recording: Heartbeat) -> None:
     parent.publish(presenter.state())
 
 
-def simulate(parent: Parent, profile: "Profile", options: dict[str, Any]) -> None:
+def simulate(parent: Parent, simulation: Simulation, setup: Setup) -> None:
     from eegprint.stream.simulator.server import serve
 
-    serve(profile, markers_first=True, should_stop=lambda: parent.stopping, **options)
+    serve(
+        simulation.profile,
+        name=simulation.name,
+        markers=setup.stream_name,
+        markers_first=True,
+        events=setup.protocol.settings.events,
+        speed=setup.speed,
+        should_stop=lambda: parent.stopping,
+    )
 
 
 def search(parent: Parent) -> None:

@@ -23,13 +23,8 @@ class MarkerOutlet:
 
     def push(self, marker: Marker) -> None:
         self._details.push_sample(lsl.encode(marker), marker.time)
-        self._labels.push_sample([marker.label], marker.time)
-
-    def push_sample(self, sample: list[str], time: float) -> None:
-        self.push(lsl.decode(sample, time))
-
-
-marker_outlet = MarkerOutlet
+        for label in lsl.labels(marker):
+            self._labels.push_sample([label], marker.time)
 
 
 def string_outlet(name: str, kind: str, description: lsl.Description | None = None) -> StreamOutlet:

@@ -36,11 +36,14 @@ class Presenter:
         self._last_onset: float | None = None
         self._underflows = 0
         self._rig = Rig(setup.protocol, setup.sound, setup.speed, setup.origin)
+        keys = {own.name: setup.protocol.sounds_key(own.name) for own in setup.protocol.conditions}
         self.description = lsl.Description(
             trees=setup.protocol.trees,
             interval=setup.protocol.interval,
             intervals={name: (own.shortest, own.longest) for name, own in setup.protocol.timings.items()},
             runs=tuple((run.condition, len(run.symbols)) for run in self._runs),
+            symbols=tuple(setup.protocol.symbols),
+            sounds={name: [*keys.values()].index(key) for name, key in keys.items()},
             trigger_codes=setup.protocol.trigger_codes,
             output=self._rig.name,
             delay_ms=self._rig.delay_ms,

@@ -8,12 +8,11 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox
 
-from eegprint.cli.live import conclude
 from eegprint.core.protocol import single_run
 from eegprint.core.tree import built_in
 from eegprint.gui.run.window import RunWindow
 from eegprint.live.experiment import Session
-from eegprint.live.recorder import Inputs
+from eegprint.live.inputs import Inputs
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.server import spawned
 from tests.pulse import sound_server
@@ -34,7 +33,7 @@ def amplifier(monkeypatch):
 
 @contextmanager
 def opened(qtbot, folder, **options):
-    session = Session(single_run(built_in("ternary"), 400), folder, conclude, Inputs(), **options)
+    session = Session(single_run(built_in("ternary"), 400), folder, Inputs(), **options)
     try:
         qtbot.addWidget(window := RunWindow(session))
         window.resize(1366, 730)

@@ -9,7 +9,7 @@ from eegprint.core.protocol import Protocol
 from eegprint.core.results import Snapshot
 from eegprint.live.archive import new_path, past_of
 from eegprint.live.experiment import Session
-from eegprint.live.recorder import Inputs
+from eegprint.live.inputs import Inputs
 from eegprint.stimulus.schedule import make_plan
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.server import spawned
@@ -17,8 +17,6 @@ from tests.amplifiers import LslAmplifier, unique
 from tests.box import Box
 from tests.pulse import sound_server, wait_for
 from tests.sessions import log_of, markers_in
-
-NO_REPORT = id
 
 
 def protocol_with(**fields):
@@ -38,7 +36,7 @@ def server(monkeypatch):
 def test_a_day_with_unplugged_devices(tmp_path, server, monkeypatch):
     box = Box(tmp_path / "box")
     protocol = protocol_with(triggers={"port": str(box.port), "box": "biosemi"})
-    session = Session(protocol, tmp_path, NO_REPORT, Inputs())
+    session = Session(protocol, tmp_path, Inputs())
 
     def hear(count):
         wanted = session.live.stimuli + count
@@ -53,7 +51,9 @@ def test_a_day_with_unplugged_devices(tmp_path, server, monkeypatch):
             assert set(wait_for(session.signal_check)) == {"Fz", "Cz"}
             wait_for(lambda: not session.live.obstacle, timeout=200)
             with monkeypatch.context() as patch:  # as after a long signal check
-                patch.setattr(session.live.analyst, "_newest", {Snapshot: Snapshot(problem=NO_MARKERS)})
+                patch.setattr(
+                    session.live.analysis.child, "_newest", {Snapshot: Snapshot(problem=NO_MARKERS)}
+                )
                 assert session.snapshot().problem is None
             session.set_bads(("Cz",))
             session.set_level(-20)
@@ -101,7 +101,7 @@ def test_a_day_with_unplugged_devices(tmp_path, server, monkeypatch):
 
 @pytest.mark.realtime
 def test_simulated_eeg_is_never_taken_unasked(tmp_path, server):
-    session = Session(protocol_with(), tmp_path, NO_REPORT, Inputs(), attended=False, patience=30)
+    session = Session(protocol_with(), tmp_path, Inputs(), attended=False, patience=30)
     with spawned(Profile(), name=unique("simulated")):
         session.begin("P01")
         session.live.wait()

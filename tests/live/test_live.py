@@ -1,7 +1,6 @@
 """Faults in a live session's processes, streams and disk."""
 
 import contextlib
-import signal
 import sys
 import time
 from collections import Counter
@@ -15,18 +14,19 @@ from eegprint.core.protocol import single_run
 from eegprint.core.records import Dropped, Epoch
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
-from eegprint.live.demo import start_demo
-from eegprint.live.recorder import Inputs, Job
-from eegprint.live.supervisor import LiveSession
+from eegprint.live.inputs import Inputs
+from eegprint.live.job import Job
+from eegprint.live.starting import start_demo
+from eegprint.live.supervisor import Supervisor
 from eegprint.pipeline import pipeline
+from eegprint.stream.sources.named import NamedStream
 from eegprint.stream.xdf import Header, RecordingReader
 from tests.amplifiers import LslAmplifier, marker_outlet, unique
 from tests.pulse import wait_for
 from tests.sessions import log_of, markers_in
 
-pytestmark = [pytest.mark.realtime, pytest.mark.skipif(sys.platform != "linux", reason="signals and limits")]
+pytestmark = pytest.mark.realtime
 
-NO_REPORT = id
 CLEAR_OF_THE_GAP = 0.5
 
 
@@ -37,7 +37,7 @@ def ending(session):
     finally:
         session.abandon()
         session.wait()
-        children = (session.recorder, session.presenter, session.simulator, session.analyst)
+        children = (session.recorder, session.presenter, session.simulator, session.analysis.child)
         assert not any(psutil.pid_exists(child.pid) for child in children if child)
 
 
@@ -49,6 +49,10 @@ def until(session, condition):
     wait_for(check, timeout=200)
 
 
+def listening(amplifier, markers):
+    return Inputs(NamedStream("signals", amplifier.stream_name), markers)
+
+
 def play(markers, count):
     for n in range(count):
         markers.push_sample([str((2, 1, 1)[n % 3])])
@@ -58,12 +62,12 @@ def play(markers, count):
 def test_no_epoch_or_history_spans_a_stall_or_a_changed_amplifier_and_a_killed_analysis_catches_up(tmp_path):
     markers = marker_outlet(name := unique("markers"))
     amplifier = LslAmplifier()
-    job = Job(tmp_path / "a.xdf", Inputs(amplifier.stream_name, name), Header())
-    with ending(LiveSession(job, NO_REPORT)) as session:
+    job = Job(tmp_path / "a.xdf", listening(amplifier, name), Header())
+    with ending(Supervisor(job)) as session:
         with amplifier:
             until(session, lambda: session.status().phase == "running" and markers.has_consumers)
             until(session, lambda: session.snapshot().time)
-            analysis = psutil.Process(session.analyst.pid)
+            analysis = psutil.Process(session.analysis.child.pid)
             analysis.suspend()
             play(markers, 5)
             assert session.status().lag > 1
@@ -100,10 +104,10 @@ def test_no_epoch_or_history_spans_a_stall_or_a_changed_amplifier_and_a_killed_a
 @pytest.mark.parametrize("victim", ["recorder", "presenter", "simulator"])
 def test_a_killed_process_ends_the_session_with_a_result(tmp_path, victim):
     protocol = single_run(built_in("ternary"), 5000).changed(analysis=Settings(channels=("Fz",)))
-    with ending(start_demo(protocol, "context", 4.0, tmp_path, NO_REPORT)) as session:
+    with ending(start_demo(protocol, "context", 4.0, tmp_path)) as session:
         until(session, lambda: session.stimuli > 10)
         played = session.sound.total_played
-        psutil.Process(getattr(session, victim).pid).send_signal(signal.SIGKILL)
+        psutil.Process(getattr(session, victim).pid).kill()
         session.wait()
     assert session.failure == f"The {victim} process died."
     (result,) = session.snapshot().results.values()
@@ -111,10 +115,11 @@ def test_a_killed_process_ends_the_session_with_a_result(tmp_path, victim):
     assert result.used
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="a limit on another process's files")
 def test_a_full_disk_ends_the_session_and_leaves_a_whole_file(tmp_path, caplog):
     with LslAmplifier() as amplifier:
-        job = Job(tmp_path / "a.xdf", Inputs(amplifier.stream_name, unique("none")), Header())
-        with ending(LiveSession(job, NO_REPORT)) as session:
+        job = Job(tmp_path / "a.xdf", listening(amplifier, unique("none")), Header())
+        with ending(Supervisor(job)) as session:
             until(session, session.traces)
             limit = job.path.stat().st_size + 3001
             psutil.Process(session.recorder.pid).rlimit(psutil.RLIMIT_FSIZE, (limit, limit))
@@ -128,8 +133,8 @@ def test_a_full_disk_ends_the_session_and_leaves_a_whole_file(tmp_path, caplog):
 
 def test_a_disk_that_is_too_small_is_refused_before_anything_is_recorded(tmp_path):
     with LslAmplifier() as amplifier:
-        job = Job(tmp_path / "a.xdf", Inputs(amplifier.stream_name, unique("none")), Header(), seconds=1e13)
-        with ending(LiveSession(job, NO_REPORT)) as session:
+        job = Job(tmp_path / "a.xdf", listening(amplifier, unique("none")), Header(), seconds=1e13)
+        with ending(Supervisor(job)) as session:
             session.wait()
     assert "Free some disk space" in session.failure
     assert not job.path.exists()

@@ -17,6 +17,10 @@ _STEP_DB = 2.0
 _SECONDS_BETWEEN_CHECKS = 1.0
 
 
+def _decibels(level: float) -> str:
+    return f"{level:g} dB".replace("-", "−")
+
+
 class SetupPage(QWidget):
     def __init__(self, session: Session, attempt: Callable[[Callable[[], object]], bool]) -> None:
         super().__init__()
@@ -69,14 +73,15 @@ class SetupPage(QWidget):
         if time.monotonic() - self._checked_at >= _SECONDS_BETWEEN_CHECKS:
             self._check()
         locked = session.level_locked
-        self.level.setText(f"{session.level_db:g} dB".replace("-", "−"))
+        self.level.setText(_decibels(session.level_db))
         self.quieter.setEnabled(not locked)
         self.louder.setEnabled(not locked and session.level_db < 0)
         self.play.setEnabled(status.phase in ("waiting", "paused"))
         self.lock.setText(
             "The level is locked, and stored with the recording."
             if locked
-            else "It starts quiet. Raise it until it is clear and comfortable. Starting locks it."
+            else f"The protocol asks for {_decibels(session.protocol.audio.level_db)}. "
+            "Check that it is clear and comfortable. Starting locks it."
         )
         progress, waiting = session.progress(), status.phase == "waiting"
         preface = "This continues an interrupted session. " if progress.continued else ""

@@ -1,12 +1,14 @@
 """eegprint's own recordings, through the same reader as the live analysis."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from eegprint.core.errors import NO_MARKERS, InputError
-from eegprint.core.records import Acquisition, Chunk, Marker, Record
+from eegprint.core.records import Acquisition, Chunk, Gap, Marker, Plan, Record
 from eegprint.stream import xdf
+from eegprint.stream.events.labels import symbol_of
 from eegprint.stream.files.recording import Reading, Recording
 
 
@@ -16,8 +18,29 @@ def read_own(path: Path, reading: Reading) -> Recording:
         opened.header = opened.header.changed(units=reading.units, trigger_mask=reading.trigger_mask)
         return opened
 
+    scan, acquisitions, markers, gaps, n_samples, planned = reader(), [], [], {}, 0, False
+    for record in scan.records():
+        match record:
+            case Chunk():
+                n_samples += len(record.stamps)
+            case Marker():
+                markers.append(record)
+            case Acquisition():
+                acquisitions.append(record)
+            case Gap():
+                gaps[n_samples] = record.reason
+            case Plan():
+                planned = True
+    if not n_samples:
+        raise InputError(" ".join([f"{path.name} holds no EEG samples.", *scan.warnings]))
+
     def records() -> Iterator[Record]:
         early: list[Record] | None = []
+        if scan.header.simulation and not planned:  # nobody watched it, so its end was known
+            counts = Counter(
+                one.condition for one in markers if symbol_of(one.label, scan.events) is not None
+            )
+            early = [Plan(counts.total(), dict(counts))]
         for record in reader().records():
             if early is None:
                 yield record
@@ -27,30 +50,17 @@ def read_own(path: Path, reading: Reading) -> Recording:
             else:
                 early.append(record)
 
-    scan, acquisitions, markers, n_samples = reader(), [], [], 0
-    for record in scan.records():
-        match record:
-            case Chunk():
-                n_samples += len(record.stamps)
-            case Marker():
-                markers.append(record)
-            case Acquisition():
-                acquisitions.append(record)
-    if not n_samples:
-        raise InputError(" ".join([f"{path.name} holds no EEG samples.", *scan.warnings]))
-    acquisition = replace(
-        acquisitions[0], bads=tuple(name for name in acquisitions[-1].bads if name in acquisitions[0].names)
-    )
-    warnings = scan.warnings if markers else [*scan.warnings, NO_MARKERS]
-    participant = scan.header.participant or ""
+    first, last = acquisitions[0], acquisitions[-1]
     return Recording(
         path,
         "eegprint XDF",
-        acquisition,
+        replace(first, bads=tuple(name for name in last.bads if name in first.names)),
         n_samples,
         markers,
         records,
-        warnings,
+        scan.warnings if markers else [*scan.warnings, NO_MARKERS],
         scan.header.settings,
-        participant,
+        scan.header.participant or "",
+        event_sources={scan.marker_stream: len(markers)} if scan.marker_stream else {},
+        gaps={sample: reason for sample, reason in gaps.items() if 0 < sample < n_samples},
     )

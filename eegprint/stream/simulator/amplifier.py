@@ -8,6 +8,8 @@ import numpy as np
 
 from eegprint.core.lsl import Description
 from eegprint.core.records import Marker
+from eegprint.core.runs import stretch_of
+from eegprint.core.symbols import LETTERS
 from eegprint.core.tree import BUILT_IN, ContextTree, built_in
 from eegprint.core.trigger_codes import default_code
 from eegprint.stream.events.labels import symbol_of
@@ -55,14 +57,18 @@ class Amplifier:
     def describe(self, description: Description) -> None:
         self._trees |= description.trees
         self._codes = description.trigger_codes
-        self._participant.profile = self._participant.profile.changed(interval=description.interval)
+        self._events = self._events or {LETTERS[symbol]: symbol for symbol in description.symbols}
+        shortest = min((own[0] for own in description.intervals.values()), default=description.interval)
+        self._participant.profile = self._participant.profile.changed(interval=shortest)
 
     def hear(self, marker: Marker) -> None:
         symbol = symbol_of(marker.label, self._events)
         if symbol is None:
             return
-        if self._last and (marker.run, marker.condition) != (self._last.run, self._last.condition):
+        if self._last and stretch_of(marker.run) != stretch_of(self._last.run):
             self._participant.forget()
+        if not self._last or (marker.run, marker.condition) != (self._last.run, self._last.condition):
+            self._participant.start_run()
         self._last = marker
         sample = round((marker.time - self._start) * self._sfreq)
         self.heard += 1

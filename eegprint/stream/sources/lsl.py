@@ -14,7 +14,7 @@ from mne_lsl.lsl.load_liblsl import lib
 from mne_lsl.lsl.stream_info import _BaseStreamInfo
 
 from eegprint.core.errors import InputError
-from eegprint.stream.sources.source import Absent, Lost
+from eegprint.stream.sources.source import Absent, Break, Lost
 from eegprint.stream.xdf.choice import Fit, best, eeg_fit, marker_fit
 from eegprint.stream.xdf.format import Stream, Values
 
@@ -64,16 +64,12 @@ class _Info(_BaseStreamInfo):
     source_id = property(lambda self: lib.lsl_get_source_id(self._obj).decode(errors="replace"))
 
 
-@dataclass
+@dataclass(frozen=True)
 class LslSource:
-    """The stream of this name, or the only one that fits the role. After that it keeps to the same name."""
+    """The stream of this name, or the only one that fits the role."""
 
     role: Role
     name: str | None = None
-
-    @property
-    def label(self) -> str:
-        return self.name or ""
 
     def connect(self) -> "LslInlet":
         found = _scan()
@@ -96,13 +92,11 @@ class LslSource:
             why = "" if stream.sfreq else ", as it states no sample rate"
             raise InputError(f"'{stream.name}' is no {what} stream{why}. Give another name to {option}.")
         try:
-            inlet = LslInlet(info, stream.role)
+            return LslInlet(info, stream.role)
         except (RuntimeError, TimeoutError):
             raise Absent(
                 f"The LSL stream '{stream.name}' does not answer. Check its program and any firewall."
             ) from None
-        self.name = stream.name
-        return inlet
 
     def _fit(self, stream: Stream) -> int:
         """0 is out of the question. A headset may send EEG, motion and markers under one name."""
@@ -119,6 +113,14 @@ class LslSource:
 
 def _listing(found: list[tuple[Stream, Any]]) -> str:
     return ", ".join(f"'{stream.name}' ({stream.type} on {stream.hostname})" for stream, _ in found)
+
+
+def _offset_of_day() -> float:
+    """On Windows the time of day may tick only every 15.6 ms, so it is read just as it changes."""
+    before = time.time()
+    while (now := time.time()) == before:
+        pass
+    return local_clock() - now
 
 
 def _letters(hostname: str) -> bytes:
@@ -164,9 +166,9 @@ class LslInlet:
             self._search = _SEARCHES.submit(_scan)
         return values, stamps
 
-    def resumed(self) -> bool:
-        """Whether liblsl has rejoined a restarted outlet since the last call."""
-        return self._recovers and bool(self._inlet.was_clock_reset)
+    def interruption(self) -> Break | None:
+        rejoined = self._recovers and self._inlet.was_clock_reset
+        return Break(f"the stream '{self.stream.name}' was restarted") if rejoined else None
 
     def doubt(self) -> str | None:
         if _letters(self.stream.hostname) == _letters(socket.gethostname()) or not self._uses_time_of_day():
@@ -179,7 +181,7 @@ class LslInlet:
     def clock_offset(self) -> float | None:
         if self._newest is None:
             return None  # only a stamp shows which clock the sender uses
-        return local_clock() - time.time() if self._uses_time_of_day() else self._correction()
+        return _offset_of_day() if self._uses_time_of_day() else self._correction()
 
     def close(self) -> None:
         self._inlet.close_stream()

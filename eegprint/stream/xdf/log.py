@@ -80,6 +80,8 @@ class UseEntry(Entry):
 
     kind = "use"
     use: Literal["responses", "further"]
+    presses: tuple[str, ...] = ()
+    """The values of a response stream that are presses. Empty means all but 0 and empty text."""
 
 
 class StoppedEntry(Entry):

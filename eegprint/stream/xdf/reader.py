@@ -9,12 +9,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from eegprint.core.channels import respell
 from eegprint.core.errors import InputError
-from eegprint.core.records import RESPONSE, Condition, Gap, Marker, Plan, Record
+from eegprint.core.lsl import Description
+from eegprint.core.records import Acquisition, Chunk, Condition, Gap, Marker, Plan, Record, Stopped
 from eegprint.core.symbols import LETTERS
 from eegprint.core.trigger_codes import default_code
+from eegprint.stream.epoching.clock import RESET, Clock
 from eegprint.stream.events.labels import symbol_of
 from eegprint.stream.events.pairing import PATIENCE, CrossCheck
+from eegprint.stream.events.presses import PressDecoder
 from eegprint.stream.xdf import format as xdf
 from eegprint.stream.xdf import log
 from eegprint.stream.xdf.chunks import ChunkReader
@@ -24,7 +28,6 @@ from eegprint.stream.xdf.markers import MarkerDecoder
 from eegprint.stream.xdf.segment import Segment
 
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, struct.error)
-CLOCK_RESET = 0.5
 SAME_CLOCK = 0.005
 """Two streams of one computer share its clock, so a smaller difference between their offsets is noise."""
 
@@ -82,8 +85,11 @@ class RecordingReader:
         """How many have been read."""
         self.last_onset: float | None = None
         self._streams: dict[int, Stream] = {log.LOG_ID: log.LOG}
-        self._uses: dict[int, str] = {}
-        self._next_use = ""
+        self._next_use: log.UseEntry | None = None
+        self._further: set[int] = set()
+        self._presses: dict[int, PressDecoder] = {}
+        self._clock: Clock | None = None
+        self._unplaced = 0
         self._detailed: set[int] = set()
         self._restarts = 0
         self._offsets: dict[int, float] = {}
@@ -183,41 +189,52 @@ class RecordingReader:
 
     def _take_stream(self, stream_id: int, stream: Stream) -> None:
         self._streams[stream_id] = stream
-        self._uses[stream_id], self._next_use = self._next_use, ""
-        if stream == log.LOG or self._uses[stream_id] == "further":
-            return
-        if stream.role == "markers":
+        entry, self._next_use = self._next_use, None
+        if entry and entry.use == "responses":
+            self._presses[stream_id] = PressDecoder(entry.presses)
+        elif entry:
+            self._further.add(stream_id)
+        elif stream.role == "markers" and stream != log.LOG:
             self._decoders[stream_id] = MarkerDecoder(stream, self.header.trigger_mask)
-            if not self._uses[stream_id]:
-                self.marker_stream = stream.name
-        if presenter := stream.presenter:
-            self._ready += [Condition(name, tree) for name, tree in presenter.trees.items()]
-            if presenter.runs and not (self.stimuli or self._early or self.header.stimuli):
-                self._ready.append(presenter.plan)
-            codes = presenter.trigger_codes
-            self._renamed[stream_id] = renamed = _named_by_code(codes, self.events)
-            self._cross_check.expect({str(codes[n]): renamed.get(LETTERS[n], LETTERS[n]) for n in codes})
+            self.marker_stream = stream.name
+            if presenter := stream.presenter:
+                self._take_presenter(stream_id, presenter)
+
+    def _take_presenter(self, stream_id: int, presenter: Description) -> None:
+        for name, tree in presenter.trees.items():
+            self._ready.append(Condition(name, tree, str(presenter.sounds.get(name, ""))))
+        if presenter.runs and not (self.stimuli or self._early or self.header.stimuli):
+            self._ready.append(presenter.plan)
+        if not self.events and any(symbol_of(LETTERS[symbol], {}) is None for symbol in presenter.symbols):
+            self.events = {LETTERS[symbol]: symbol for symbol in presenter.symbols}
+            self.header = self.header.changed(settings=self.header.settings.changed(events=self.events))
+        codes = presenter.trigger_codes
+        self._renamed[stream_id] = renamed = _named_by_code(codes, self.events)
+        self._cross_check.expect({str(codes[n]): renamed.get(LETTERS[n], LETTERS[n]) for n in codes})
 
     def _take_values(self, stream_id: int, packed: bytes) -> None:
-        stream, use = self._streams[stream_id], self._uses.get(stream_id)
-        if use == "further" or (stream.role == "signals" and not self._samples):
+        stream = self._streams[stream_id]
+        if stream_id in self._further or (stream.role == "signals" and not self._samples):
             return
         values, stamps = xdf.unpack_samples(stream, packed)
         if stream == log.LOG:
             for (text,), stamp in zip(values, stamps, strict=True):
                 if entry := log.parse_entry(text, float(stamp)):
                     self._take_entry(entry)
-        elif stream.role == "markers":
+        elif stream_id in self._presses:
+            for press in self._presses[stream_id].push(values, stamps):
+                self._take_marker(stream_id, press)
+        elif stream_id in self._decoders:
             self._take_decoded(stream_id, self._decoders[stream_id].push(values, stamps))
-        elif len(stamps):
-            self._take_samples(stream_id, np.asarray(values), stamps)
+        else:
+            skipped = min(self._unplaced, len(stamps))
+            self._unplaced -= skipped
+            if skipped < len(stamps):
+                self._take_samples(stream_id, np.asarray(values)[skipped:], stamps[skipped:])
 
     def _take_decoded(self, stream_id: int, markers: list[Marker]) -> None:
         for marker in markers:
-            if self._uses.get(stream_id) == "responses":
-                self._take_marker(stream_id, Marker(marker.time, RESPONSE))
-            else:
-                self._take_marker(stream_id, self._relabelled(stream_id, marker))
+            self._take_marker(stream_id, self._relabelled(stream_id, marker))
 
     def _relabelled(self, stream_id: int, marker: Marker) -> Marker:
         """A restart of another presenter begins a new run, since no history spans two runs."""
@@ -229,37 +246,56 @@ class RecordingReader:
     def _take_entry(self, entry: log.Entry) -> None:
         match entry:
             case log.GapEntry():
-                self._release(patience=0)
-                self._ready.append(Gap(entry.reason))
+                if self._clock:
+                    self._take_mended([*self._clock.finish(), Gap(entry.reason)])
+                self._unplaced = entry.unplaced
             case log.BadsEntry():
                 self._bads = entry.names
                 if self._segment:
                     self._release(patience=0)
-                    self._ready.append(self._segment.open(self._bads))
+                    self._ready.append(self._acquisition(self._segment))
             case log.NoteEntry():
                 offset = self._offsets.get(self._segment.stream_id, 0.0) if self._segment else 0.0
                 self.notes.append(Marker(entry.time - offset, entry.text))
             case log.RestartEntry():
                 self._restarts += 1
             case log.UseEntry():
-                self._next_use = entry.use
+                self._next_use = entry
+            case log.StoppedEntry():
+                self._ready.append(Stopped(entry.reason))
         self.log.append(entry)
 
     def _take_samples(self, stream_id: int, values: np.ndarray, stamps: np.ndarray) -> None:
         if self._segment is None or self._segment.stream_id != stream_id:
             self._close_segment()
             self._segment = Segment(stream_id, self._streams[stream_id], self.header)
-            self._ready.append(self._segment.open(self._bads))
+            self._clock = Clock(self._streams[stream_id].sfreq)
+            self._ready.append(self._acquisition(self._segment))
             early, self._early = self._early, []
             for source, marker in early:
                 self._take_marker(source, marker)
-        if stamps[-1] < self._segment.now - CLOCK_RESET:
-            self._emit(self._cross_check.release())  # the clock will not reach them now
-        chunk, triggers = self._segment.push(values, stamps)
-        self._ready.append(chunk)
-        for trigger in triggers:
-            self._cross_check.trigger(trigger)
-        self._release(PATIENCE if self.marker_stream else 0)
+        assert self._clock
+        self._take_mended(self._clock.push(Chunk(values.T, stamps)))
+
+    def _acquisition(self, segment: Segment) -> Acquisition:
+        """With the channels that were marked bad, before the session or during it."""
+        acquisition = segment.open(())
+        marked = respell([*dict.fromkeys([*self.header.settings.bads, *self._bads])], acquisition.names)
+        return replace(acquisition, bads=tuple(name for name in acquisition.names if name in marked))
+
+    def _take_mended(self, records: list[Chunk | Gap]) -> None:
+        for record in records:
+            if isinstance(record, Gap):
+                if record.reason == RESET:
+                    self._emit(self._cross_check.release())  # the clock will not reach them now
+                self._release(patience=0)
+                self._ready.append(record)
+            elif self._segment:
+                chunk, triggers = self._segment.push(record.data.T, record.stamps)
+                self._ready.append(chunk)
+                for trigger in triggers:
+                    self._cross_check.trigger(trigger)
+                self._release(PATIENCE if self._decoders else 0)
 
     def _take_marker(self, stream_id: int, marker: Marker) -> None:
         if self._segment is None:
@@ -269,6 +305,8 @@ class RecordingReader:
         shift = self._offsets.get(stream_id, 0.0) - self._offsets.get(eeg_id, 0.0)
         if abs(shift) > SAME_CLOCK or self._streams[stream_id].hostname != self._streams[eeg_id].hostname:
             marker = replace(marker, time=marker.time + shift)
+        if self._clock and symbol_of(marker.label, self.events) is not None:
+            self._clock.onsets.append(marker.time)
         self._emit(self._cross_check.marker(marker) if self._segment.has_triggers else [marker])
 
     def _release(self, patience: float) -> None:
@@ -276,11 +314,12 @@ class RecordingReader:
             self._emit(self._cross_check.release(self._segment.now, patience))
 
     def _close_segment(self) -> None:
-        if self._segment:
+        if self._segment and self._clock:
+            self._take_mended(self._clock.finish())
             for trigger in self._segment.finish():
                 self._cross_check.trigger(trigger)
             self._emit(self._cross_check.release())
-            self._remarks += self._segment.notes()
+            self._remarks += [*self._segment.notes(), *self._clock.notes()]
 
     def _emit(self, markers: list[Marker]) -> None:
         for marker in markers:

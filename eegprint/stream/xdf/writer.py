@@ -70,7 +70,9 @@ class RecordingWriter:
             self.clock_offset(stream_id, stamps[0], 0.0)  # readers warn of a stream that has none
         if tally.stream.detailed:
             self._append(xdf.pack_hidden(stream_id, xdf.pack_samples(tally.stream, values, stamps)))
-            values = [[lsl.decode(sample, 0.0).label] for sample in values]
+            markers = map(lsl.decode, values, stamps)
+            events = [(label, marker.time) for marker in markers for label in lsl.labels(marker)]
+            values, stamps = [[label] for label, _ in events], [time for _, time in events]
         for start in range(0, len(stamps), SAMPLES_PER_CHUNK):
             part = slice(start, start + SAMPLES_PER_CHUNK)
             self._chunk(Tag.SAMPLES, stream_id, xdf.pack_samples(tally.stream, values[part], stamps[part]))

@@ -1,0 +1,219 @@
+"""The functions that start a live session. The commands of the same names call them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Unpack
+
+from eegprint.core.api import public, several
+from eegprint.core.errors import InputError
+from eegprint.core.lsl import configure
+from eegprint.core.protocol import load_protocol, single_run
+from eegprint.core.protocol.fields import MAX_STIMULI
+from eegprint.core.settings import Settings
+from eegprint.core.tree import ContextTree, load_tree
+from eegprint.core.writing import check_writable
+from eegprint.live.archive import checked_id
+from eegprint.live.inputs import amplifier
+from eegprint.live.replay import start_replay
+from eegprint.live.session import LiveSession
+from eegprint.live.starting import review, start_demo, start_watch
+from eegprint.offline.setting_arguments import Names, SettingArguments, Tree, as_changes, as_trees
+from eegprint.stream.files import Reading
+from eegprint.stream.simulator.profile import Kind
+from eegprint.stream.xdf import Header
+
+DEMO_STIMULI = 800
+
+
+@public
+def demo(
+    protocol: str | PathLike | None = None,
+    *,
+    kind: Kind = "context",
+    stimuli: int | None = None,
+    tree: Tree | None = None,
+    epsilon: float | None = None,
+    speed: float = 1.0,
+    out: str | PathLike = "recordings",
+    **settings: Unpack[SettingArguments],
+) -> LiveSession:
+    """Starts a whole session with a simulated participant. All its streams stay on this computer.
+
+    Parameters
+    ----------
+    protocol : path or name
+        The protocol to rehearse. Without one, a single run is drawn from `tree`.
+    kind : str
+        What the participant's EEG depends on: "context", "surprise", "learning", "adaptation",
+        "last-stimulus", "overlap", "average", "autoregressive" or "none".
+    stimuli : int
+        Without a protocol: how many to play, 800 by default.
+    tree : ContextTree, name or path
+        Without a protocol: the tree to draw them from, "ternary" by default.
+    epsilon : float
+        For a built-in tree: the chance that a weak beat is omitted, 0.2 by default.
+    speed : float
+        Times the normal pace, from 0.1 to 100. There is sound at 1 only.
+    out : path
+        The folder for the recording, its result and its report.
+    **settings
+        The analysis settings of `analyze`, such as `channels`, `contrasts` and `seed`. The seed also draws
+        the participant and the stimuli.
+
+    Returns
+    -------
+    LiveSession
+        It is under way. Use it in a ``with`` block, and iterate over it for snapshots.
+    """
+    changes = as_changes(settings)
+    _check_range("speed", speed, 0.1, 100)
+    _check_range("stimuli", stimuli, 1, MAX_STIMULI)
+    if protocol is None:
+        if not isinstance(tree, ContextTree):
+            tree = load_tree(fspath(tree or "ternary"), 0.2 if epsilon is None else epsilon)
+        elif epsilon is not None:
+            raise InputError("--epsilon applies to a built-in tree. Leave it out.")
+        played = single_run(tree, stimuli or DEMO_STIMULI)
+    else:
+        for name, value in {"stimuli": stimuli, "tree": tree, "epsilon": epsilon}.items():
+            if value is not None:
+                raise InputError(f"The protocol sets this itself. Leave --{name} out.")
+        played = load_protocol(fspath(protocol))
+    played = played.changed(analysis=played.analysis.changed(**changes), seed=changes.get("seed"))
+    caveats = review(played)
+    check_writable(Path(out))
+    return LiveSession(start_demo(played, kind, speed, Path(out)), caveats)
+
+
+@public
+def watch(
+    lsl: str | None = None,
+    markers: str | None = None,
+    *,
+    biosemi: str | None = None,
+    n_channels: int | None = None,
+    sfreq: float | None = None,
+    units: str | None = None,
+    trigger_mask: int | None = None,
+    responses: str | None = None,
+    record: Names = (),
+    network: bool = False,
+    wait: float | None = 15.0,
+    participant: str | None = None,
+    stimuli: int | None = None,
+    tree: Tree | None = None,
+    out: str | PathLike = "recordings",
+    **settings: Unpack[SettingArguments],
+) -> LiveSession:
+    """Starts to record and analyse live EEG while another program plays the rhythm.
+
+    Start it before that program: LSL does not deliver markers that were sent before it connected.
+
+    Parameters
+    ----------
+    lsl, markers : str
+        The names of the LSL streams of the EEG and of the markers. By default, the only ones that fit.
+        Stimuli are also read from the amplifier's trigger channel.
+    biosemi : str
+        "HOST:PORT" of ActiView's TCP server, in place of `lsl`.
+    n_channels : int
+        ActiView's channels, counting Status.
+    sfreq : float
+        ActiView's samples a second.
+    units : "V", "mV" or "uV"
+        The unit of the EEG, if the stream lacks or mistakes it.
+    trigger_mask : int
+        The trigger lines to read, such as 0xFF.
+    responses : str
+        The LSL stream of the participant's presses. Epochs with a press are left out.
+    record : str or list of str
+        Further LSL streams to record, such as an eye tracker's.
+    network : bool
+        Whether to look for LSL streams on other computers too.
+    wait : float or None
+        End after so many seconds with neither EEG nor markers. None waits for ever.
+    participant : str
+        An ID for the recording's name and header.
+    stimuli : int
+        End after so many. A known end also makes the tests more sensitive.
+    tree : ContextTree, name or path
+        The probabilities that the stimuli are drawn with. eegprint's own presenter states them itself.
+    out : path
+        The folder for the recording, its result and its report.
+    **settings
+        The analysis settings of `analyze`, such as `events`, `channels` and `contrasts`.
+
+    Returns
+    -------
+    LiveSession
+        It is under way. Use it in a ``with`` block, and iterate over it for snapshots.
+    """
+    _check_range("stimuli", stimuli, 1, MAX_STIMULI)
+    _check_range("wait", wait, 1, float("inf"))
+    inputs = amplifier(lsl, biosemi, n_channels, sfreq, units, trigger_mask)
+    inputs = replace(inputs, markers=markers or "").also(responses, several(record))
+    header = Header(
+        settings=Settings().changed(**as_changes(settings)),
+        conditions=as_trees(tree),
+        participant=None if participant is None else checked_id(participant),
+        stimuli=stimuli,
+    )
+    check_writable(Path(out))
+    configure(network)
+    return LiveSession(start_watch(inputs, header, Path(out), wait))
+
+
+@public
+def replay(
+    path: str | PathLike,
+    *,
+    speed: float = 1.0,
+    tree: Tree | Mapping[str, Tree] | None = None,
+    events_table: str | PathLike | None = None,
+    stream: str | None = None,
+    markers: str | None = None,
+    trigger_mask: int | None = None,
+    units: str | None = None,
+    sfreq: float | None = None,
+    condition: str | None = None,
+    **settings: Unpack[SettingArguments],
+) -> LiveSession:
+    """Starts to play a recording through the live analysis. Nothing is written.
+
+    Parameters
+    ----------
+    path : path
+        Any recording that `analyze` reads.
+    speed : float
+        Times the normal pace, from 0.1 on. ``math.inf`` is the fastest. It changes nothing in the result.
+    tree : ContextTree, name or path, or a dict of them by condition
+        The probabilities that the stimuli were drawn with, if the recording does not say.
+    events_table, stream, markers, trigger_mask, units, sfreq, condition
+        How to read the recording; see `open_recording`.
+    **settings
+        The analysis settings of `analyze`. Those that are left out are the recording's own.
+
+    Returns
+    -------
+    LiveSession
+        It is under way. Use it in a ``with`` block, and iterate over it for snapshots.
+    """
+    _check_range("speed", speed, 0.1, float("inf"))
+    reading = Reading(
+        events_table=Path(events_table) if events_table else None,
+        stream=stream,
+        markers=markers,
+        trigger_mask=trigger_mask,
+        units=units,
+        sfreq=sfreq,
+        condition=condition,
+    )
+    return LiveSession(start_replay(Path(path), reading, as_changes(settings), speed, as_trees(tree)))
+
+
+def _check_range(name: str, value: float | None, least: float, most: float) -> None:
+    if value is not None and not least <= value <= most:
+        limits = f"from {least:g} to {most:,g}" if most < float("inf") else f"of at least {least:g}"
+        raise InputError(f"Give --{name} a number {limits}.")

@@ -1,0 +1,71 @@
+"""Minds the presenter for a session: starts it, logs what it does, and applies the stopping rule."""
+
+import time
+from collections.abc import Callable
+
+from eegprint.core.results import Snapshot
+from eegprint.live import workers
+from eegprint.live.child import Child, Heartbeat
+from eegprint.live.workers import Control
+from eegprint.pipeline.stopping import reason_to_stop
+from eegprint.stimulus.state import Setup, State
+from eegprint.stream.xdf import log
+
+RETRY_SECONDS = 1.0
+
+
+class Conductor:
+    """Unless it is `attended`, the sound starts once all is ready, and resumes once a fault has passed."""
+
+    def __init__(
+        self, setup: Setup, attended: bool, recording: Heartbeat, write: Callable[[log.Entry], None]
+    ) -> None:
+        self.setup, self.attended = setup, attended
+        self.presenter = Child("presenter", workers.present, setup, recording)
+        self._write = write
+        self._phase = "ready"
+        self._warned: set[str] = set()
+        self._started_at = 0.0
+        self._reason: str | None = None
+
+    @property
+    def state(self) -> State | None:
+        return self.presenter.newest(State)
+
+    def step(self, snapshot: Snapshot, may_play: bool) -> None:
+        if (state := self.state) is None:
+            return
+        self._log(state)
+        wanted = not self.attended and state.phase in ("ready", "paused")
+        if wanted and may_play and time.monotonic() - self._started_at > RETRY_SECONDS:
+            self._started_at = time.monotonic()
+            self.presenter.send(Control.START)
+        if self._reason is None and (reason := reason_to_stop(self.setup.protocol, snapshot)):
+            self._reason = reason
+            self.presenter.send(Control.END_AFTER_RUN)
+
+    def finish(self) -> str | None:
+        """Ends the presenter. Gives the stopping rule's reason, if that rule has cut the session short."""
+        self.presenter.end(patience=5)
+        if (state := self.state) is None:
+            return None
+        self._log(state)
+        return self._reason if state.ended_early else None
+
+    def _log(self, state: State) -> None:
+        if state.phase != self._phase:
+            self._phase = state.phase
+            self._write(
+                log.SoundEntry(
+                    phase=state.phase,
+                    run=state.run + 1,
+                    played=state.played,
+                    level_db=state.level_db,
+                    output=state.output,
+                )
+            )
+        fault = state.fault and f"The sound was held up by this fault: {state.fault}"
+        for text in (fault, *state.notes):
+            if text and text not in self._warned:
+                self._warned.add(text)
+                self._write(log.WarningEntry(text=text))

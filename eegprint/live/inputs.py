@@ -1,0 +1,69 @@
+"""Where a session's samples, markers and responses come from."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from eegprint.core.errors import InputError
+from eegprint.stream.sources.biosemi import ActiView
+from eegprint.stream.sources.biosemi_frames import MAX_CHANNELS
+from eegprint.stream.sources.named import NamedStream
+from eegprint.stream.sources.source import Source
+from eegprint.stream.units import volts_per_unit
+
+
+@dataclass(frozen=True)
+class Inputs:
+    eeg: Source = field(default_factory=lambda: NamedStream("signals"))
+    markers: str = ""
+    """The name of an LSL stream. Without one, the only stream that fits is taken."""
+    units: str | None = None
+    trigger_mask: int | None = None
+    responses: str = ""
+    """The LSL stream of the participant's presses, if there is one."""
+    presses: tuple[str, ...] = ()
+    """Its values that are presses. Empty means all but 0 and empty text."""
+    further: tuple[str, ...] = ()
+    """LSL streams that are recorded and not analysed."""
+
+    def also(self, responses: str | None, further: Iterable[str], presses: Iterable[str] = ()) -> "Inputs":
+        """With these streams too. None is recorded twice."""
+        responses = responses or self.responses
+        names = dict.fromkeys([*self.further, *further])
+        if not all(name.strip() for name in names):
+            raise InputError("Give --record the name of an LSL stream.")
+        further = tuple(name for name in names if name not in (responses, self.markers))
+        return replace(self, responses=responses, presses=tuple(presses), further=further)
+
+
+def amplifier(
+    lsl: str | None = None,
+    biosemi: str | None = None,
+    n_channels: int | None = None,
+    sfreq: float | None = None,
+    units: str | None = None,
+    trigger_mask: int | None = None,
+) -> Inputs:
+    """The EEG that these options name. Options that do not go together are refused."""
+    if units is not None and volts_per_unit(units) is None:
+        raise InputError(f"'{units}' is no unit of voltage. Give --units as V, mV or uV.")
+    if trigger_mask is not None and not 0 < trigger_mask < 2**32:
+        raise InputError("Give --trigger-mask as a positive number of at most 32 bits.")
+    if biosemi and (lsl or units):
+        raise InputError("--lsl and --units are for LSL streams. Leave them or --biosemi out.")
+    if not biosemi and (n_channels, sfreq) != (None, None):
+        raise InputError("--n-channels and --sfreq go with --biosemi only.")
+    eeg = _actiview(biosemi, n_channels, sfreq) if biosemi else NamedStream("signals", lsl or "")
+    return Inputs(eeg, units=units, trigger_mask=trigger_mask)
+
+
+def _actiview(address: str, n_channels: int | None, sfreq: float | None) -> Source:
+    host, _, port = address.rpartition(":")
+    if not (host and port.isdecimal() and 0 < int(port) < 2**16):
+        raise InputError(f"Write --biosemi as HOST:PORT, such as localhost:8888, not as '{address}'.")
+    if n_channels is None or sfreq is None:
+        raise InputError("ActiView sends bare samples, so give --n-channels (counting Status) and --sfreq.")
+    if not (2 <= n_channels <= MAX_CHANNELS and 100 <= sfreq <= 16_384):
+        raise InputError(
+            f"--n-channels lies between 2 and {MAX_CHANNELS}, and --sfreq between 100 and 16384."
+        )
+    return ActiView(host.strip("[]"), int(port), n_channels, sfreq)

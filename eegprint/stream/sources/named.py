@@ -1,0 +1,21 @@
+"""An LSL stream as a `Source` that any process can hold. LSL is slow to import, and loads late."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from eegprint.stream.sources.source import Inlet
+
+
+@dataclass
+class NamedStream:
+    """Without a name, it is the only stream that fits the role. Once found, it keeps to the same name."""
+
+    role: Literal["signals", "markers", "any"]
+    label: str = ""
+
+    def connect(self) -> Inlet:
+        from eegprint.stream.sources.lsl import LslSource
+
+        inlet = LslSource(self.role, self.label or None).connect()
+        self.label = inlet.stream.name
+        return inlet
