@@ -1,11 +1,13 @@
 """What a sequence of stimuli can tell about prediction, before any EEG is looked at."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from eegprint.analysis.learning.sequence import HeardSequence
-from eegprint.analysis.learning.terms import Projection, SensoryTerms, indicators
+from eegprint.analysis.learning.terms import EARLIER, LATER, Projection, SensoryTerms
+from eegprint.analysis.waves.linear import indicators
 from eegprint.core.symbols import LETTERS
 
 LEAST_INFORMATION = 10.0
@@ -35,7 +37,7 @@ class Information:
     adaptation: float
     pair: float
     tested: float
-    """Also after depletion, adapted neighbours and each run's own responses. The test has this much."""
+    """Also after depletion, adapted neighbours and each run's own responses. The test has at least this."""
 
 
 @dataclass(frozen=True)
@@ -62,15 +64,18 @@ def assess(heard: HeardSequence) -> Assessment:
         Projection(symbols, terms.overlap[rows]),
         Projection(symbols, adapted),
         Projection(pairs, np.hstack([adapted, indicators(symbols)])),
-        sensory_projection(heard, rows),
+        sensory_projection(terms, rows),
     ]
     left = [round(float(np.sum(one.residuals(heard.surprise[rows]) ** 2)), 6) for one in projections]
     return Assessment(Information(*left), obstacle(heard) or shortage(left[-1], projections[-1].freedom))
 
 
-def sensory_projection(heard: HeardSequence, rows: np.ndarray) -> Projection:
+def sensory_projection(
+    terms: SensoryTerms, rows: np.ndarray, lags: Sequence[int] = EARLIER + LATER
+) -> Projection:
     """Removes every explanation but prediction from the values of these stimuli."""
-    return Projection(heard.endings(2)[rows], SensoryTerms(heard).everything[rows])
+    columns = np.hstack([terms.steady, terms.blocks, *terms.neighbours(lags)])
+    return Projection(terms.heard.endings(2)[rows], columns[rows])
 
 
 def shortage(information: float, freedom: int) -> str | None:
@@ -153,7 +158,7 @@ def _follows_time(heard: HeardSequence) -> str | None:
 
 
 def _impossible(heard: HeardSequence) -> str | None:
-    for place in np.flatnonzero(np.isinf(heard.surprise)):
+    for place in np.flatnonzero(np.isinf(heard.surprise)).tolist():
         name, history = heard.conditions[place], heard.histories[place]
         tree = heard.trees[name]
         # Just after a change of rule, the context was made by the other one.

@@ -54,7 +54,7 @@ class HeardSequence:
 
     @cached_property
     def surprise(self) -> np.ndarray:
-        """Bits under each stimulus's own tree. NaN where the chance is unknown, and infinite where it is 0."""
+        """Bits under each stimulus's own tree. NaN where the chance is unknown, and infinite at 0."""
         bits = np.full(len(self), np.nan)
         for place, (history, condition) in enumerate(zip(self.histories, self.conditions, strict=True)):
             tree = self.trees.get(condition)
@@ -91,21 +91,21 @@ class HeardSequence:
     def blocks(self) -> np.ndarray:
         """Numbers the stretches of one gain: runs, cut at pauses, joined if short, and split if long."""
         edges = [0]
-        for place in np.flatnonzero((np.diff(self.run_numbers, prepend=0) > 0) | self.starts):
+        for place in np.flatnonzero((np.diff(self.run_numbers, prepend=0) > 0) | self.starts).tolist():
             if place - edges[-1] >= SHORTEST_BLOCK and len(self) - place >= SHORTEST_BLOCK:
                 edges.append(place)
-        sizes = []
+        sizes: list[int] = []
         for length in np.diff([*edges, len(self)]):
             sizes += map(len, np.array_split(np.arange(length), math.ceil(length / LONGEST_BLOCK)))
         return np.repeat(np.arange(len(sizes)), sizes)
 
-    def shifted(self, values: np.ndarray, lag: int, missing: float = 0) -> np.ndarray:
-        """Each stimulus gets the row of the one `lag` before it, or `missing` if a break lies between."""
+    def shifted(self, values: np.ndarray, lag: int) -> np.ndarray:
+        """Each stimulus gets the row of the one `lag` before it, or zeros if a break lies between."""
         source = np.arange(len(self)) - lag
         within = source.clip(0, len(self) - 1)
         stretch = np.cumsum(self.starts)
         moved = values[within]
-        moved[(source != within) | (stretch[within] != stretch)] = missing
+        moved[(source != within) | (stretch[within] != stretch)] = 0
         return moved
 
     def endings(self, length: int) -> np.ndarray:

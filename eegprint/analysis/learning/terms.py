@@ -1,5 +1,6 @@
 """What a brain that only hears, tires and recovers can make of a sequence, as columns of a regression."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from eegprint.analysis.evidence.features import centred
 from eegprint.analysis.learning.sequence import HeardSequence
+from eegprint.analysis.waves.linear import indicators
 
 OVERLAP_LAGS = 7
 """Chosen: responses that last up to 3 s at the published pace."""
@@ -14,15 +16,10 @@ RECOVERIES = np.array([0.3, 1.0, 3.0, 10.0])
 """Chosen: time constants in seconds, close enough for their mixtures to follow any in between."""
 DEPLETION = 0.6
 """The share of its resource that a response uses up. Tuned by benchmarks/prediction.py."""
-NEIGHBOURS = (-2, -1, 1, 2, 3)
-"""The lags at which an adapted response reaches a beat, by its tail or by an earlier filter."""
+EARLIER, LATER = (1, 2, 3), (-1, -2)
+"""Chosen: the lags from which an adapted response reaches a beat, by its tail or by an earlier filter."""
 MOST_CROSSED = 6
 """Chosen: with more symbols, a term for each pair of sounds would use up the stimuli."""
-
-
-def indicators(codes: np.ndarray) -> np.ndarray:
-    """A column for each code that occurs. Negative codes have none."""
-    return (codes[:, None] == np.unique(codes[codes >= 0])).astype(float)
 
 
 def crossed(codes: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -56,11 +53,10 @@ class SensoryTerms:
         """How much of the current sound's resource is used up. Unlike a trace, it saturates."""
         return self._own(self._fading(DEPLETION))
 
-    @cached_property
-    def neighbours(self) -> np.ndarray:
+    def neighbours(self, lags: Sequence[int]) -> list[np.ndarray]:
         """The adaptation of neighbouring responses, and the later ones that a filter spreads backwards."""
-        later = [self._symbol_at(lag) for lag in NEIGHBOURS if lag < 0]
-        return np.hstack([*later, *(self.heard.shifted(self.depletion, lag) for lag in NEIGHBOURS)])
+        later = [self._symbol_at(lag) for lag in lags if lag < 0]
+        return [*later, *(self.heard.shifted(self.depletion, lag) for lag in lags)]
 
     @cached_property
     def blocks(self) -> np.ndarray:
@@ -70,12 +66,12 @@ class SensoryTerms:
         return crossed(self.heard.blocks, np.column_stack([own, self.depletion.mean(axis=1)]))
 
     @cached_property
-    def everything(self) -> np.ndarray:
-        """All that the test of prediction allows for, besides a mean for each pair of symbols."""
-        return np.hstack([self.overlap, self.adaptation, self.depletion, self.neighbours, self.blocks])
+    def steady(self) -> np.ndarray:
+        """The terms that always count, and whose weights are the same throughout."""
+        return np.hstack([self.overlap, self.adaptation, self.depletion])
 
     def _symbol_at(self, lag: int) -> np.ndarray:
-        return indicators(self.heard.shifted(self.heard.symbols, lag, missing=-1))
+        return self.heard.shifted(indicators(self.heard.symbols), lag)
 
     def _fading(self, saturation: float) -> np.ndarray:
         """(stimuli, symbols, recoveries): what is left of each sound's earlier plays at each onset."""
@@ -101,17 +97,17 @@ class Projection:
         columns = columns[:, lengths > 1e-6] / lengths[lengths > 1e-6]
         values, vectors = np.linalg.eigh(columns.T @ columns)
         independent = values > 1e-9
-        self._basis = columns @ (vectors[:, independent] / np.sqrt(values[independent]))
-        self.freedom = len(groups) - int(self._groups.max()) - 1 - self._basis.shape[1]
+        self.basis = columns @ (vectors[:, independent] / np.sqrt(values[independent]))
+        self.freedom = len(groups) - int(self._groups.max()) - 1 - self.basis.shape[1]
         """The degrees of freedom that are left."""
 
     def residuals(self, values: np.ndarray) -> np.ndarray:
         """`values` has a row for each stimulus, of any shape."""
         rows = centred(values.reshape(len(values), -1), self._groups)
-        rows -= self._basis @ (self._basis.T @ rows)
+        rows -= self.basis @ (self.basis.T @ rows)
         return rows.reshape(values.shape)
 
     @cached_property
     def leverage(self) -> np.ndarray:
         """The weight of each row in its own fit."""
-        return 1 / np.bincount(self._groups)[self._groups] + np.sum(self._basis**2, axis=1)
+        return 1 / np.bincount(self._groups)[self._groups] + np.sum(self.basis**2, axis=1)

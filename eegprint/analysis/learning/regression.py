@@ -1,0 +1,91 @@
+"""The response to surprise, beside all that a brain which only hears, tires and recovers could do."""
+
+import numpy as np
+from scipy import special
+
+from eegprint.analysis.learning.design import sensory_projection, shortage
+from eegprint.analysis.learning.flips import flip_p_value, flipped
+from eegprint.analysis.learning.gains import block_gains
+from eegprint.analysis.learning.responses import Responses
+from eegprint.analysis.learning.sequence import HeardSequence
+from eegprint.analysis.learning.terms import EARLIER, LATER, Projection, SensoryTerms
+
+SPILL_LEVEL = 0.05
+"""The p-value under which neighbours count as reaching a beat. Tuned by benchmarks/prediction.py."""
+
+
+class UntestableError(Exception):
+    """These epochs allow no test. The message says why."""
+
+
+class SurpriseRegression:
+    """One look at one participant's beats. Its p-value allows for no other look."""
+
+    def __init__(self, heard: HeardSequence, responses: Responses) -> None:
+        self.heard, self.responses = heard, responses.where(np.isfinite(heard.surprise))
+        self.places, self.terms = self.responses.places, SensoryTerms(heard)
+        self.surprise, self.pairs = heard.surprise[self.places], heard.endings(2)[self.places]
+        strictest = self._strictest_projection()
+
+        coefficients = self.responses.coefficients(self.pairs)
+        noise = self.responses.noise(strictest.residuals(coefficients))
+        components = noise.components(noise.whitened(coefficients))
+        steady = Projection(
+            self.pairs, np.hstack([self.terms.steady, *self.terms.neighbours(EARLIER + LATER)])[self.places]
+        )
+        sizes = np.tensordot(components, components.mean(axis=0))
+        self.gains = block_gains(sizes, steady, heard.blocks[self.places])
+        """Of each epoch's run."""
+
+        sizes /= self.gains
+        lags = self._spilling(components / self.gains[:, None, None], sizes - steady.residuals(sizes))
+        self.projection = sensory_projection(self.terms, self.places, lags)
+        self.noise = self.responses.noise(self.projection.residuals(coefficients / self.gains[:, None, None]))
+        """What the sensory terms leave of the beats."""
+        self.unexplained = self.projection.residuals(self.surprise)
+        """What they leave of surprise."""
+        self.information = float(self.unexplained @ self.unexplained)
+
+    def p_value(self, seed: int) -> float:
+        # Flipped weights are made blind to the sensory terms again, as the true ones are.
+        others = self.projection.residuals(flipped(self.unexplained, np.random.default_rng(seed)))
+        return flip_p_value(self.noise, np.column_stack([self.unexplained, others]))
+
+    def _strictest_projection(self) -> Projection:
+        if not len(self.places):
+            raise UntestableError(shortage(0, 0))
+        projection = sensory_projection(self.terms, self.places)
+        if reason := shortage(np.sum(projection.residuals(self.surprise) ** 2), projection.freedom):
+            raise UntestableError(reason)
+        if not len(self.responses.usable):
+            raise UntestableError("No channel varies and is usable in half of the epochs.")
+        return projection
+
+    def _spilling(self, components: np.ndarray, fitted_sizes: np.ndarray) -> tuple[int, ...]:
+        """The lags from which adapted responses reach a beat, by their tails or by an earlier filter.
+
+        Terms for them cost a third of the information, so they are left out where the beats do not show
+        them. A spill shows far more clearly than the bias that it gives, and is sought apart from surprise.
+        """
+        own = np.column_stack([self.terms.steady, self.terms.blocks, self.heard.surprise])[self.places]
+        projection = Projection(self.pairs, own)
+        residuals = projection.residuals(components)
+        sizes = np.zeros(len(self.heard))
+        sizes[self.places] = fitted_sizes - fitted_sizes.mean()
+        sensory_pattern = np.linalg.svd(components.mean(axis=0))[0][:, 0]
+        views = (residuals.reshape(len(residuals), -1), sensory_pattern @ residuals)
+
+        spilling: tuple[int, ...] = ()
+        for lags in (EARLIER, LATER):
+            shifted = np.column_stack([self.heard.shifted(sizes, lag) for lag in lags])[self.places]
+            basis = np.linalg.qr(projection.residuals(shifted))[0]
+            if min(_explained_p_value(basis, view, projection.freedom) for view in views) < SPILL_LEVEL:
+                spilling += lags
+        return spilling
+
+
+def _explained_p_value(basis: np.ndarray, values: np.ndarray, freedom: int) -> float:
+    """Whether orthonormal columns explain any of these independent ones."""
+    variances = (np.sum(values**2, axis=0) / freedom).clip(np.finfo(float).tiny)
+    squares = (basis.T @ values) ** 2 / variances
+    return float(special.chdtrc(squares.size, squares.sum()))
