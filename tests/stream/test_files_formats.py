@@ -284,6 +284,4 @@ def test_a_run_that_is_named_twice_counts_once(data, tmp_path):
         opened(tmp_path / pair[0].name)
 
     first = saved(make_raw(), tmp_path / "a_raw.fif")
-    (tmp_path / "b_raw.fif").write_bytes(first.read_bytes())
-    (only,) = open_recordings([first, tmp_path / "b_raw.fif"], Reading())
-    assert "b_raw.fif is a copy" in notes_of(only)
+    assert len(open_recordings([first, tmp_path / ".." / tmp_path.name / first.name], Reading())) == 1

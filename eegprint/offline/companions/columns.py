@@ -8,12 +8,10 @@ from collections import Counter
 import numpy as np
 
 from eegprint.core.errors import InputError
+from eegprint.stream.tables.numerals import PER_SECOND, time_unit
 from eegprint.stream.tables.table import Table, plain
 
-_UNIT = r"(m|milli|u|μ|micro)?s(?:ecs?|econds?)?"
-_PER_SECOND = {None: 1.0, "m": 1e3, "milli": 1e3, "u": 1e6, "μ": 1e6, "micro": 1e6}
-_TIME = re.compile(rf"(spike|blink|event)?(time(stamp)?s?|t)(in)?({_UNIT})?")
-_UNIT_AT_END = re.compile(rf"[(\[_ ]({_UNIT})[)\]]?$")
+_TIME = re.compile(r"(spike|blink|event)?(time(stamp)?s?|t)(in)?((m|milli|u|μ|micro)?s(ecs?|econds?)?)?")
 _ENDINGS = ("", " id", " name", " number", " no", " nr", " index", "s")
 
 
@@ -36,37 +34,28 @@ def counts_rows(values: np.ndarray) -> bool:
     return len(values) > 2 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
-def heading_unit(name: str) -> str | None:
-    """The unit in a heading such as "time (ms)"."""
-    found = _UNIT_AT_END.search(_folded(name))
-    return found[1] if found else None
-
-
 def per_second(unit: str | None, sfreq: float | None) -> float:
     """How many of this unit make a second. No unit means seconds."""
-    unit = _folded(unit or "s")
-    if unit in ("sample", "samples"):
-        if not (sfreq and 0 < sfreq < math.inf):
-            raise InputError("The times are in samples. Give their rate with --sfreq.")
-        return sfreq
-    if found := re.fullmatch(_UNIT, unit):
-        return _PER_SECOND[found[1]]
-    raise InputError(f"The unit of the times must be s, ms, us or samples, not '{unit}'.")
+    if (known := time_unit(unit or "s")) is None:
+        raise InputError(f"The unit of the times must be s, ms, us or samples, not '{unit}'.")
+    if known == "samples" and not (sfreq and 0 < sfreq < math.inf):
+        raise InputError("The times are in samples. Give their rate with --sfreq.")
+    return PER_SECOND.get(known) or sfreq or 1.0
 
 
 def spelled_alike(texts: list[str]) -> list[str]:
-    """One spelling for "2", "02" and "2.0". Words that differ only in case or encoding get the commonest."""
+    """One spelling for "2", "02" and "2.0". Words that differ in case or a full stop get the commonest."""
     first: dict[str, str] = {}
     spelling = {
-        text: first.setdefault(_folded(text), _bare(text)) for text, _ in Counter(texts).most_common()
+        text: first.setdefault(unicodedata.normalize("NFKC", text).casefold().rstrip("."), _bare(text))
+        for text, _ in Counter(texts).most_common()
     }
     return [spelling[text] for text in texts]
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _bare(text: str) -> str:
     whole, _, fraction = text.replace(",", ".").partition(".")
     return whole.lstrip("0") or "0" if whole.isdecimal() and not fraction.strip("0") else text
+
+
+heading_unit = time_unit

@@ -1,24 +1,25 @@
 """Spike times from tables or arrays, in seconds, checked for the usual mistakes."""
 
 import math
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from eegprint.core.channels import listing
 from eegprint.core.errors import InputError
 from eegprint.offline.companions.columns import (
     column_name,
     counts_rows,
-    heading_unit,
     naming_column,
     per_second,
     spelled_alike,
     time_column,
 )
-from eegprint.stream.tables.numerals import natural_order
+from eegprint.stream.tables.numerals import natural_order, time_unit
 from eegprint.stream.tables.table import Table, plain
 
 SLOWEST_HZ, FASTEST_HZ = 0.05, 500.0
@@ -91,7 +92,7 @@ def read_spikes(table: Table, timing: SpikeTiming) -> Spikes:
         trains = _long_trains(table, time, owners)
         gaps = [name for name, train in trains.items() if 0 < np.isnan(train).sum() < len(train)]
         if gaps:
-            notes.append(f"Some rows of {listed(gaps)} have no time, and are left out.")
+            notes.append(f"Some rows of {listing(gaps)} have no time, and are left out.")
     elif len(table.names) > 1 and not timing.unit:
         raise InputError(
             f"It is unclear what {table.path.name} holds. For symbols, give their --column. "
@@ -99,7 +100,7 @@ def read_spikes(table: Table, timing: SpikeTiming) -> Spikes:
         )
     else:
         trains = {table.names[time]: table.numbers(time)}
-    spikes = as_spikes(trains, replace(timing, unit=timing.unit or heading_unit(table.names[time or 0])))
+    spikes = as_spikes(trains, replace(timing, unit=timing.unit or time_unit(table.names[time or 0])))
     return replace(spikes, warnings=(*notes, *spikes.warnings))
 
 
@@ -118,7 +119,7 @@ def _long_trains(table: Table, time: int, owners: list[int]) -> dict[str, np.nda
 def _holds_labels(table: Table, column: int) -> bool:
     texts = [text for text in table.texts(column) if text]
     if not table.is_numeric(column):
-        return bool(texts)
+        return _holds_words(texts)
     return 2 * len(set(texts)) <= len(texts) and not np.nansum(table.numbers(column) % 1)
 
 
@@ -132,7 +133,7 @@ def _wide_trains(table: Table) -> dict[str, np.ndarray]:
     for number, block in enumerate(table.blocks()):
         if table.has_header and not number:
             # A column of remarks is a train without spikes. If all are text, reading them says why.
-            numeric = [n for n in numeric if not any(block.texts(n)) or block.is_numeric(n)] or numeric
+            numeric = [n for n in numeric if not _holds_words(block.texts(n))] or numeric
         for n in numeric:
             values = block.numbers(n)
             columns[n].append(values[~np.isnan(values)])
@@ -145,6 +146,13 @@ def _wide_trains(table: Table) -> dict[str, np.ndarray]:
         )
     first = int(len(trains) > 1 and counts_rows(trains[0]))
     return {column_name(table, n): trains[n] for n in range(first, len(trains))}
+
+
+def _holds_words(cells: list[str]) -> bool:
+    """Times with a unit typed after them are no words: reading them names the cell at fault."""
+    return 2 * sum(bool(re.match(r"[-+]?\d*[.,]\d|\d+ ?[mu]?s$|\d+$", cell)) for cell in cells) < sum(
+        map(bool, cells)
+    )
 
 
 def _row_trains(table: Table) -> dict[str, np.ndarray] | None:
@@ -185,7 +193,7 @@ def as_spikes(trains: Any, timing: SpikeTiming) -> Spikes:
         raise InputError("The start and the stop must be finite numbers of seconds.")
 
     if unsorted := [name for name, train in times.items() if (np.diff(train) < 0).any()]:
-        notes.append(f"The times of {listed(unsorted)} were out of order, and have been sorted.")
+        notes.append(f"The times of {listing(unsorted)} were out of order, and have been sorted.")
     for name, train in times.items():
         if len(train) > 20 and len(np.unique(train)) < len(train) * (0.7 if name in unsorted else 0.1):
             raise InputError(
@@ -202,15 +210,10 @@ def as_spikes(trains: Any, timing: SpikeTiming) -> Spikes:
     if len(silent) == len(kept):
         raise InputError("There are no spikes" + (" between the start and the stop." if outside else "."))
     if silent:
-        notes.append(f"Left out for having no spikes: {listed(silent)}.")
+        notes.append(f"Left out for having no spikes: {listing(silent)}.")
     return Spikes(
         {name: train for name, train in kept.items() if len(train)}, start, stop, tuple(notes), silent
     )
-
-
-def listed(names: Iterable[str]) -> str:
-    names = list(names)
-    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
 
 
 def _named(trains: Any) -> dict[str, np.ndarray]:
@@ -245,3 +248,6 @@ def _check_unit(trains: list[np.ndarray], unit: str | None) -> list[str]:
     if rate > FASTEST_HZ or (rate < SLOWEST_HZ and not unit):
         raise InputError(doubt)
     return [*notes, doubt] if rate < SLOWEST_HZ else notes
+
+
+listed = listing

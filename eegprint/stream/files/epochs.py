@@ -8,15 +8,17 @@ from typing import Any
 
 import mne
 import numpy as np
-from pymatreader import read_mat
 
 from eegprint.core.errors import InputError
 from eegprint.core.records import Acquisition, Marker, Record, Trial
 from eegprint.stream.epoching import trials
 from eegprint.stream.events.history import is_pause
-from eegprint.stream.files.event_sources import label_text
+from eegprint.stream.events.labels import label_text
 from eegprint.stream.files.recording import Reading, Recording
 from eegprint.stream.units import channel_kind, volts_per_unit
+
+_EEGLAB_EDGES = re.compile(r"\w+, *(?:(?:([\d.]+)|\[\]), *([\d.]+)?)?")
+_EEGLAB_NOTCH = re.compile(r"'revfilt', *(1|true)|^\w+(, *([\d.]+|\[\])){3}, *(1|true)\b")
 
 
 def of_trials(
@@ -26,8 +28,12 @@ def of_trials(
     reading: Reading,
     stored_unit: float,
     warnings: list[str],
+    band: tuple[float, float] = (0.0, 0.0),
 ) -> Recording:
-    """`records` are a layout and its trials, whose numbers were taken to be in `stored_unit`."""
+    """`records` are an acquisition and its trials, whose numbers were taken to be in `stored_unit`.
+
+    `band` holds the edges of an earlier filter that the acquisition does not know of.
+    """
     if reading.events_table or reading.markers:
         raise InputError(
             f"{path.name} holds epochs with their own labels. Leave out --events-table and --markers."
@@ -36,8 +42,9 @@ def of_trials(
     assert isinstance(acquisition, Acquisition)
     kinds = map(channel_kind, acquisition.names, acquisition.kinds)
     acquisition = replace(acquisition, kinds=tuple("misc" if kind == "trigger" else kind for kind in kinds))
-    if reading.sfreq and abs(reading.sfreq / acquisition.sfreq - 1) > 1e-4:
-        raise InputError(f"{path.name} states its rate, {acquisition.sfreq:g} Hz. Leave --sfreq out.")
+    acquisition = replace(
+        acquisition, highpass=band[0] or acquisition.highpass, lowpass=band[1] or acquisition.lowpass
+    )
     found = [record for record in rest if isinstance(record, Trial)]
     if reading.units:
         scale = (volts_per_unit(reading.units) or stored_unit) / stored_unit
@@ -62,20 +69,33 @@ def is_fif_epochs(path: Path) -> bool:
     return True
 
 
-def is_eeglab_epochs(path: Path) -> bool:
-    fields = read_mat(path, variable_names=["EEG", "trials"])
-    return bool(fields.get("EEG", fields).get("trials", 1) > 1)
+def describe_eeglab(path: Path) -> tuple[bool, tuple[float, float]]:
+    """Whether the file holds epochs, and the band that the filters in its history have left."""
+    fields = _eeglab_fields(path, "trials", "history")
+    highpasses, lowpasses = [], []
+    for call in re.findall(r"pop_eegfiltnew\((.*)\)", str(fields.get("history", ""))):
+        if not _EEGLAB_NOTCH.search(call) and (in_order := _EEGLAB_EDGES.match(call)):
+            highpasses += [*re.findall(r"'locutoff', *([\d.]+)", call), in_order[1]]
+            lowpasses += [*re.findall(r"'hicutoff', *([\d.]+)", call), in_order[2]]
+    low, high = ([float(edge) for edge in edges if edge and float(edge)] for edges in (highpasses, lowpasses))
+    return bool(fields.get("trials", 1) > 1), (max(low, default=0.0), min(high, default=0.0))
+
+
+def _eeglab_fields(path: Path, *names: str) -> dict[str, Any]:
+    from pymatreader import read_mat
+
+    fields = read_mat(path, variable_names=["EEG", *names])
+    return fields.get("EEG", fields)
 
 
 def read_fif_epochs(path: Path, reading: Reading) -> Recording:
     return of_trials(path, "FIF epochs", trials.from_epochs(mne.read_epochs(path)), reading, 1.0, [])
 
 
-def read_eeglab_epochs(path: Path, reading: Reading) -> Recording:
+def read_eeglab_epochs(path: Path, reading: Reading, band: tuple[float, float]) -> Recording:
     """MNE gives the samples. It joins the labels of all events in an epoch and forgets removed epochs."""
     epochs = mne.read_epochs_eeglab(path)
-    fields = read_mat(path, variable_names=["EEG", "event", "urevent"])
-    fields = fields.get("EEG", fields)
+    fields = _eeglab_fields(path, "event", "urevent")
     events, originals = _columns(fields["event"]), _columns(fields.get("urevent"))
     length, sfreq = len(epochs.times), epochs.info["sfreq"]
     onsets = np.array(events["latency"], dtype=float) - 1 + epochs.tmin * sfreq
@@ -103,7 +123,7 @@ def read_eeglab_epochs(path: Path, reading: Reading) -> Recording:
         )
     acquisition = next(trials.from_epochs(epochs))
     _, *rest = trials.from_arrays(epochs.get_data(), labels, sfreq, selection=selection, breaks=breaks)
-    return of_trials(path, "EEGLAB epochs", [acquisition, *rest], reading, 1e-6, warnings)
+    return of_trials(path, "EEGLAB epochs", [acquisition, *rest], reading, 1e-6, warnings, band)
 
 
 def _columns(struct: Any) -> dict[str, list[Any]]:
@@ -127,7 +147,7 @@ def _with_removed(
         renamed.setdefault(every[link], set()).add(label)
     stimuli = np.flatnonzero([label in renamed for label in every])
     unclear = {n for n, label in enumerate(every) if len(renamed.get(label, ())) > 1} - set(links)
-    breaks = {n for n, label in enumerate(every) if label == "boundary"} | unclear
+    breaks = {n for n, label in enumerate(every) if label in ("boundary", "-99")} | unclear
     intervals = np.diff(np.array(originals["latency"], dtype=float)[stimuli])
     if intervals.size:
         breaks |= set(stimuli[1:][is_pause(intervals, intervals)].tolist())

@@ -1,188 +1,172 @@
-"""Events from a table of their own, as a spreadsheet or BIDS saves it."""
+"""Events from a table of their own, as a spreadsheet, BIDS, MNE or PsychoPy saves it."""
 
 import re
-import unicodedata
-from itertools import pairwise
+from dataclasses import replace
+from itertools import compress, pairwise
+from operator import not_
 from pathlib import Path
 
 import numpy as np
 
+from eegprint.core.channels import listing
 from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
-from eegprint.stream.files.event_sources import EventSource, label_text
-from eegprint.stream.files.timeline import Timeline
-from eegprint.stream.tables.numerals import is_missing
-from eegprint.stream.tables.table import Table, read_table
+from eegprint.stream.events.labels import label_text
+from eegprint.stream.files.event_sources import EventSource
+from eegprint.stream.files.recording import Reading
+from eegprint.stream.files.signals import Signal
+from eegprint.stream.tables.layouts import EVENTS, Export, recognise
+from eegprint.stream.tables.numerals import PER_SECOND, is_missing, is_number, time_unit
+from eegprint.stream.tables.table import Table, plain, read_table
 
 SHORTEST_INTERVAL = 0.005
 """Events that are closer on average were read in too small a unit."""
-_TIMES = (
-    "onset",
-    "onsets",
-    "onset time",
-    "time",
-    "times",
-    "timestamp",
-    "timestamps",
-    "start",
-    "start time",
-    "latency",
-    "",
-)
-_SECONDS = (
-    *(name for name in _TIMES if name not in ("latency", "")),
-    *(
-        f"{name} {unit}"
-        for name in _TIMES
-        for unit in ("s", "sec", "secs", "seconds", "in seconds")
-        if name or unit != "s"
-    ),
-)
-_MILLISECONDS = tuple(f"{name} {unit}" for name in _TIMES for unit in ("ms", "msec", "milliseconds", "in ms"))
-_SAMPLES = (
-    *(f"{name} {unit}" for name in reversed(_TIMES) for unit in ("sample", "samples")),
-    "sample index",
-    "sample number",
+_UNIT = r"(in)?(m|milli|u|μ|micro)?s(ec(ond)?s?)?"
+_ONSETS = (
+    *(rf"{name}({_UNIT})?" for name in ("onset(time)?", "time", "(datetime|timestamp)", "start(time)?")),
+    rf"(latency)?(?!s$){_UNIT}",
+    r"(onset|time|start|latency)?samples?(index|number)?",
 )
 _LABELS = (
-    *("label", "trial type", "symbol", "stimulus", "event", "event type", "marker", "description", "type"),
-    *("value", "code", "event code", "event id", "trigger", "stim", "annotation", "name", "labels", "events"),
+    "label trial_type symbol stimulus event event_type marker description type value event_value code "
+    "event_code event_id trigger stim annotation name labels events"
 )
 _EXTRAS = ("condition", "run", "fault")
-_CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):(\d\d(?:[.,]\d+)?)", re.ASCII)
+_PSYCHOPY = (
+    "PsychoPy's clock counts from its own start. Its onsets are taken as seconds from the first sample, "
+    "which is right only if the two started together. Otherwise use the recording's own triggers."
+)
 
 
-def read_events(path: Path, timeline: Timeline, label_column: str | None = None) -> EventSource:
-    """Onsets count from the recording's first sample, which is sample 0."""
-    table = read_table(path)
+def read_events(path: Path, signal: Signal, reading: Reading) -> EventSource:
+    export, table = recognise(read_table(path), EVENTS)
     if not table.has_header:
         raise InputError(f"{path.name} has no header. Add one, such as 'onset,label' or 'sample,label'.")
-    column, unit = _onset_column(table)
-    onsets = _onsets(table, column)
-    labels, notes = _labels(table, column, label_column)
-    for (line, _), onset, label in zip(table.whole.rows, onsets, labels, strict=True):
-        if np.isnan(onset) and label:
+    column, notes = _onset_column(table, export), [_PSYCHOPY] if export.name == "PsychoPy" else []
+    named = _label_column(table, column, reading, notes)
+    labels = _words(table, named)
+    if left := sum(is_number(cell) for cell in compress(table.texts(column), map(not_, labels))):
+        notes.append(f"{left} rows of {path.name} have no label and are left out.")
+    table, labels = table.only(list(compress(table.rows, labels))), list(filter(None, labels))
+    if not labels:
+        return EventSource(path.name, [], notes=notes)
+    unit = "samples" if "sample" in plain(table.names[column]) else time_unit(table.names[column]) or "s"
+    per_second, onsets = PER_SECOND | {"samples": signal.timeline.sfreq}, table.times(column)
+    for (line, _), onset, label in zip(table.rows, onsets, labels, strict=True):
+        if np.isnan(onset):
             raise InputError(f"{path.name}, line {line}: the event '{label[:40]}' has no onset.")
-        if unit == "samples" and onset % 1 > 0:
+        if unit == "samples" and onset % 1:
             raise InputError(f"{path.name}, line {line}: {onset:g} is not a whole number of samples.")
-    rows = [n for n, label in enumerate(labels) if label]
-    if not rows:
-        return EventSource(path.name, [])
-    times, samples = _times(path, onsets[rows], unit, timeline)
-    conditions, runs, faults = (_optional(table, name) for name in _EXTRAS)
-    notes += _misspellings(labels)
-    if _is_per_stimulus([conditions[n] for n in np.array(rows)[np.argsort(times)]]):
+    times = _times(table, column, export, onsets / per_second[unit], unit, signal, notes)
+
+    conditions, runs, faults = (_spelled_once(_words(table, table.find(name))) for name in _EXTRAS)
+    blocks = [conditions[n] for n in np.argsort(times) if conditions[n]]
+    # Many labs call the kind of stimulus its condition. Ours are blocks.
+    if sum(one != other for one, other in pairwise(blocks)) > max(len(set(blocks)), len(blocks) / 10):
         conditions = [""] * len(labels)
-        notes.append(
-            f"The conditions in {path.name} change from event to event, so they do not split the analysis."
-        )
-    markers = [
-        Marker(float(time), labels[n], sample, conditions[n], runs[n], fault=faults[n])
-        for n, time, sample in zip(rows, times, samples, strict=True)
-    ]
-    durations = {}
-    if (lasting := table.find("duration", "duration s")) is not None:
-        seconds = table.numbers(lasting)[rows] * {"ms": 1e-3, "samples": 1 / timeline.sfreq, "s": 1.0}[unit]
-        durations = {
-            (one.time, one.label): float(s) for one, s in zip(markers, seconds, strict=True) if s > 0
-        }
-    if unlabelled := int(np.isfinite(onsets).sum()) - len(rows):
-        notes.append(f"{unlabelled} rows of {path.name} have no label and are left out.")
-    return EventSource(
-        path.name, sorted(dict.fromkeys(markers), key=lambda marker: marker.time), durations, notes
-    )
+        notes.append(f"The conditions in {path.name} change from event to event, so they split nothing.")
+    further, spans = {}, np.zeros(len(labels))
+    for n, name in enumerate(table.names):
+        if re.fullmatch(rf"duration({_UNIT}|samples)?", plain(name)):
+            spans = table.numbers(n) / per_second[time_unit(name) or unit]
+        elif n not in (column, named) and plain(name) not in _EXTRAS and table.is_numeric(n):
+            further[name] = table.numbers(n, strict=False).tolist()
+    markers, durations = dict[tuple[float, str], Marker](), {}
+    for n, key in enumerate(zip(times.tolist(), labels, strict=True)):
+        marker = Marker(*key, int(onsets[n]) if unit == "samples" else None, conditions[n], runs[n])
+        values = tuple((name, own[n]) for name, own in further.items() if not np.isnan(own[n]))
+        markers.setdefault(key, replace(marker, fault=faults[n], values=values))
+        if spans[n] > 0:
+            durations[key] = float(spans[n])
+    alike = sorted({pair for pair in zip(_spelled_once(labels), labels, strict=True) if pair[0] != pair[1]})
+    notes += [f"The labels {a!r} and {b!r} look alike. If they are one, spell them so." for a, b in alike[:6]]
+    return EventSource(path.name, [markers[key] for key in sorted(markers)], durations, notes)
 
 
-def _onset_column(table: Table) -> tuple[int, str]:
-    for names, unit in ((_SECONDS, "s"), (_MILLISECONDS, "ms"), (_SAMPLES, "samples")):
-        if (column := table.find(*names)) is not None:
-            return column, unit
+def _onset_column(table: Table, export: Export) -> int:
+    by_name = ([n for n, name in enumerate(table.names) if re.fullmatch(one, plain(name))] for one in _ONSETS)
+    own = [n for n, name in enumerate(table.names) if re.fullmatch(export.time, name)]
+    found = next(filter(None, by_name), own if export.name == "PsychoPy" else [])
+    if found and len({time_unit(table.names[n]) or "s" for n in found}) == len(found):
+        return found[0]  # any others hold the same in another unit
     raise InputError(
-        f"No column of {table.path.name} gives onsets in a known unit: {', '.join(table.names[:12])}. "
-        "Name one 'onset' for seconds, 'onset_ms' for milliseconds or 'sample' for samples counted from 0."
+        f"{table.path.name} needs just one column of onsets in a known unit, and it has "
+        f"{listing([table.names[n] for n in found] or table.names, 12)}. Name one 'onset' for seconds, "
+        "'onset_ms' for milliseconds or 'sample' for samples counted from 0."
     )
 
 
-def _onsets(table: Table, column: int) -> np.ndarray:
-    clock = [_CLOCK.fullmatch(cell) for cell in table.texts(column)]
-    if not clock or not all(clock):
-        return table.numbers(column)
-    return np.array(
-        [3600 * int(m[1] or 0) + 60 * int(m[2]) + float(m[3].replace(",", ".")) for m in clock if m]
-    )
-
-
-def _labels(table: Table, onset_column: int, name: str | None) -> tuple[list[str], list[str]]:
-    """The labels, and a note if another column tells more events apart."""
-    found = (table.find(one) for one in ([name] if name else _LABELS))
+def _label_column(table: Table, onsets: int, reading: Reading, notes: list[str]) -> int:
+    """The first that is filled, unless another holds the labels that the user has named."""
+    found = (table.find(name) for name in ([reading.markers] if reading.markers else _LABELS.split()))
     columns = [column for column in found if column is not None]
-    if not columns and not name and len(table.names) == 2 and table.find("duration", *_EXTRAS) is None:
-        columns = [1 - onset_column]
+    if not (columns or reading.markers) and len(table.names) == 2:
+        columns = [1 - onsets] if table.find("duration", *_EXTRAS) is None else []
     if not columns:
         raise InputError(
-            f"{table.path.name} has no column '{name or 'label'}' (it has {', '.join(table.names[:12])}). "
-            "Name the column of labels with --markers."
+            f"{table.path.name} has no column '{reading.markers or 'label'}' (it has "
+            f"{listing(table.names, 12)}). Name the column of labels with --markers."
         )
-    labels = {
-        table.names[column]: [
-            "" if is_missing(cell) else label_text(re.sub(r"^'(?=[=+@-])", "", cell))
-            for cell in table.texts(column)
-        ]
-        for column in columns
-    }
-    kinds = {heading: len(set(own) - {""}) for heading, own in labels.items()}
-    used, richest = max(kinds, key=lambda heading: kinds[heading] > 0), max(kinds, key=kinds.__getitem__)
-    note = f"The labels are those of the column '{used}'. For finer ones, give --markers '{richest}'."
-    return labels[used], [note] * (kinds[richest] > kinds[used])
+    kinds = {n: {label.casefold() for label in _words(table, n) if label} for n in columns}
+    wanted = {label.casefold() for label in reading.labels}
+    used = max(kinds, key=lambda n: (wanted <= kinds[n], bool(kinds[n])))
+    if len(kinds[richest := max(kinds, key=lambda n: len(kinds[n]))]) > len(kinds[used]):
+        ours, finer = table.names[used], table.names[richest]
+        notes.append(
+            f"The labels are those of the column '{ours}'. For finer ones, give --markers '{finer}'."
+        )
+    return used
 
 
-def _misspellings(labels: list[str]) -> list[str]:
-    spellings: dict[str, list[str]] = {}
-    for label in dict.fromkeys(filter(None, labels)):
-        spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), []).append(label)
-    alike = [" and ".join(map(repr, group[:4])) for group in spellings.values() if len(group) > 1]
-    return [
-        f"The labels {group} look alike. If they are one stimulus, spell them the same."
-        for group in alike[:6]
-    ]
+def _words(table: Table, column: int | None) -> list[str]:
+    """Without the apostrophe that keeps a spreadsheet from running a cell."""
+    cells = [""] * len(table.rows) if column is None else table.texts(column)
+    return ["" if is_missing(cell) else label_text(re.sub(r"^'(?=[=+@-])", "", cell)) for cell in cells]
 
 
-def _optional(table: Table, name: str) -> list[str]:
-    """A column's cells, spelled as where each first appears."""
-    column, spellings = table.find(name), dict[str, str]()
-    cells = [""] * len(table.whole.rows) if column is None else table.texts(column)
-    return [
-        "" if is_missing(cell) else spellings.setdefault(cell.casefold(), label_text(cell)) for cell in cells
-    ]
-
-
-def _is_per_stimulus(conditions: list[str]) -> bool:
-    """Many labs call the kind of stimulus its condition. Ours are blocks."""
-    named = [name for name in conditions if name]
-    changes = sum(one != other for one, other in pairwise(named))
-    return changes > max(len(set(named)), len(named) / 10)
+def _spelled_once(words: list[str]) -> list[str]:
+    first: dict[str, str] = {}
+    return [first.setdefault(word.casefold().rstrip("."), word) for word in words]
 
 
 def _times(
-    path: Path, onsets: np.ndarray, unit: str, timeline: Timeline
-) -> tuple[np.ndarray, list[int | None]]:
-    """The events on the clock of the samples, and their samples where the table gives them."""
-    first, last = timeline.time(0), timeline.time(timeline.n_samples - 1)
-    seconds = onsets * {"s": 1.0, "ms": 1e-3, "samples": 1 / timeline.sfreq}[unit]
-    length = timeline.n_samples / timeline.sfreq if unit == "samples" else last - first
-    middle = float(np.median(seconds))
-    is_crowded = unit != "s" and len(seconds) >= 10 and np.ptp(seconds) < SHORTEST_INTERVAL * len(seconds)
-    if np.abs(seconds).max() < 1e12 and not is_crowded:
-        if unit == "samples" and 0 <= middle <= length:
-            inside = np.clip(onsets, 0, timeline.n_samples - 1).astype(int)
-            times = np.array([timeline.time(n) for n in inside]) + (onsets - inside) / timeline.sfreq
-            return times, [int(onset) for onset in onsets]
-        if 0 <= middle <= length:
-            return first + seconds, [None] * len(seconds)
-        if unit != "samples" and first <= middle <= last:
-            return seconds, [None] * len(seconds)
-    raise InputError(
-        f"The onsets in {path.name} run from {onsets.min():g} to {onsets.max():g} {unit}, but the "
-        f"recording lasts {length:.1f} s. If they are in another unit, name their column 'onset' (seconds), "
-        "'onset_ms' or 'sample'."
+    table: Table,
+    column: int,
+    export: Export,
+    seconds: np.ndarray,
+    unit: str,
+    signal: Signal,
+    notes: list[str],
+) -> np.ndarray:
+    """The onsets on the timeline. They may count from its first sample, or be on the file's own clock."""
+    timeline, name, heading = signal.timeline, table.path.name, plain(table.names[column])
+    first, length = timeline.time(0), timeline.time(timeline.n_samples - 1) - timeline.time(0)
+    clock = first + signal.first_time
+    date = clock + (signal.info["meas_date"].timestamp() if signal.info and signal.info["meas_date"] else 0)
+    # What the table's clock may have read at the first sample.
+    origins = (
+        [0.0] if unit == "samples" else [0.0, clock, date, date % 86400 if table.is_clock(column) else 0]
     )
+    fitting = [origin for origin in dict.fromkeys(origins) if 0 <= np.median(seconds) - origin <= length]
+    is_crowded = unit != "s" and len(seconds) >= 10 and np.ptp(seconds) < SHORTEST_INTERVAL * len(seconds)
+    if not fitting or is_crowded or np.abs(seconds).max() > 1e12:
+        raise InputError(
+            f"The onsets in {name} run from {seconds.min():.10g} to {seconds.max():.10g} s, but the "
+            f"recording lasts {length:.1f} s. They are on another clock or in another unit. For a unit, "
+            "name their column 'onset' (seconds), 'onset_ms' or 'sample'."
+        )
+    if unit == "samples":
+        inside = np.clip(np.rint(seconds * timeline.sfreq), 0, timeline.n_samples - 1).astype(int)
+        return np.array([timeline.time(n) for n in inside]) + seconds - inside / timeline.sfreq
+    if export.name != "MNE" and np.ptp(fitting) > 0.5 / timeline.sfreq:
+        doubt = (
+            f"The recording's clock starts at {fitting[-1]:g} s. In {name}, a column 'timestamp' is on that "
+            "clock, and a column 'onset' counts from the first sample."
+        )
+        if first and not heading.startswith(("onset", "timestamp")):
+            raise InputError(f"{doubt} Give '{table.names[column]}' one of these names.")
+        notes.append(doubt)
+    origin = fitting[-1] if export.name == "MNE" or "stamp" in heading else fitting[0]
+    if export.name != "MNE" and origin not in (0, clock) and not date % 1:
+        notes.append(f"The recording's start is known to the second only, and so are the dates in {name}.")
+    return seconds - origin + first

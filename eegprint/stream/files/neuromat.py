@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pymatreader import read_mat
 
 from eegprint.core.errors import InputError
 from eegprint.core.records import PUBLISHED_INTERVAL, Record
@@ -15,7 +14,8 @@ from eegprint.stream.epoching import trials
 from eegprint.stream.files.epochs import of_trials
 from eegprint.stream.files.recording import Reading, Recording
 
-SFREQ, BASELINE_SAMPLES, HIGHPASS = 250.0, 12, 1.0
+SFREQ, BASELINE_SAMPLES, HIGHPASS, LOWPASS = 250.0, 12, 1.0, 30.0
+"""As the published experiment prepared its epochs."""
 CONDITIONS = {"ter": "ternary", "qua": "quaternary", "ind": "independent"}
 _HALF = re.compile(r"(.*)(stimuli|responses?)(.*\.mat)", re.IGNORECASE)
 
@@ -32,33 +32,34 @@ def pair_of(path: Path) -> tuple[Path, Path] | None:
     return (halves["stimuli"], halves["response"]) if len(halves) == 2 else None
 
 
-def read_neuromat(path: Path, reading: Reading) -> Recording:
+def read_neuromat(path: Path, reading: Reading, fields: dict[str, Any]) -> Recording:
     sfreq = reading.sfreq or SFREQ
     if pair := pair_of(path):
         symbols, epochs = (_only_array(half) for half in pair)
         records = list(_records(path, symbols, ["EEG"], [epochs], sfreq, ""))
     else:
-        records = _struct_records(path, sfreq)
+        records = _struct_records(path, fields, sfreq)
     assumed = (
         f"NeuroMat files state no rate or unit. As published, they are taken as microvolts at {sfreq:g} Hz, "
-        f"with {BASELINE_SAMPLES} samples before the stimulus, filtered from {HIGHPASS:g} Hz."
+        f"with {BASELINE_SAMPLES} samples before the stimulus, filtered from {HIGHPASS:g} to {LOWPASS:g} Hz."
     )
-    return of_trials(path, "NeuroMat", records, reading, 1e-6, [assumed])
+    return of_trials(path, "NeuroMat", records, reading, 1e-6, [assumed], (HIGHPASS, LOWPASS))
 
 
-def _variables(path: Path) -> dict[str, Any]:
+def variables(path: Path) -> dict[str, Any]:
+    from pymatreader import read_mat
+
     return {name: value for name, value in read_mat(path).items() if not name.startswith("__")}
 
 
 def _only_array(path: Path) -> np.ndarray:
-    arrays = [value for value in _variables(path).values() if isinstance(value, np.ndarray)]
+    arrays = [value for value in variables(path).values() if isinstance(value, np.ndarray)]
     if len(arrays) != 1:
         raise InputError(f"{path.name} should hold one matrix, and it holds {len(arrays)}.")
     return arrays[0]
 
 
-def _struct_records(path: Path, sfreq: float) -> list[Record]:
-    fields = _variables(path)
+def _struct_records(path: Path, fields: dict[str, Any], sfreq: float) -> list[Record]:
     fields = fields["data"] if isinstance(fields.get("data"), dict) else fields
     present = [key for key in CONDITIONS if f"X_{key}" in fields and f"Y_{key}" in fields]
     if not present and (half := _HALF.fullmatch(path.name)):
@@ -66,8 +67,8 @@ def _struct_records(path: Path, sfreq: float) -> list[Record]:
         raise InputError(f"{path.name} is one half of a pair. Put {half[1]}{other}{half[3]} beside it.")
     if not present:
         raise InputError(
-            f"{path.name} is in neither NeuroMat layout: it has no struct 'data' with X_ter and Y_ter, "
-            "and it is not one of a pair NAME_stimuli.mat and NAME_response.mat."
+            f"{path.name} is neither FieldTrip's (a struct with trial, time and label) nor NeuroMat's (a "
+            "struct with X_ter and Y_ter, or a pair NAME_stimuli.mat and NAME_response.mat)."
         )
     records: list[Record] = []
     for key in present:
@@ -122,6 +123,5 @@ def _records(
         sfreq,
         names=names,
         tmin=-BASELINE_SAMPLES / sfreq,
-        highpass=HIGHPASS,
         condition=condition,
     )

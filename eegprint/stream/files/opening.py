@@ -1,33 +1,33 @@
-"""Chooses the reader for a file, and turns its failures into plain sentences."""
+"""From what the user names to a `Recording`, with the readers' failures as plain sentences."""
 
-import filecmp
 import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import replace
+from importlib.util import find_spec
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from eegprint.core.errors import InputError
-from eegprint.stream.files.recording import Reading, Recording
+from eegprint.stream.files.recording import Reading, Recording, read_remarks
 
 if TYPE_CHECKING:
     import mne
 
-FORMATS = {
-    **{
-        ".bdf": "BDF",
-        ".edf": "EDF",
-        ".vhdr": "BrainVision",
-        ".fif": "FIF",
-        ".fif.gz": "FIF",
-        ".set": "EEGLAB",
-    },
-    **{".raw": "EGI", ".mff": "EGI", ".xdf": "XDF", ".mat": "MATLAB", ".gdf": "GDF", ".cnt": "CNT"},
-    **dict.fromkeys((".csv", ".tsv", ".txt"), "text"),
+    from eegprint.stream.files.formats import Format
+    from eegprint.stream.files.signals import Signal
+
+Openable: TypeAlias = "str | PathLike[str] | mne.io.BaseRaw"
+_MAIN_FILES = {
+    ".eeg": (".vhdr", ".ahdr"),
+    ".vmrk": (".vhdr",),
+    ".dat": (".vhdr", ".lay"),
+    ".fdt": (".set",),
 }
-_MAIN_FILES = {".eeg": ".vhdr", ".vmrk": ".vhdr", ".dat": ".vhdr", ".fdt": ".set"}
 _NOT_RECORDINGS = re.compile(
-    r".*(events|channels|electrodes|scans|sessions|participants|readme|notes|licen[cs]e|changes).*\.(csv|tsv|txt)"
+    r"((.*[\W_])?(events|electrodes|scans|sessions|participants|readme|notes|licen[cs]e|changes)([\W_].*)?"
+    r"|(.*[a-z\d]_)?channels)\.(csv|tsv|txt)"
     r"|.*stimuli.*\.mat|.*[-_](ave|cov|ica|eve|annot|fwd|inv|trans|proj)\.fif(\.gz)?|\..*",
     re.IGNORECASE,
 )
@@ -35,153 +35,188 @@ _PASSED_ON = {
     r"Omitted (\d+) annotation": "{} markers lie past the end of the samples and are left out.",
     r"not unique.*\{(.*)\}": "Several channels share a name, so they are numbered: {}.",
     r"Invalid tag with only": "The file is cut short. The samples before the cut are read.",
+    r"Could not parse the XML file (.*?):": "The events in {} cannot be read, and are left out.",
 }
+
+
+def open_recording(source: Openable, reading: Reading = Reading()) -> Recording:  # noqa: B008  (it is frozen)
+    """Opens a file, a BIDS folder with one run, or a `Raw`. The samples of a continuous file stay on disk."""
+    if isinstance(source, str | PathLike) and len(runs := _runs(Path(source))) > 1:
+        raise InputError(f"{Path(source).name} holds {len(runs)} runs. Name one, such as {runs[0]}.")
+    return open_recordings([source], reading)[0]
+
+
+def open_recordings(sources: Iterable[Openable], reading: Reading = Reading()) -> list[Recording]:  # noqa: B008
+    """One participant's runs. A file that is named twice is opened once."""
+    runs: list[Any] = []
+    for source in sources:
+        if not isinstance(source, str | PathLike):
+            runs.append(source)
+            continue
+        known = [run for run in runs if isinstance(run, Path)]
+        runs += [run for run in _runs(Path(source)) if not any(map(run.samefile, known))]
+    reading.check_fits(len(runs))
+    recordings = [_open(run, reading) if isinstance(run, Path) else _open_raw(run, reading) for run in runs]
+    if wanted := reading.condition:
+        having = [one for one in recordings if wanted.strip().casefold() in map(str.casefold, one.conditions)]
+        recordings = [recording.only(wanted) for recording in having or recordings]
+    return recordings
+
+
+def open_raw(raw: "mne.io.BaseRaw", reading: Reading = Reading()) -> Recording:  # noqa: B008
+    return open_recording(raw, reading)
 
 
 def is_recording(path: Path) -> bool:
     """Whether a search of a folder should open this file. Parts and sidecars of a recording are not."""
+    from eegprint.stream.files.formats import OTHER, format_of
+
     first_part = path.with_name(re.sub(r"-\d+\.fif$", ".fif", path.name))
     if first_part != path and first_part.exists():
         return False  # MNE splits a large FIF file, and reads the parts through the first
-    if path.suffix.lower() in (".eeg", ".fdt"):  # samples that lost their header must not go unreported
-        main = _MAIN_FILES[path.suffix.lower()]
-        return not any(path.with_suffix(ending).exists() for ending in (main, main.upper()))
-    return _format(path) is not None and not _NOT_RECORDINGS.fullmatch(path.name)
+    if _NOT_RECORDINGS.fullmatch(path.name) or _main_file(path):
+        return False
+    # Samples that lost their header must not go unreported.
+    return path.suffix.lower() in (".eeg", ".fdt") or format_of(path) is not OTHER
 
 
-def open_recording(path: Path | str, reading: Reading = Reading()) -> Recording:  # noqa: B008  (it is frozen)
-    """Opens a file, or a BIDS folder with one run. The samples of a continuous one stay on disk."""
-    runs = _runs(Path(path))
-    if len(runs) > 1:
-        raise InputError(f"{Path(path).name} holds {len(runs)} runs. Name one, such as {runs[0]}.")
-    recording = _open(runs[0], reading)
-    return recording.only(reading.condition) if reading.condition else recording
-
-
-def open_raw(raw: "mne.io.BaseRaw", reading: Reading = Reading()) -> Recording:  # noqa: B008
-    """Opens a `Raw` as its file would be opened. It is neither copied nor changed."""
-    from eegprint.stream.files import raws, signals
-
-    path = Path("The recording")
-    if reading.stream:
-        raise InputError("--stream chooses among the streams of an XDF file, which a Raw is not.")
-    recording = signals.assemble(path, raws.from_raw(raw, "MNE"), reading)
-    return recording.only(reading.condition) if reading.condition else recording
-
-
-def open_recordings(paths: Iterable[Path | str], reading: Reading = Reading()) -> list[Recording]:  # noqa: B008
-    """One participant's runs. A run that is named twice, or copied, is opened once."""
-    runs: list[Path] = []
-    repeats = []
-    named = list(dict.fromkeys(map(Path, paths)))
-    for run in (run for path in named for run in _runs(path)):
-        if not any(_is_same(run, earlier) for earlier in runs):
-            runs.append(run)
-        elif not any(map(run.samefile, runs)):
-            repeats.append(f"{run.name} is a copy of an earlier file, so it is left out.")
-    reading.check_fits(len(runs))
-    recordings = [_open(run, reading) for run in runs]
-    if wanted := reading.condition:
-        having = [one for one in recordings if wanted.strip().casefold() in map(str.casefold, one.conditions)]
-        recordings = [recording.only(wanted) for recording in having or recordings]
-    for recording in recordings[:1]:
-        recording.warnings.extend(repeats)
-    return recordings
-
-
-def _format(path: Path) -> str | None:
-    return next((name for ending, name in FORMATS.items() if path.name.lower().endswith(ending)), None)
+def _main_file(part: Path) -> Path | None:
+    endings = _MAIN_FILES.get(part.suffix.lower(), ())
+    candidates = (part.with_suffix(spelled) for ending in endings for spelled in (ending, ending.upper()))
+    return next(filter(Path.is_file, candidates), None)
 
 
 def _runs(path: Path) -> list[Path]:
     """The main file of each recording that a path stands for."""
     from eegprint.stream.files import bids, neuromat
+    from eegprint.stream.files.formats import OTHER, format_of
 
     if not path.exists():
         raise InputError(f"There is no file {path}.")
-    if path.is_dir() and _format(path) != "EGI":
-        return bids.runs_in(path)
-    if ending := _MAIN_FILES.get(path.suffix.lower()):
-        if path.with_suffix(ending).is_file():
-            return [path.with_suffix(ending)]
-        if path.suffix.lower() != ".dat":
-            raise InputError(
-                f"{path.name} is one part of a recording, and its {ending} file is not beside it."
-            )
-    if path.suffix != path.suffix.lower() in _MAIN_FILES.values():  # MNE insists on lower case for these
-        path = path.with_suffix(path.suffix.lower())
+    if path.is_dir():
+        return [path] if path.suffix.lower() in (".mff", ".ds", ".mefd") else bids.runs_in(path)
+    if path.parent.suffix.lower() == ".mff" and path.suffix in (".bin", ".xml"):
+        return [path.parent]
+    path = _main_file(path) or path
+    ending = path.suffix.lower()
+    if ending in (".eeg", ".vmrk", ".fdt") and format_of(path) is OTHER:
+        main = _MAIN_FILES[ending][0]
+        raise InputError(f"{path.name} is one part of a recording, and its {main} file is not beside it.")
+    if ending in (".vhdr", ".set") and path.suffix != ending:  # MNE insists on lower case for these
+        path = path.with_suffix(ending)
         if not path.exists():
             raise InputError(f"Rename the file to {path.name}, with its ending in lower case.")
     pair = neuromat.pair_of(path)
     return [pair[1] if pair else path]
 
 
-def _is_same(one: Path, other: Path) -> bool:
-    # The headers of two BrainVision or EEGLAB runs can be equal while their samples differ.
-    whole = one.is_file() and one.suffix.lower() not in _MAIN_FILES.values()
-    return one.samefile(other) or (whole and filecmp.cmp(one, other, shallow=False))
+def _open_raw(raw: object, reading: Reading) -> Recording:
+    """As its file would be opened. It is neither copied nor changed."""
+    import mne
+
+    from eegprint.stream.files import raws
+
+    if not isinstance(raw, mne.io.BaseRaw):
+        raise InputError(f"The source must be a path or an mne.io.Raw, not {type(raw).__name__}.")
+    path = Path("The recording")
+    _refuse_rare_options(path, reading, ())
+    return _checked(_assembled(path, raws.from_raw(raw, "MNE"), reading), reading)
 
 
 def _open(path: Path, reading: Reading) -> Recording:
     import mne
 
-    format_ = _format(path)
-    if format_ is None:
-        advice = (
-            "Save it as CSV."
-            if path.suffix.lower() in (".xlsx", ".xls", ".ods")
-            else f"The endings read are {', '.join(FORMATS)}."
-        )
-        raise InputError(f"{path.name} is not a kind of recording that eegprint reads. {advice}")
+    from eegprint.stream.files.formats import format_of
+
+    format_ = format_of(path)
     if path.is_file() and not path.stat().st_size:
         raise InputError(f"{path.name} is empty.")
-    if reading.stream and format_ != "XDF":
-        raise InputError(f"--stream chooses among the streams of an XDF file, which {path.name} is not.")
+    if format_.needs and not find_spec(format_.needs):
+        raise InputError(
+            f"Reading {path.name}, a file of {format_.name}, needs another package. "
+            f"Install it with: pip install {format_.needs}"
+        )
+    _refuse_rare_options(path, reading, format_.takes)
     with warnings.catch_warnings(record=True) as caught, mne.utils.catch_logging("warning"):
         warnings.simplefilter("always")
         try:
             recording = _read(path, format_, reading)
         except (InputError, MemoryError, PermissionError):
             raise
-        except FileNotFoundError as error:
-            raise InputError(f"A file that belongs to {path.name} is missing. {error}") from None
-        except ImportError as error:
-            raise InputError(f"Reading {path.name} needs another package. {error}") from None
-        except Exception as error:  # on damaged files, other people's parsers raise anything
-            detail = str(error).strip().partition("\n")[0].rstrip(".")[:150]
-            raise InputError(
-                f"{path.name} cannot be read as {format_}: it is damaged, cut short or of another kind"
-                + (f" ({detail})." if detail else ".")
-            ) from error
+        except Exception as error:  # other people's parsers raise anything
+            raise InputError(_explanation(path, format_, error)) from error
     for pattern, sentence in _PASSED_ON.items():
         found = next(filter(None, (re.search(pattern, str(one.message)) for one in caught)), None)
-        if found and not (format_ in ("EDF", "BDF") and "Omitted" in pattern):
+        if found and not (format_.name in ("EDF", "BDF") and "Omitted" in pattern):
             recording.warnings.append(sentence.format(*found.groups()))
+    return _checked(recording, reading)
+
+
+def _explanation(path: Path, format_: "Format", error: Exception) -> str:
+    """A parser's failure does not show that a file is damaged, so this passes on only what it said."""
+    from eegprint.stream.files.formats import FORMATS
+
+    detail = " ".join(str(error).split()).rstrip(".")[:250] or type(error).__name__
+    if isinstance(error, FileNotFoundError):
+        return f"A file that belongs to {path.name} is missing. {detail}."
+    if isinstance(error, ImportError) or "pip install" in str(error):
+        return f"Reading {path.name} needs another package. {detail}."
+    if detail.startswith("Unsupported file type"):
+        endings = ", ".join(dict.fromkeys(ending for one in FORMATS for ending in one.endings))
+        is_sheet = path.suffix.lower() in (".xlsx", ".xls", ".ods")
+        advice = "Save it as CSV." if is_sheet else f"It reads {endings}, and whatever else MNE does."
+        return f"{path.name} is not a kind of recording that eegprint reads. {advice}"
+    return f"{path.name} cannot be read as {format_.name}. The reader stopped with: {detail}."
+
+
+def _refuse_rare_options(path: Path, reading: Reading, taken: tuple[str, ...]) -> None:
+    from eegprint.stream.files.formats import RARE_OPTIONS
+
+    for option, reason in RARE_OPTIONS.items():
+        if getattr(reading, option) is not None and option not in taken:
+            raise InputError(f"{path.name} {reason}. Leave --{option} out.")
+
+
+def _checked(recording: Recording, reading: Reading) -> Recording:
+    if reading.trigger_mask is not None and not recording.trigger_masks:
+        raise InputError(
+            f"No events of {recording.path.name} come from a trigger channel. Leave --trigger-mask out."
+        )
     return recording
 
 
-def _read(path: Path, format_: str, reading: Reading) -> Recording:
-    from eegprint.stream.files import bids, edf, epochs, neuromat, own, raws, signals, text, xdf
+def _read(path: Path, format_: "Format", reading: Reading) -> Recording:
+    from eegprint.stream.files import own
     from eegprint.stream.xdf import is_recording as is_own
 
-    if format_ == "MATLAB":
-        return neuromat.read_neuromat(path, reading)
-    if format_ == "FIF" and epochs.is_fif_epochs(path):
-        return epochs.read_fif_epochs(path, reading)
-    if format_ == "EEGLAB" and epochs.is_eeglab_epochs(path):
-        return epochs.read_eeglab_epochs(path, reading)
-    # Options that overrule how our own recording chose its streams make it an XDF file like any other.
-    if format_ == "XDF" and is_own(path) and not (reading.events_table or reading.markers or reading.stream):
-        return own.read_own(path, reading)
-    readers: dict[str, Callable[[Path], signals.Signal]] = {
-        **dict.fromkeys(("BDF", "EDF"), edf.read_edf),
-        "BrainVision": raws.read_brainvision,
-        "FIF": raws.read_fif,
-        "EEGLAB": raws.read_eeglab,
-        "EGI": raws.read_egi,
-        "XDF": lambda path: xdf.read_xdf(path, reading),
-        "text": lambda path: text.read_text(path, reading),
-    }
-    signal = readers.get(format_, raws.read_other)(path)
-    bids.add_sidecars(path, signal, reading)
-    return signals.assemble(path, signal, reading)
+    def as_foreign() -> Recording:
+        found = format_.read(path, reading)
+        return found if isinstance(found, Recording) else _assembled(path, found, reading)
+
+    if format_.name != "XDF" or not is_own(path):
+        return as_foreign()
+    stored = own.read_own(path, reading)
+    is_usual = not reading.markers or reading.markers.strip().casefold() in map(
+        str.casefold, stored.event_sources
+    )
+    if is_usual and not (reading.events_table or reading.stream):
+        return stored
+    other = as_foreign()
+    # With --stream alone, the stream is the only one that we record, and our own markers stay.
+    return stored if is_usual and not reading.events_table else stored.with_events_of(other)
+
+
+def _assembled(path: Path, signal: "Signal", reading: Reading) -> Recording:
+    """Adds what lies beside the file: a table of events, and the tables of BIDS."""
+    from eegprint.stream.files import bids, event_table, signals
+
+    bids.add_channel_table(path, signal)
+    if table := reading.table_for(path):
+        signal.table = event_table.read_events(table, signal, reading)
+    elif table := bids.events_of(path, signal, reading):
+        source = event_table.read_events(table, signal, reading)
+        signal.table = source if source.markers else None
+    # MNE's own field for an ID is not read: many programs fill it with one word for everybody.
+    remarks = read_remarks(signal.info["description"] if signal.info else None)
+    participant = bids.participant_of(path) or remarks.get("participant", "")
+    return replace(signals.assemble(path, signal, reading), participant=participant)

@@ -1,18 +1,25 @@
-"""Continuous formats that MNE reads: BrainVision, FIF, EEGLAB, EGI and others."""
+"""Continuous formats that MNE reads: BrainVision, FIF, EEGLAB, GDF and others."""
 
+import json
+import math
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import mne
 import numpy as np
 
 from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
-from eegprint.stream.files.event_sources import EventSource, label_text
-from eegprint.stream.files.recording import SIMULATED
-from eegprint.stream.files.signals import BLOCK_VALUES, FileChannel, Signal
+from eegprint.stream.description import DeclaredChannel
+from eegprint.stream.events.labels import label_text
+from eegprint.stream.files.event_sources import EventSource
+from eegprint.stream.files.recording import SIMULATED, Reading, read_remarks
+from eegprint.stream.files.signals import Signal
 from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.units import channel_kind, volts_per_unit
 
@@ -25,7 +32,7 @@ def from_raw(raw: mne.io.BaseRaw, format: str, stored_unit: float = 1.0) -> Sign
     channels = []
     for name, type_ in zip(raw.ch_names, types, strict=True):
         unit = volts_per_unit(raw._orig_units.get(name, "")) or stored_unit
-        channels.append(FileChannel(name, channel_kind(name, type_), unit, unit))
+        channels.append(DeclaredChannel(name, channel_kind(name, type_), unit, unit))
 
     def read(picks: Sequence[int], start: int, stop: int) -> np.ndarray:
         return raw.get_data(list(picks), start, stop, verbose="error")
@@ -47,11 +54,13 @@ def from_raw(raw: mne.io.BaseRaw, format: str, stored_unit: float = 1.0) -> Sign
         bads=tuple(raw.info["bads"]),
         simulated=SIMULATED in (raw.info["description"] or ""),
         info=raw.info,
+        first_time=float(raw.first_time),
     )
     if n_samples < raw.n_times:
         signal.warnings.append(
             f"The file is cut short: {n_samples} of its {raw.n_times} samples can be read."
         )
+    _leave_out_pauses(signal)
     return signal
 
 
@@ -82,48 +91,111 @@ def annotation_source(annotations: mne.Annotations, first_time: float = 0.0) -> 
     return source
 
 
+def note_filter(info: mne.Info, highpass: float, lowpass: float) -> None:
+    """Narrows the band that is known to have been passed. 0 stands for an edge that is not known."""
+    with info._unlock():
+        info["highpass"] = max(info["highpass"], float(highpass))
+        info["lowpass"] = min(info["lowpass"], float(lowpass) or np.inf)
+
+
 def read_fif(path: Path) -> Signal:
     return from_raw(mne.io.read_raw_fif(path), "FIF")
 
 
-def read_eeglab(path: Path) -> Signal:
-    return from_raw(mne.io.read_raw_eeglab(path), "EEGLAB", 1e-6)
+def read_eeglab(path: Path, band: tuple[float, float]) -> Signal:
+    raw = mne.io.read_raw_eeglab(path)
+    note_filter(raw.info, *band)
+    raw.annotations.rename(
+        {label: "boundary" for label in raw.annotations.description if label_text(label) == "-99"}
+    )
+    return from_raw(raw, "EEGLAB", 1e-6)
 
 
-def read_other(path: Path) -> Signal:
-    return from_raw(mne.io.read_raw(path), path.suffix[1:].upper(), 1e-6)
+def read_with(reader: str, path: Path, format: str) -> Signal:
+    options = {"ch_type": "eeg"} if reader == "read_raw_nicolet" else {}
+    return from_raw(getattr(mne.io, reader)(path, **options), format, 1e-6)
+
+
+def read_gdf(path: Path) -> Signal:
+    """GDF 1 spells its units, and MNE knows only "uV" among them."""
+    raw = mne.io.read_raw_gdf(path)
+    signal, count = from_raw(raw, "GDF", 1e-6), len(raw.ch_names)
+    with path.open("rb") as file:
+        is_spelled = file.read(256 + 96 * count).startswith(b"GDF 1")
+        units = [file.read(8).strip(b" \0").removeprefix(b"\xc2").decode("latin-1") for _ in range(count)]
+    for n, applied in enumerate(raw._raw_extras[0]["units"]):
+        if applied == 1:
+            volts = volts_per_unit(units[n]) if is_spelled else None
+            signal.channels[n] = replace(signal.channels[n], volts=volts, declared=1.0)
+    return signal
+
+
+def read_fieldtrip(path: Path, reading: Reading, name: str, fields: dict[str, Any]) -> Signal:
+    """FieldTrip's one trial is a continuous recording. It states no unit, so that is judged or given."""
+    if reading.sfreq:
+        raise InputError(f"{path.name} states its own rate. Leave --sfreq out.")
+    if np.ndim(fields["time"][0]):
+        raise InputError(
+            f"{path.name} holds FieldTrip's trials, which do not show what came before each stimulus. "
+            "Save the recording as one trial, from before ft_definetrial."
+        )
+    sfreq = float(fields.get("fsample") or 1 / np.diff(fields["time"]).mean())
+    info = mne.create_info(np.ravel(fields["label"]).tolist(), sfreq, "eeg")
+    signal = from_raw(mne.io.read_raw_fieldtrip(path, info, name), "FieldTrip")
+    signal.channels = [replace(channel, volts=None) for channel in signal.channels]
+    return signal
 
 
 def read_brainvision(path: Path) -> Signal:
-    header = path.read_bytes()
+    header = path.read_text(encoding="utf-8", errors="replace")
     for key in ("DataFile", "MarkerFile"):
-        named = re.search(rf"^{key}=(.+?)\s*$", header.decode(errors="replace"), re.MULTILINE)
+        named = re.search(rf"^{key}=(.+?)\s*$", header, re.MULTILINE)
         if named and named[1].isascii() and not (path.parent / named[1]).is_file():
             raise InputError(
                 f"{path.name} points to {named[1]}, which is not beside it. Copy all three files; "
                 f"if they were renamed, correct the line {key}= too."
             )
-    signal = from_raw(mne.io.read_raw_brainvision(path), "BrainVision", 1e-6)
-    signal.simulated = SIMULATED.encode() in header
-    return signal
+    if re.search(r"^(SegmentationType=MARKERBASED|Averaged=YES)", header, re.MULTILINE | re.IGNORECASE):
+        raise InputError(
+            f"{path.name} holds segments, which do not show what came before each stimulus. "
+            "Export the recording from a step before its segmentation."
+        )
+    raw = mne.io.read_raw_brainvision(path)
+    raw.info["description"], remarks = header, read_remarks(header)
+    note_filter(raw.info, *(float(remarks.get(edge, 0)) for edge in ("highpass", "lowpass")))
+    bads, eog = (
+        [one for one in json.loads(remarks.get(key, "[]")) if one in raw.ch_names] for key in ("bads", "eog")
+    )
+    raw.info["bads"] = bads
+    raw.set_channel_types(dict.fromkeys(eog, "eog"), on_unit_change="ignore")
+    return from_raw(raw, "BrainVision", 1e-6)
 
 
-def read_egi(path: Path) -> Signal:
-    """Each event has a channel of its own, named after it, and may last several samples."""
-    raw = mne.io.read_raw_egi(path)
-    tracks = [n for n, type_ in enumerate(raw.get_channel_types()) if type_ == "stim"]
-    markers, before = [], np.zeros((len(tracks), 1), bool)
-    step = BLOCK_VALUES // len(raw.ch_names)
-    for start in range(0, raw.n_times if tracks else 0, step):
-        on = np.hstack([before, raw.get_data(tracks, start, min(start + step, raw.n_times)) != 0])
-        for sample, track in np.argwhere((on[:, 1:] & ~on[:, :-1]).T).tolist():
-            label = label_text(raw.ch_names[tracks[track]])
-            markers.append(Marker((start + sample) / raw.info["sfreq"], label, start + sample))
-        before = on[:, -1:]
-    signal = from_raw(raw.drop_channels([raw.ch_names[n] for n in tracks]), "EGI", 1e-6)
-    source = signal.sources[0]
-    source.markers = markers + [marker for marker in source.markers if marker.label.startswith("BAD_")]
-    return signal
+def _leave_out_pauses(signal: Signal) -> None:
+    """MNE fills a pause with zeros, whose edges would ring in every filter."""
+    source, sfreq, read = signal.sources[0], signal.timeline.sfreq, signal.read
+    pauses = {
+        marker: span
+        for marker in source.markers
+        if marker.label.upper() == "BAD_ACQ_SKIP"
+        and (span := source.durations.get((marker.time, marker.label)))
+    }
+    if not pauses:
+        return
+    is_recorded = np.ones(signal.timeline.n_samples, bool)
+    for marker, span in pauses.items():
+        start = max(0, math.ceil(marker.time * sfreq - 0.25))  # it can be marked half a sample early
+        is_recorded[start : start + round(span * sfreq)] = False
+    kept = np.flatnonzero(is_recorded)
+    steps = np.diff(kept)
+    gaps = {int(n) + 1: f"paused for {(steps[n] - 1) / sfreq:g} s" for n in np.flatnonzero(steps > 1)}
+
+    def read_recorded(picks: Sequence[int], start: int, stop: int) -> np.ndarray:
+        edges = [start, *(gap for gap in gaps if start < gap < stop), stop]
+        return np.hstack([read(picks, kept[first], kept[end - 1] + 1) for first, end in pairwise(edges)])
+
+    signal.read, signal.timeline = read_recorded, Timeline(sfreq, len(kept), kept / sfreq, dict(gaps))
+    source.markers = [marker for marker in source.markers if marker not in pauses]
 
 
 def _readable_samples(raw: mne.io.BaseRaw) -> int:

@@ -16,7 +16,6 @@ from eegprint.core.records import Chunk, Condition, Gap, Marker, Record
 from eegprint.stream.description import Columns, DeclaredChannel, describe, volts_of
 from eegprint.stream.files import events
 from eegprint.stream.files.event_sources import EventSource, merge, of_trigger_channel
-from eegprint.stream.files.event_table import read_events
 from eegprint.stream.files.recording import Reading, Recording
 from eegprint.stream.files.timeline import Timeline
 
@@ -83,10 +82,6 @@ def assemble(path: Path, signal: Signal, reading: Reading) -> Recording:
     timeline, warnings = signal.timeline, signal.warnings
     if not timeline.n_samples:
         raise InputError(f"{path.name} holds no samples.")
-    if reading.sfreq and abs(reading.sfreq / timeline.sfreq - 1) > 1e-4:
-        raise InputError(f"{path.name} states its rate, {timeline.sfreq:g} Hz. Leave --sfreq out.")
-    if signal.table is None and (table := reading.table_for(path)):
-        signal.table = read_events(table, timeline, reading.markers)
     stepwise = _set_codes_aside(signal, None if signal.table else reading.markers)
     columns = describe(signal.channels, timeline.sfreq, signal.bads)
     picks, middle = columns.signals, timeline.n_samples // 2

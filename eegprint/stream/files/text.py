@@ -1,224 +1,157 @@
-"""Recordings in text: Muse, Mind Monitor, OpenBCI and plain tables with a column for each channel."""
+"""Recordings in text: the known exports, and plain tables with a column for each channel."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
+from eegprint.core.channels import listing
 from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
-from eegprint.stream.epoching.cleaning import MAX_CHANNELS
+from eegprint.stream.description import DeclaredChannel
+from eegprint.stream.events.labels import label_text
 from eegprint.stream.files import text_times
-from eegprint.stream.files.event_sources import EventSource, label_text
+from eegprint.stream.files.event_sources import EventSource
 from eegprint.stream.files.recording import Reading
-from eegprint.stream.files.signals import FileChannel, Signal, Spool
+from eegprint.stream.files.signals import Signal, Spool
+from eegprint.stream.tables.layouts import PLAIN, SAMPLES, Export, recognise
 from eegprint.stream.tables.numerals import is_missing
-from eegprint.stream.tables.table import Block, Table, plain, read_table
+from eegprint.stream.tables.table import Table, plain, read_table
 from eegprint.stream.units import channel_kind, volts_per_unit
 
 FEWEST_ROWS = 100
 """To tell a clock from a drift."""
-MUSE_ELECTRODES = {"tp9", "af7", "af8", "tp10"}
-_TIME = re.compile(
-    r"(lsl|unix)?(t|time(stamp)?s?|datetime|seconds)(unix|lsl|in|formatted)?(s|sec|seconds|ms|msec|milliseconds|us)?"
-)
-_COUNTER = re.compile(r"sample(index|number|s)?|index|counter|unnamed0|column1")
 _LABELS = re.compile(r"class|labels?|state|target|eyedetection|condition|run|trial|epoch|block|subject|id")
-_MARKERS = re.compile(r"elements|annotations?")
-_SPARE_INPUT = re.compile(r"(digital|analog) channel", re.IGNORECASE)
-_RAW = re.compile(r"^(raw_|eeg\.)", re.IGNORECASE)  # beside band powers, in Mind Monitor's and Emotiv's files
-_UNUSED = re.compile(r"notused|other\d*")
+_STATUS_WORD = re.compile(r"status|trig(ger)?\d*|sti\d+")
 _NAME_AND_UNIT = re.compile(r"(.+?)(?:\s*[(\[](.+)[)\]]|[ _]([muµμn]V))")
 
 
 @dataclass
 class _Columns:
-    """The job of each column."""
-
-    channels: dict[int, FileChannel] = field(default_factory=dict)
+    channels: dict[int, DeclaredChannel] = field(default_factory=dict)
     markers: list[int] = field(default_factory=list)
-    time: int | None = None
-    counter: int | None = None
-
-    @property
-    def electrodes(self) -> list[int]:
-        return [n for n, channel in enumerate(self.channels.values()) if channel.kind == "eeg"]
+    times: list[int] = field(default_factory=list)
+    counters: list[int] = field(default_factory=list)
 
 
 def read_text(path: Path, reading: Reading) -> Signal:
-    table = read_table(path)
-    if not table.has_numbers:
-        raise InputError(f"{path.name} is not a recording: it holds no table of samples.")
-    is_openbci = (
-        any("openbci" in line.casefold() for line in table.title) or table.find("EXG Channel 0") is not None
-    )
-    if is_openbci and not table.has_header:
-        table = _with_openbci_names(table)
-    is_muse = {plain(name).removeprefix("raw") for name in table.names} >= MUSE_ELECTRODES
-    if is_muse and "trigger" not in map(channel_kind, table.names):
-        # muselsl leaves the column out of the header if no marker came before its first save.
-        table = replace(table, names=(*table.names, "Marker0"))
-    if (first := next(table.blocks(), None)) is None:
-        raise InputError(f"{path.name} has no rows of samples.")
-    columns = _assign(first, reading, 1e-6 if is_muse or is_openbci else None)
+    export, table = recognise(read_table(path), SAMPLES)
+    first = next(table.blocks(), table)
+    columns = _assign(first.only(first.rows[:-1]), export, reading.markers)  # the last row may be cut
+    channels = list(columns.channels.values())
+    is_eeg = np.array([channel.kind == "eeg" for channel in channels])
+    if not is_eeg.any():
+        raise InputError(
+            f"{path.name} is not a recording: none of its columns ({listing(table.names)[:200]}) holds "
+            "samples of EEG. A table of events is given with --events-table."
+        )
+    electrodes = np.array(list(columns.channels))[is_eeg]
+    time = min(columns.times, key=lambda n: (not first.is_numeric(n), not first.is_clock(n)), default=None)
 
-    spool, warnings = Spool(len(columns.channels)), []
-    stamps, counts = [], []
-    labels: dict[int, list[tuple[int, str]]] = {column: [] for column in columns.markers}
-    cut: int | None = None
-    in_use = np.zeros(len(columns.channels), bool)
+    spool, varies, short = Spool(len(channels)), np.zeros(len(channels), bool), list[int]()
+    stamps, counts, labels = [], [], {column: list[tuple[int, str]]() for column in columns.markers}
     for block in table.blocks():
-        block, cut = _whole_rows(block, columns, cut)
-        values = np.column_stack([block.numbers(column) for column in columns.channels])
-        # Some recorders give an event a row of its own.
-        is_sample = ~np.isnan(values[:, columns.electrodes]).all(axis=1) | _stands_for_sample(block, columns)
+        # Only the file's last row may lack cells: in another, the later columns could have shifted.
+        short += [line for line, cells in block.rows if len(cells) <= electrodes[-1]]
+        if short and short[0] != block.rows[-1][0]:
+            raise InputError(f"{path.name}, line {short[0]}: the row has too few cells. Complete it.")
+        block = block.only(block.rows[:-1]) if short else block
+        values = np.column_stack(
+            [block.numbers(n, one.kind != "misc") for n, one in columns.channels.items()]
+        )
+        # Some recorders give an event a row of its own. Any other row stands for a sample, even a lost one.
+        is_event = [np.array(block.texts(column), object) != "" for column in columns.markers]
+        is_sample = (np.array(block.texts(electrodes[0]), object) != "") | ~np.any(is_event, axis=0)
+        is_sample |= ~np.isnan(values[:, is_eeg]).all(axis=1)
         places = spool.n_samples + np.cumsum(is_sample) - is_sample
         for column, found in labels.items():
-            found += [(int(places[n]), label) for n, label in _labelled_rows(block.texts(column))]
+            found += [(int(places[n]), label) for n, label in _labelled_rows(block.texts(column), export)]
         spool.append(values[is_sample])
-        in_use |= values.any(axis=0)
-        if columns.time is not None:
-            stamps.append(text_times.read_stamps(block, columns.time)[is_sample])
-        if columns.counter is not None:
-            counts.append(block.numbers(columns.counter)[is_sample])
-    if cut:
-        warnings.append(f"The last row, on line {cut}, is cut short and left out.")
-    if spool.n_samples < 2:
-        raise InputError(f"{path.name} has fewer than two rows of samples.")
-    if not table.has_header and len(table.names) > max(MAX_CHANNELS, spool.n_samples):
-        raise InputError(f"{path.name} has more columns than rows. Put each channel in a column.")
+        varies |= np.diff(np.nan_to_num(values), axis=0).any(axis=0)
+        stamps += [] if time is None else [block.times(time)[is_sample]]
+        counts += [block.numbers(column)[is_sample] for column in columns.counters[:1]]
+    if spool.n_samples < 2 or (not table.has_header and spool.n_samples < len(channels)):
+        raise InputError(
+            f"{path.name} has too few rows. Put each channel in a column, and each sample in a row."
+        )
 
-    timeline = text_times.timeline(
-        table,
-        spool.n_samples,
-        None if columns.time is None else (table.names[columns.time], np.concatenate(stamps)),
-        np.concatenate(counts) if counts else None,
-        reading.sfreq,
+    seconds = (
+        None if time is None else text_times.in_seconds(first, time, np.concatenate(stamps), reading.sfreq)
     )
+    sfreq = text_times.rate(table, export, seconds, reading.sfreq)
+    timeline = text_times.timeline(sfreq, spool.n_samples, seconds, np.concatenate([[], *counts]))
     sources = []
     for column, found in labels.items():
-        events = [(sample, label) for sample, label in _onsets(found) if sample < spool.n_samples]
+        held = {(sample + 1, label) for sample, label in found}  # a label that is held is one event
+        onsets = [(n, label) for n, label in found if (n, label) not in held and n < spool.n_samples]
         sources.append(
-            EventSource(table.names[column], [Marker(timeline.time(n), label, n) for n, label in events])
+            EventSource(table.names[column], [Marker(timeline.time(n), label, n) for n, label in onsets])
         )
-    format_ = "OpenBCI" if is_openbci else "Muse" if is_muse else "text"
-    channels = list(columns.channels.values())
-    kept = [n for n, one in enumerate(channels) if in_use[n] or not _SPARE_INPUT.match(one.name)]
+    # Devices write their spare inputs whether or not anything is connected.
+    kept = [n for n, one in enumerate(channels) if varies[n] or one.volts or export is PLAIN]
+    warnings = [f"The last row, on line {line}, is cut short and left out." for line in short]
 
     def read(picks: Sequence[int], start: int, stop: int) -> np.ndarray:
         return spool.read([kept[n] for n in picks], start, stop)
 
-    return Signal(format_, [channels[n] for n in kept], timeline, read, sources, warnings)
+    return Signal(export.name, [channels[n] for n in kept], timeline, read, sources, warnings)
 
 
-def _with_openbci_names(table: Table) -> Table:
-    """The older layout has no header: an index, the electrodes, three accelerometers, and times."""
-    stated = re.search(r"number of channels\W+(\d+)", " ".join(table.title), re.IGNORECASE)
-    width = len(table.names)
-    count = int(stated[1]) if stated else 16 if width > 19 else 8 if width > 11 else 4
-    names = ["Sample Index", *(f"EXG Channel {n}" for n in range(min(count, width)))]
-    names += [f"Accel Channel {n}" for n in range(3)]
-    names += ["Other"] * (width - len(names))
-    if width > count + 5:
-        names[-1] = "Timestamp"
-    return replace(table, names=tuple(names[:width]), has_header=True)
-
-
-def _assign(block: Block, reading: Reading, volts: float | None) -> _Columns:
-    table, columns = block.table, _Columns()
-    has_raw = any(_RAW.match(name) for name in table.names)
-    times = []
-    for n, heading in enumerate(table.names):
-        key, kind = plain(heading), channel_kind(heading)
-        if table.has_header and _TIME.fullmatch(key):
-            times.append(n)
-        elif table.has_header and _COUNTER.fullmatch(key):
-            columns.counter = n
-        elif _is_status_word(heading) and block.is_numeric(n) and all(block.texts(n)):
-            columns.channels[n] = FileChannel(heading, "trigger")
-        elif kind == "trigger" or _MARKERS.fullmatch(key) or key == plain(reading.markers or "?") != "":
+def _assign(block: Table, export: Export, chosen: str | None) -> _Columns:
+    columns = _Columns()
+    for n, heading in enumerate(block.names):
+        is_numeric, cells = block.is_numeric(n), block.texts(n)
+        is_trigger = export is PLAIN and channel_kind(heading) == "trigger"
+        if _STATUS_WORD.fullmatch(plain(heading)) and is_numeric and all(cells):
+            columns.channels[n] = DeclaredChannel(
+                heading, "trigger"
+            )  # the lines of a port, rather than labels
+        elif is_trigger or _fits(export.markers, heading) or (chosen and plain(chosen) == plain(heading)):
             columns.markers.append(n)
-        elif not _UNUSED.fullmatch(key) and (block.is_numeric(n) or _is_unfilled(block, n)):
-            parts = _NAME_AND_UNIT.fullmatch(heading)
-            stated = volts_per_unit(parts[2] or parts[3]) if parts else None
-            name = parts[1] if parts and stated else heading if table.has_header else f"Ch{n + 1}"
-            if _LABELS.fullmatch(key) or (has_raw and kind == "eeg" and not _RAW.match(name)):
-                kind = "misc"
-            amplified = kind != "misc" or "aux" in key
-            name = _RAW.sub("", name)
-            columns.channels[n] = FileChannel(name, kind, stated or (volts if amplified else None))
-    times += _take_clocks(Block(table, block.rows[:-1]), columns)  # the last row may be cut
-    columns.time = next((n for n in times if block.is_numeric(n)), times[0] if times else None)
-    if not columns.electrodes:
-        raise InputError(
-            f"{table.path.name} is not a recording: none of its columns ({', '.join(table.names[:8])[:200]}) "
-            "holds EEG. A table of events is given with --events-table."
-        )
+        elif _fits(export.time, heading) or (export is PLAIN and block.is_clock(n)):
+            columns.times.append(n)
+        elif _fits(export.counter, heading):
+            columns.counters.append(n)
+        elif is_numeric or (cells and all(map(is_missing, cells)) and not heading.startswith("column ")):
+            channel = _channel(heading, export)
+            is_doubtful = export is PLAIN and channel.kind == "eeg" and len(block.names) > 1
+            steps = np.diff(block.numbers(n)) if is_doubtful and len(cells) >= FEWEST_ROWS else np.zeros(1)
+            if (steps >= 0).all() and (steps > 0).mean() > 0.9:
+                columns.times.append(n)
+            elif (steps == 1).mean() > 0.9:  # it wraps round
+                columns.counters.append(n)
+            else:
+                columns.channels[n] = channel
     return columns
 
 
-def _take_clocks(block: Block, columns: _Columns) -> list[int]:
-    """Takes times and sample counters out of the EEG, whatever their names, and returns the times."""
-    times = []
-    for n, channel in list(columns.channels.items()):
-        if channel.kind != "eeg" or len(columns.electrodes) == 1 or len(block.rows) < FEWEST_ROWS:
-            continue
-        steps = np.diff(block.numbers(n))
-        if (steps >= 0).all() and (steps > 0).mean() > 0.9:
-            times.append(n)
-            del columns.channels[n]
-        elif (steps == 1).mean() > 0.9:  # a counter that wraps round
-            columns.counter = n if columns.counter is None else columns.counter
-            del columns.channels[n]
-    return times
+def _fits(pattern: str, heading: str) -> re.Match[str] | None:
+    return re.fullmatch(pattern, heading, re.IGNORECASE)
 
 
-def _is_status_word(name: str) -> bool:
-    """Whether a column holds the lines of a trigger port, rather than labels."""
-    return bool(re.fullmatch(r"status|trig(ger)?\d*|sti\d+", plain(name)))
+def _channel(heading: str, export: Export) -> DeclaredChannel:
+    parts = _NAME_AND_UNIT.fullmatch(heading)
+    volts = volts_per_unit(parts[2] or parts[3]) if parts else None
+    name = parts[1] if parts and volts else heading
+    if export is PLAIN:
+        return DeclaredChannel(name, "misc" if _LABELS.fullmatch(plain(name)) else channel_kind(name), volts)
+    if electrode := _fits(export.eeg, name):
+        name = electrode[electrode.lastindex or 0]
+        return DeclaredChannel(name, channel_kind(name), volts or 1e-6)
+    return DeclaredChannel(name, "misc", 1e-6 if "aux" in plain(name) else None)
 
 
-def _is_unfilled(block: Block, column: int) -> bool:
-    """Whether a named channel starts without values, as one that is not connected."""
-    return not block.table.names[column].startswith("column ") and all(map(is_missing, block.texts(column)))
-
-
-def _stands_for_sample(block: Block, columns: _Columns) -> np.ndarray:
-    """Rows without a marker, which stand for a sample even if its values were lost."""
-    marked = np.zeros(len(block.rows), bool)
-    for column in columns.markers:
-        marked |= np.array(block.texts(column), dtype=object) != ""
-    first = list(columns.channels)[columns.electrodes[0]]
-    return ~marked | (np.array(block.texts(first), dtype=object) != "")
-
-
-def _whole_rows(block: Block, columns: _Columns, cut: int | None) -> tuple[Block, int | None]:
-    """Only the file's last row may lack cells: in another, the later columns could have shifted."""
-    needed = list(columns.channels)[columns.electrodes[-1]] + 1
-    for line, cells in block.rows:
-        if cut:
-            raise InputError(
-                f"{block.table.path.name}, line {cut}: the row has fewer cells than the header. Complete it."
-            )
-        if len(cells) < needed:
-            cut = line
-    return (Block(block.table, block.rows[:-1]) if cut else block), cut
-
-
-def _labelled_rows(cells: list[str]) -> list[tuple[int, str]]:
+def _labelled_rows(cells: list[str], export: Export) -> list[tuple[int, str]]:
     """The column rests at 0, unless it rests empty or at -1, and then 0 is a label like any other."""
     spelled = {cell: "" if is_missing(cell) else label_text(cell) for cell in set(cells)}
     labels = [spelled[cell] for cell in cells]
     if 2 * labels.count("-1") > len(labels):
         labels = ["" if label == "-1" else label for label in labels]
     rests_empty = 2 * labels.count("0") < labels.count("") and ("0", "") in pairwise(labels)
-    return [(n, label) for n, label in enumerate(labels) if label and (label != "0" or rests_empty)]
-
-
-def _onsets(labelled: list[tuple[int, str]]) -> list[tuple[int, str]]:
-    """A label that is held for several samples is one event."""
-    held = {(sample + 1, label) for sample, label in labelled}
-    return [event for event in labelled if event not in held]
+    rows = [(n, label) for n, label in enumerate(labels) if label and (label != "0" or rests_empty)]
+    if export.name == "OpenViBE":  # it joins the events of one sample
+        return [(n, part) for n, label in rows for part in label.split(":")]
+    return rows

@@ -8,133 +8,106 @@ from eegprint.core.errors import InputError
 from eegprint.stream.epoching.epocher import BREAK_SECONDS
 from eegprint.stream.files.recording import MAX_SFREQ
 from eegprint.stream.files.timeline import Timeline
-from eegprint.stream.tables.table import Block, Table, plain
+from eegprint.stream.tables.layouts import Export
+from eegprint.stream.tables.numerals import PER_SECOND, time_unit
+from eegprint.stream.tables.table import Table
 
-USUAL_RATES = (
-    100,
-    125,
-    128,
-    160,
-    200,
-    220,
-    250,
-    256,
-    300,
-    400,
-    500,
-    512,
-    600,
-    1000,
-    1024,
-    2000,
-    2048,
-    4096,
-    5000,
-)
+USUAL_RATES = [base * 2**n for base in (100, 125, 128, 160, 220, 300, 625) for n in range(8)]
 SLOWEST_RATE = 20.0
-LONGEST_BURST_SECONDS = 2.0
+LONGEST_BURST_SECONDS, LARGEST_BURST = 2.0, 512
 _RATE = re.compile(
-    r"(?:sampl\w*[ _]?(?:rate|freq\w*)|\bsfreq|\bsrate|\bfs)(?:\W*hz)?\W+(\d+(?:[.,]\d+)?)\s*(k?)",
+    r"(?:sampl(?:ing|e[ _]?(?=rate|freq))[ _]?(?:rate|freq\w*)?|\bsfreq|\bsrate|\bfs|\btime(?=:\d+hz))"
+    r"(?:\W*hz)?\W+(?:eeg_)?(\d+(?:[.,]\d+)?) *(k?)",
     re.IGNORECASE,
 )
-_DATE = re.compile(
-    r"(?:(\d{4}-\d\d-\d\d)[ T]|\d+[./]\d+[./]\d+ )?(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)(?:Z|[+-]\d\d:?\d\d)?"
-)
 
 
-def read_stamps(block: Block, column: int) -> np.ndarray:
-    """Numbers as they are, and times of day as seconds."""
-    clock = [_DATE.fullmatch(cell) for cell in block.texts(column)]
-    if not clock or not all(clock):
-        return block.numbers(column)
-    try:
-        days = np.array([one[1] or "1970-01-01" for one in clock if one], dtype="datetime64[D]").astype(float)
-    except ValueError as error:
-        raise InputError(f"{block.table.path.name} has an impossible date. {error}.") from None
-    seconds = [
-        3600 * int(one[2]) + 60 * int(one[3]) + float(one[4].replace(",", ".")) for one in clock if one
-    ]
-    return 86400 * days + seconds
-
-
-def timeline(
-    table: Table,
-    n_samples: int,
-    times: tuple[str, np.ndarray] | None,
-    counts: np.ndarray | None,
-    given_rate: float | None,
-) -> Timeline:
-    """`times` are a column's name and values."""
-    stated = _RATE.search("\n".join(table.title))
-    sfreq = given_rate or (stated and float(stated[1].replace(",", ".")) * (1000 if stated[2] else 1)) or None
-    stamps = _seconds(table, *times, sfreq) if times else None
-    if sfreq is None and stamps is not None:
-        sfreq = _usual_rate(1 / _period(stamps), n_samples)
-    if sfreq is None or not 1 <= sfreq <= MAX_SFREQ:
-        raise InputError(f"{table.path.name} does not give its sampling rate. Give it with --sfreq.")
-    if stamps is not None and abs(_period(stamps) * sfreq - 1) > 0.1 and n_samples > 10 * sfreq:
-        raise InputError(
-            f"The times in {table.path.name} imply {1 / _period(stamps):.4g} Hz, not {sfreq:g} Hz. "
-            "Correct --sfreq."
-        )
-    lost = {} if counts is None else _skips(counts)
-    if (
-        stamps is not None
-        and (counts is None or not stated)
-        and np.quantile(np.diff(stamps), 0.999) < BREAK_SECONDS
-    ):
-        return Timeline.from_stamps(stamps, sfreq, dict.fromkeys(lost, "samples were lost"))
-
-    # These stamps are coarse, or tell when a burst arrived, so they show long pauses and nothing else.
-    delays = {sample: count / sfreq for sample, count in lost.items()}
-    if stamps is not None:
-        steps = np.diff(stamps)
-        delays |= {int(n) + 1: abs(steps[n]) for n in np.flatnonzero(np.abs(steps) > LONGEST_BURST_SECONDS)}
-    if not delays:
-        return Timeline(sfreq, n_samples)
-    late = np.zeros(n_samples)
-    late[list(delays)] = list(delays.values())
-    gaps = {sample: f"{seconds:.3g} s without samples" for sample, seconds in delays.items()}
-    return Timeline(sfreq, n_samples, np.arange(n_samples) / sfreq + late.cumsum(), gaps)
-
-
-def _seconds(table: Table, name: str, times: np.ndarray, sfreq: float | None) -> np.ndarray | None:
-    """The column in seconds, or None if it tells nothing."""
+def in_seconds(block: Table, column: int, times: np.ndarray, sfreq: float | None) -> np.ndarray | None:
+    """A column of stamps in seconds, or None if it tells nothing or its unit cannot be known."""
     known = np.flatnonzero(np.isfinite(times))
-    if len(known) < 2 or known[-1] - known[0] < len(times) / 2:
+    if len(known) < 2 or known[-1] - known[0] < len(times) / 2 or not np.ptp(times[known]):
         return None
-    times = np.interp(np.arange(len(times)), known, times[known]) if len(known) < len(times) else times
-    period = _period(times)
-    if not period > 0:
-        return None
-    if re.search(r"(?<!sta)(ms|msec|milliseconds)$", plain(name)):
-        return times / 1000
+    times = np.interp(np.arange(len(times)), known, times[known])
+    if block.is_clock(column):
+        return np.unwrap(times, period=86400) if times.max() < 86400 else times  # past midnight
+    if (unit := time_unit(block.names[column])) in PER_SECOND:
+        return times / PER_SECOND[unit]
     if (np.diff(times) == 1).mean() > 0.9:  # samples, or milliseconds at 1,000 Hz
         return times / sfreq if sfreq else None
-    units = 1000.0 ** -np.arange(4)
-    if sfreq:
-        return times * units[np.abs(np.log(period * units * sfreq)).argmin()]
-    return next((times * unit for unit in units if period * unit <= 1 / SLOWEST_RATE), None)
+    measured = _measure(times)[0]
+    # Rates of EEG span less than a factor of 1,000, so only one unit can fit.
+    scale = next((size for size in (1, 1e3, 1e6, 1e9) if measured * size >= (sfreq or 600) / 30), 0)
+    is_usual = any(abs(measured * scale / rate - 1) < 0.01 for rate in USUAL_RATES)
+    return times / scale if scale and (scale == 1 or sfreq or is_usual or times[0] > 1e12) else None
 
 
-def _period(times: np.ndarray) -> float:
-    """The usual step, measured over many samples because single stamps scatter."""
-    lag = max(1, min(len(times) // 8, 2000))
-    return float(np.median(times[lag:] - times[:-lag]) / lag)
+def rate(table: Table, export: Export, stamps: np.ndarray | None, given: float | None) -> float:
+    """What is given or stated, checked against the stamps. Otherwise what those leave no doubt of."""
+    name, stated = table.path.name, _RATE.search(f"{table.title}\n{table.names[0]}")
+    sfreq = given or (stated and float(stated[1].replace(",", ".")) * (1000 if stated[2] else 1))
+    measured, doubt = (0.0, np.inf) if stamps is None else _measure(stamps)
+    if 0 < measured < SLOWEST_RATE and export.rates:
+        raise InputError(f"{name} has {measured:.2g} rows a second. Set {export.name} to save every sample.")
+    if sfreq and abs(measured / sfreq - 1) > 0.1 + doubt:
+        raise InputError(f"The times in {name} imply {measured:.4g} Hz, not {sfreq:g} Hz. Correct --sfreq.")
+    # A device's few rates lie far apart. Among all usual ones, just one must fit.
+    fitting = [one for one in export.rates if abs(measured / one - 1) < 0.07 or len(export.rates) == 1]
+    if len(fitting) != 1 and doubt < 0.05:
+        fitting = [one for one in USUAL_RATES if abs(measured / one - 1) < 0.005 + doubt]
+    sfreq = sfreq or (fitting[0] if len(fitting) == 1 else float(f"{measured:.5g}") if doubt < 0.005 else 0)
+    if not 1 <= sfreq <= MAX_SFREQ:
+        raise InputError(f"{name} does not show its sampling rate beyond doubt. Give it with --sfreq.")
+    return float(sfreq)
 
 
-def _usual_rate(measured: float, n_samples: int) -> float:
-    """Stamps can be 50 ms off, which matters in a short recording."""
-    tolerance = 0.005 + min(0.05, 0.05 * measured / n_samples)
-    nearest = min(USUAL_RATES, key=lambda rate: abs(rate - measured))
-    return float(nearest) if abs(measured / nearest - 1) < tolerance else float(f"{measured:.5g}")
+def timeline(sfreq: float, n_samples: int, stamps: np.ndarray | None, counts: np.ndarray) -> Timeline:
+    lost = _skips(counts)
+    gaps = {sample: f"{count / sfreq:.3g} s without samples" for sample, count in lost.items()}
+    if stamps is not None and _burst_ends(stamps) is None:
+        return Timeline.from_stamps(stamps, sfreq, gaps)
+    even = np.arange(n_samples) / sfreq
+    if stamps is None:
+        delays = np.bincount(list(lost), list(lost.values()), n_samples).cumsum() / sfreq
+        return Timeline(sfreq, n_samples, even + delays if lost else None, gaps)
+
+    from scipy.ndimage import minimum_filter1d
+
+    # These stamps tell when a burst arrived, so the least delayed of them show the samples' own clock.
+    delays, width = stamps - even, int(LONGEST_BURST_SECONDS * sfreq) | 1
+    rises = np.diff(minimum_filter1d(delays, width, origin=-(width // 2)))
+    for n in np.flatnonzero(
+        (rises > BREAK_SECONDS) | (np.abs(np.diff(stamps)) > LONGEST_BURST_SECONDS)
+    ).tolist():
+        gaps.setdefault(n + 1, f"{abs(stamps[n + 1] - stamps[n]):.3g} s without samples")
+    for start, stop in Timeline(sfreq, n_samples, None, gaps).stretches():
+        pieces = np.array_split(np.arange(start, stop), 1 + (stop - start) // (2 * width))
+        least = [delays[piece].min() for piece in pieces]
+        even[start:stop] += np.interp(np.arange(start, stop), [piece.mean() for piece in pieces], least)
+    return Timeline(sfreq, n_samples, even, gaps)
+
+
+def _burst_ends(stamps: np.ndarray) -> np.ndarray | None:
+    """The last sample of each burst, or None if each sample has a stamp of its own."""
+    steps = np.diff(stamps)
+    ends = np.flatnonzero(steps > 4 * max(np.quantile(steps, 0.25), 0))
+    is_bursty = len(ends) * LARGEST_BURST > len(steps) and steps[ends].sum() > 0.5 * np.abs(steps).sum()
+    return ends if is_bursty else None
+
+
+def _measure(stamps: np.ndarray) -> tuple[float, float]:
+    """The rate over many stretches, as single stamps scatter, and the share by which it may be off."""
+    ends = _burst_ends(stamps)
+    ends = np.arange(len(stamps)) if ends is None else ends
+    lag = max(1, min(len(ends) // 8, 2000))
+    periods = (stamps[ends[lag:]] - stamps[ends[:-lag]]) / (ends[lag:] - ends[:-lag])
+    low, usual, high = np.quantile(periods, [0.25, 0.5, 0.75]) if len(periods) > 3 else (0, 0, 0)
+    return (float(1 / usual), float((high - low) / usual)) if usual > 0 else (0.0, np.inf)
 
 
 def _skips(counts: np.ndarray) -> dict[int, int]:
     """How many samples are missing before each skip of a counter, which may wrap round."""
     steps = np.diff(counts)
-    step = np.median(steps)
-    if not np.isfinite(counts).all() or step <= 0:
+    if not steps.size or not np.isfinite(counts).all() or (step := np.median(steps)) <= 0:
         return {}
     missing = (steps - step) % (np.ptp(counts) + step) / step
     skips = np.flatnonzero(missing >= 1)

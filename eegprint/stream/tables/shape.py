@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import zip_longest
+from itertools import compress, zip_longest
 from pathlib import Path
 
 from eegprint.core.errors import InputError
@@ -12,13 +12,15 @@ _SEPARATORS = ("\t", ";", "|", ",", " ")
 _COMMENT = ("#", "%")
 _UNIT = re.compile(r"[(\[].*[)\]]|m?s|sec(onds)?|[muµμn]?v|(micro|milli)?volts?|samples?|-", re.IGNORECASE)
 _COMMA_NUMBER = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
-_SPOILT_NUMBER = re.compile(r"\d[.,]\d|^#[A-Z/0]+[!?]$")
+_VALUE = re.compile(r"\W?\d+([.,]\d|$)|#[A-Z/0]+[!?]$")
 
 
 def find_separator(path: Path, lines: list[str]) -> str:
     if lines and (declared := re.fullmatch(r'"?sep=([\t;|,])"?\s*', lines[0], re.IGNORECASE)):
         return declared[1]
     body = [re.sub(r'"[^"]*"', "q", line).strip(" \n") for line in lines if not line.startswith(_COMMENT)]
+    if body and re.fullmatch(r"\d+(, -?\d+,\d+){4,}(, .*)?", body[-1]):
+        return ", "  # OpenBCI's GUI on a computer set to decimal commas
     for separator in _SEPARATORS:
         if _separates(separator, body) and not (separator == "," and _commas_are_decimal(path, body)):
             return separator
@@ -52,40 +54,35 @@ def _commas_are_decimal(path: Path, lines: list[str]) -> bool:
 
 
 def find_header(rows: list[list[str]]) -> tuple[int | None, int]:
-    """The places of the header, if there is one, and of the first row of data."""
-    if _numbers_columns(rows):
+    """The places of the header, which is the last wide row of words above the numbers, and of the data."""
+    if len(rows) > 1 and _numbers_columns(rows):
         return None, 1
-    half = len(rows) // 2
-    numeric = [mostly_numbers(column) for column in zip_longest(*rows[half:], fillvalue="")]
-    filled = [sum(map(bool, row)) for row in rows]
+    filled, half = [sum(map(bool, row)) for row in rows], len(rows) // 2
     usual = Counter(filled[half:]).most_common(1)[0][0]
-    if not any(numeric):
+    numeric = [mostly_numbers(column) for column in zip_longest(*rows[half:], fillvalue="")]
+    data, wide = [], []
+    for n, row in enumerate(rows):
+        known = [cell for cell in compress(row, numeric) if not is_missing(cell)]
+        if known and all(map(is_number, known)):
+            data.append(n)
+        elif 2 * filled[n] > usual or (filled[n] > 2 and not row[0].startswith(_COMMENT)):
+            wide.append(n)
+    if not data:
         header = next(n for n, count in enumerate(filled) if count >= usual)
         return header, header + 1
-
-    def is_data(row: list[str]) -> bool:
-        known = [cell for cell, wanted in zip(row, numeric, strict=False) if wanted and not is_missing(cell)]
-        return bool(known) and all(map(is_number, known))
-
-    def is_heading(n: int) -> bool:
-        if n < 0 or is_data(rows[n]):
-            return False
-        return 2 * filled[n] > usual or (filled[n] > 2 and not rows[n][0].startswith(_COMMENT))
-
-    data = [n for n, row in enumerate(rows) if is_data(row)]
-    for n in data:
-        above = n - 1
-        while above > 0 and rows[above][0][:1] in ("#", "") and not is_heading(above):
-            above -= 1
-        if is_heading(above - 1) and all(_UNIT.fullmatch(cell) for cell in rows[above] if cell):
-            return above - 1, above + 1
-        while is_heading(above) and is_heading(above - 1) and _is_spoilt_data(rows, above, data):
-            above -= 1
-        if is_heading(above):
-            return above, above + 1
-        if all(is_number(cell) for cell in rows[n] if cell):
-            break
-    return None, data[0] if data else 0
+    # A line of the title can hold a number too, as in "Participant,12".
+    starts = (n for n in data if (wide and n > wide[0]) or all(map(is_number, filter(None, rows[n]))))
+    end = next(starts, data[0])
+    if not (above := [n for n in wide if n < end and not rows[n][0].startswith("title:")]):  # Emotiv's
+        return None, data[0]
+    # A row with a word among its numbers must not pass for the header, and be lost.
+    values = {entry for n in data for entry in enumerate(rows[n]) if entry[1]}
+    wordy = [
+        n for n in above if values.isdisjoint(enumerate(rows[n])) and not any(map(_VALUE.match, rows[n]))
+    ]
+    header = (wordy or above)[-1]
+    has_units = header - 1 in above and all(_UNIT.fullmatch(cell) for cell in rows[header] if cell)
+    return header - 1 if has_units else header, header + 1
 
 
 def _numbers_columns(rows: list[list[str]]) -> bool:
@@ -93,18 +90,4 @@ def _numbers_columns(rows: list[list[str]]) -> bool:
     first, counted = rows[0], list(map(str, range(len(rows[0]))))
     if first[0]:
         return len(first) > 2 and first == counted and any("." in row[0] for row in rows[1:])
-    return first[1:] == counted[:-1] and len(rows) > 1 and rows[1][0] == "0"
-
-
-def _is_spoilt_data(rows: list[list[str]], n: int, data: list[int]) -> bool:
-    """Whether a row is data with a word among its numbers. It must not pass for the header, and be lost."""
-    if any(is_number(cell) and is_number(above) for cell, above in zip(rows[n], rows[n - 1], strict=False)):
-        return True
-    if len(rows[n - 1]) < len(rows[n]) or any(map(is_number, rows[n - 1])):
-        return False
-    values = {entry for row in data for entry in enumerate(rows[row])}
-    return any(
-        is_number(cell) or is_missing(cell) or _SPOILT_NUMBER.search(cell) or (column, cell) in values
-        for column, cell in enumerate(rows[n])
-        if cell
-    )
+    return first[1:] == counted[:-1] and rows[1][0] == "0"

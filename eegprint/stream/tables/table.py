@@ -3,24 +3,25 @@
 import csv
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.stream.tables import numerals
-from eegprint.stream.tables import shape as table_shape
+from eegprint.stream.tables import numerals, shape
 
 MAX_LINE = 1_000_000
 MAX_COLUMNS = 10_000
 _SAMPLE_LINES = 200
 _BLOCK_CELLS = 200_000
-_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")  # and not a spreadsheet's error, such as #DIV/0!
+_COMMENT = re.compile(r"%|#(?![A-Z/0]+[!?]$|N/A$)")  # and not a spreadsheet's error, such as #DIV/0!
+_TIME_OF_DAY = re.compile(r"\d:\d\d")
 
 Row = tuple[int, list[str]]
 """A line number and its cells."""
@@ -32,46 +33,36 @@ def plain(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Block:
-    """Consecutive rows of a table. Short rows end in empty cells."""
-
-    table: "Table"
-    rows: list[Row]
-
-    @cached_property
-    def _columns(self) -> list[tuple[str, ...]]:
-        return list(zip_longest(*(cells for _, cells in self.rows), fillvalue=""))
-
-    def texts(self, column: int) -> list[str]:
-        return list(self._columns[column]) if column < len(self._columns) else [""] * len(self.rows)
-
-    def numbers(self, column: int) -> np.ndarray:
-        """NaN stands for an empty cell or "n/a". Any other text is an error that names its line."""
-        try:
-            return numerals.parse(self.texts(column), self.table.decimal_mark)
-        except numerals.BadNumber as error:
-            where = f"{self.table.path.name}, line {self.rows[error.index][0]}"
-            raise InputError(f"{where}, column '{self.table.names[column]}': {error}") from None
-
-    def is_numeric(self, column: int) -> bool:
-        """Whether most of the column's filled cells are numbers."""
-        return numerals.mostly_numbers(self.texts(column)[:_SAMPLE_LINES])
-
-
-@dataclass(frozen=True)
 class Table:
-    """A table on disk. `blocks` reads it in bounded memory; `texts` and `numbers` read it whole."""
+    """A table on disk, or some of its rows. `blocks` reads it in bounded memory; the rest read it whole."""
 
     path: Path
     separator: str
-    title: tuple[str, ...]
+    title: str
     """The lines above the header."""
     names: tuple[str, ...]
     """From the header, or "column 1" and so on."""
     has_header: bool
-    has_numbers: bool
     first_line: int
+    first_row: list[str]
     decimal_mark: str | None
+    chosen: list[Row] | None = None
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return list(self._data_rows()) if self.chosen is None else self.chosen
+
+    @property
+    def whole(self) -> "Table":
+        return self
+
+    def only(self, rows: list[Row]) -> "Table":
+        return replace(self, chosen=rows)
+
+    def blocks(self) -> Iterator["Table"]:
+        rows = self._data_rows()
+        while some := list(islice(rows, _BLOCK_CELLS // len(self.names))):
+            yield self.only(some)
 
     def find(self, *names: str) -> int | None:
         """The column with the first of these names that there is, whatever its case or spacing."""
@@ -83,23 +74,43 @@ class Table:
                 return own.index(name)
         return None
 
-    def blocks(self) -> Iterator[Block]:
-        rows = self._data_rows()
-        while some := list(islice(rows, _BLOCK_CELLS // len(self.names))):
-            yield Block(self, some)
-
-    @cached_property
-    def whole(self) -> Block:
-        return Block(self, list(self._data_rows()))
-
     def texts(self, column: int) -> list[str]:
-        return self.whole.texts(column)
+        """Short rows end in empty cells."""
+        return list(self._columns[column]) if column < len(self._columns) else [""] * len(self.rows)
 
-    def numbers(self, column: int) -> np.ndarray:
-        return self.whole.numbers(column)
+    def numbers(self, column: int, strict: bool = True) -> np.ndarray:
+        """NaN stands for an empty cell or "n/a". Other text is an error, or NaN too if not `strict`."""
+        cells = self.texts(column)
+        with suppress(ValueError):
+            if not np.isinf(values := np.array([cell or "nan" for cell in cells], dtype=float)).any():
+                return values
+        mark = numerals.decimal_mark(cells, self.decimal_mark)
+        return self._converted(column, lambda cell: numerals.number(cell, mark), strict)
+
+    def times(self, column: int) -> np.ndarray:
+        """As `numbers`, but a column of clock times or dates is in seconds."""
+        return self._converted(column, numerals.seconds) if self.is_clock(column) else self.numbers(column)
 
     def is_numeric(self, column: int) -> bool:
-        return self.whole.is_numeric(column)
+        return numerals.mostly_numbers(self.texts(column)[:_SAMPLE_LINES])
+
+    def is_clock(self, column: int) -> bool:
+        return any(map(_TIME_OF_DAY.search, self.texts(column)[:9])) and not self.is_numeric(column)
+
+    @cached_property
+    def _columns(self) -> list[tuple[str, ...]]:
+        return list(zip_longest(*(cells for _, cells in self.rows), fillvalue=""))
+
+    def _converted(self, column: int, convert: Callable[[str], float], strict: bool = True) -> np.ndarray:
+        values = np.full(len(self.rows), np.nan)
+        for n, cell in enumerate(self.texts(column)):
+            try:
+                values[n] = math.nan if numerals.is_missing(cell) else convert(cell)
+            except ValueError as error:
+                if strict:
+                    where = f"{self.path.name}, line {self.rows[n][0]}, column '{self.names[column]}'"
+                    raise InputError(f"{where}: {error}") from None
+        return values
 
     def _data_rows(self) -> Iterator[Row]:
         for line, cells in _rows(self.path, self.separator, self.first_line):
@@ -118,30 +129,29 @@ def read_table(path: Path | str) -> Table:
     """Finds a text table's separator, title, header and decimal mark."""
     path = Path(path)
     lines = list(islice((line for line in _lines(path) if line.strip(" \t\r\n,;")), _SAMPLE_LINES))
-    separator = table_shape.find_separator(path, lines)
+    separator = shape.find_separator(path, lines)
     rows = list(islice(_rows(path, separator), _SAMPLE_LINES))
     if not rows:
         raise InputError(f"{path.name} is empty.")
     cells = [row for _, row in rows]
-    header, start = table_shape.find_header(cells)
+    header, start = shape.find_header(cells)
     names = [] if header is None else [cells[header][0].lstrip("#% "), *cells[header][1:]]
     if header is not None and start == header + 2:
         units = zip_longest(names, cells[header + 1], fillvalue="")
         names = [f"{name} ({unit.strip('()[]')})" if unit.strip("-") else name for name, unit in units]
     names = [" ".join(name.split()) for name in names]
-    width = len(names) or max(map(len, cells[start:]), default=1)
+    width = len(names) or max(map(len, cells[start:]))
     if width > MAX_COLUMNS:
         raise InputError(f"{path.name} has over {MAX_COLUMNS:,} columns. Put each channel in a column.")
-    marks = numerals.decimal_marks(cell for row in cells[start:] for cell in row)
     return Table(
         path,
         separator,
-        title=tuple(" ".join(filter(None, row)) for row in cells[: start if header is None else header]),
+        title="\n".join(" ".join(filter(None, row)) for row in cells[: start if header is None else header]),
         names=tuple(name or f"column {n + 1}" for n, name in zip_longest(range(width), names)),
         has_header=header is not None,
-        has_numbers=any(map(numerals.mostly_numbers, zip_longest(*cells[start:], fillvalue=""))),
         first_line=rows[start][0] if start < len(rows) else rows[-1][0] + 1,
-        decimal_mark=marks.pop() if len(marks) == 1 else "," if separator == ";" and not marks else None,
+        first_row=cells[start] if start < len(rows) else [],
+        decimal_mark=numerals.decimal_mark(chain(*cells[start:]), "," if separator == ";" else None),
     )
 
 
@@ -177,13 +187,12 @@ def _lines(path: Path) -> Iterator[str]:
         raise InputError(f"{path.name} is not text in UTF-8. Save it as 'CSV UTF-8'.") from None
 
 
-def _split(lines: Iterable[str], separator: str) -> Any:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
 def _rows(path: Path, separator: str, first_line: int = 1) -> Iterator[Row]:
     """The rows that are not empty, without their trailing empty cells."""
-    reader = _split(islice(_lines(path), first_line - 1, None), separator)
+    lines: Iterable[str] = islice(_lines(path), first_line - 1, None)
+    if len(separator) > 1:
+        lines, separator = (line.replace(", ", "\t") for line in lines), "\t"
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = first_line
     try:
         for row in reader:
