@@ -115,7 +115,9 @@ def test_a_sequence_as_people_save_it(load, sequence, encoding):
         ("2 1 7 0", "Stimulus 3 of own.txt is the unknown symbol 7"),
         ("2\n1\nbeep\n0", "Line 3 of own.txt: 'beep'"),
         ("2\n1.5\n", "Line 2"),
-        ("trial,symbol\n1,2\n2,1", "Line 1"),
+        ("symbol\nnan\n1\n11\n0", "Line 2"),
+        ("2\n#DIV/0!\n1", "Line 2"),
+        ("trial,symbol\n1,2\n2,1", "several columns"),
         ("\n", "holds 0 symbols"),
     ],
 )

@@ -19,9 +19,15 @@ def read_sequence(path: Path) -> str:
         for place, line in enumerate(typed_text(path, MAX_BYTES).splitlines(), 1)
         if (words := _words(line))
     ]
-    if len(lines) > 2 and _is_heading(lines[0][1], lines[1][1]):
+    if len(lines) > 2 and _is_heading(lines[0][1], [words for _, words in lines[1:]]):
+        if len(lines[0][1]) > 1 and len(lines[1][1]) > 1:
+            raise InputError(
+                f"Line {lines[0][0]} of {path.name} heads several columns. Keep only the symbols."
+            )
         del lines[0]
-    together = all(len(words) == 1 for _, words in lines) and any(len(first) > 2 for _, (first,) in lines[:1])
+    together = all(len(words) == 1 for _, words in lines) and all(
+        len(words[0]) > 2 for _, words in lines[: max(1, len(lines) - 1)]
+    )
     symbols = []
     for place, words in lines:
         try:
@@ -34,19 +40,20 @@ def read_sequence(path: Path) -> str:
 
 
 def _words(line: str) -> list[str]:
-    words = re.findall(r"""[^\s,;"'\[\]]+""", line.partition("#")[0])
+    words = re.findall(r"""[^\s,;"'\[\]]+""", re.sub(r"^\s*#(?![A-Z/0]{3}).*|\s#\s.*", "", line))
     return [_whole_number(word) for word in words]
 
 
 def _whole_number(word: str) -> str:
     """Spreadsheets and NumPy write 2 as 2.0 or as 2.000e+00."""
-    decimal = re.fullmatch(r"[0-9]+\.[0-9]*([eE]\+?0?[01])?", word)
+    decimal = re.fullmatch(r"[0-9]+(\.[0-9]*|(\.[0-9]*)?[eE]\+0?[01])", word)
     return f"{float(word):g}" if decimal else word
 
 
-def _is_heading(first: list[str], second: list[str]) -> bool:
-    """A word such as "symbol" above a column."""
-    return len(first) == len(second) == 1 and len(second[0]) <= 2 < len(first[0]) and first[0][0].isalpha()
+def _is_heading(first: list[str], rest: list[list[str]]) -> bool:
+    """Words such as "symbol", above lines that mostly hold single symbols."""
+    short = sum(len(words[0]) <= 2 for words in rest)
+    return len(first[0]) > 2 and first[0][0].isalpha() and short > len(rest) / 2
 
 
 def check_sequence(condition: ConditionSpec, sounds: set[int], length: int, runs: int, field: str) -> None:

@@ -1,8 +1,8 @@
 """Refuses a stopping rule that could never end its session."""
 
-import re
 from collections.abc import Sequence
 
+from eegprint.core.contrast_names import REST, SURPRISE, sides
 from eegprint.core.protocol.tables import ConditionSpec, Stop
 
 
@@ -10,12 +10,6 @@ def check_stop(
     stop: Stop, conditions: Sequence[ConditionSpec], watched: ConditionSpec | None, run_lengths: list[int]
 ) -> None:
     """Only what the file shows. `offline.study.design` checks what the sequences can tell."""
-    endings = re.fullmatch(r"([0-9a-z]+)-([0-9a-z]+)", stop.finding)
-    if stop.is_contrast and stop.finding != "surprise" and not endings:
-        raise ValueError(
-            f"stop.finding: There is no finding '{stop.finding}'. Choose prediction, history, response, "
-            'surprise, or a contrast such as "21-11"'
-        )
     if len(run_lengths) == 1:
         raise ValueError("stop: A session stops at a change of run, and this has one run. Make it several")
     if stop.min_stimuli > sum(run_lengths) - min(run_lengths):
@@ -33,11 +27,11 @@ def check_stop(
     elif watched is None:
         names = ", ".join(condition.name for condition in conditions)
         raise ValueError(f"stop.condition: Name the condition in which to test {stop.finding}: {names}")
-    elif stop.finding == "surprise" and watched.context_tree is None:
+    elif stop.finding == SURPRISE and watched.context_tree is None:
         raise ValueError(f"stop.finding: Surprise needs a tree, and '{watched.name}' has none")
-    elif endings:
-        for ending in endings.groups():
-            if not _plays(watched, ending):
+    elif stop.is_contrast and stop.finding != SURPRISE:
+        for ending in sides(stop.finding):
+            if ending != REST and not _plays(watched, ending):
                 raise ValueError(f"stop.finding: The condition '{watched.name}' never plays {ending}")
 
 

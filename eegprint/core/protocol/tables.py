@@ -1,11 +1,12 @@
 """The tables of a protocol file, each checked by itself."""
 
-import re
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
+from eegprint.core.contrast_names import checked_contrasts
+from eegprint.core.errors import InputError
 from eegprint.core.protocol.fields import (
     MAX_STIMULI,
     Count,
@@ -28,6 +29,7 @@ from eegprint.core.trigger_codes import default_code
 QUIETEST_DB = -60.0
 DEFAULT_SOUNDS: dict[int, Any] = {0: "silence", 1: "weak", 2: "strong"}
 LONGEST_PAUSE = 3600
+FINDINGS = ("prediction", "history", "response")
 KEY: Literal["key"] = "key"
 """The pause that lasts until a key is pressed."""
 
@@ -180,14 +182,19 @@ class Task(Section):
         return int(self.window[1] / shortest_interval) + 1
 
 
-def _finding(value: Any) -> Any:
-    return re.sub("[−–]", "-", "".join(value.lower().split())) if isinstance(value, str) else value
+def checked_finding(typed: str) -> str:
+    if folded(typed) in FINDINGS:
+        return folded(typed)
+    try:
+        return checked_contrasts((typed,))[0]
+    except InputError as error:
+        raise InputError(f"Choose {', '.join(FINDINGS)} or a contrast. {error}") from None
 
 
 class Stop(Section):
     """Ends the session at the next change of run, once the finding is established or ruled out."""
 
-    finding: Annotated[Name, BeforeValidator(_finding)]
+    finding: Annotated[Name, AfterValidator(checked_finding)]
     condition: Name | None = None
     smallest_uv: float | None = Field(default=None, gt=0, le=100)
     """The smallest effect of interest, in µV, or for prediction in µV a bit."""
@@ -195,4 +202,4 @@ class Stop(Section):
 
     @property
     def is_contrast(self) -> bool:
-        return self.finding not in ("prediction", "response", "history")
+        return self.finding not in FINDINGS

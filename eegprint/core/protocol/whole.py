@@ -194,8 +194,10 @@ class Protocol(Section):
         changes: dict[str, Any] = {}
         if len(self.symbols) > len(DEFAULT_SOUNDS) or self.analysis.events:
             changes["events"] = {LETTERS[n]: n for n in self.symbols} | self.analysis.events
-        if self.stop and "-" in self.stop.finding and self.stop.finding not in self.analysis.contrasts:
+        if self.stop and self.stop.is_contrast and self.stop.finding not in self.analysis.contrasts:
             changes["contrasts"] = (*self.analysis.contrasts, self.stop.finding)
+        if self.task:
+            changes["response_window"] = self.task.window
         return self.analysis.changed(**changes)
 
     def _check_version(self) -> None:
