@@ -64,7 +64,7 @@ def test_the_fit_ignores_markers_and_chunk_sizes_and_is_bounded(monkeypatch):
     plain = fit_components(records(data), 2, Settings())
     marked = fit_components([*records(data, 37), Marker(1.0, "2")], 2, Settings())
     assert marked.principal.patterns[:2] == pytest.approx(plain.principal.patterns[:2])
-    assert 16 <= plain.eeg.data.shape[1] / len(spatial.WINDOW_TIMES) <= 32
+    assert 16 <= plain.eeg.data.shape[1] / spatial.WINDOW_LENGTH <= 32
 
 
 def test_a_component_has_the_volts_of_its_largest_electrode():

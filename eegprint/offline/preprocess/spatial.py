@@ -122,6 +122,8 @@ def clean_eeg(records: Iterable[Record], settings: Settings) -> CleanEeg:
     cleaner = Cleaner(acquisitions[0], settings)
     inputs = np.array(cleaner.inputs)
     faults = lasting([faults_in(window, cleaner.limit) for window in windows])
+    # A hole in one electrode would be a hole in every component.
+    faults["often missing"] = np.mean(~np.isfinite(windows).all(axis=2), axis=0) > 0.1
     faults["marked as bad"] = np.isin(
         inputs, [*cleaner.bads, *(name for one in acquisitions for name in one.bads)]
     )

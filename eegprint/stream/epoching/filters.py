@@ -14,7 +14,7 @@ ANALYSIS_RATE = 250.0
 LOWEST_RATE, HIGHEST_RATE = 50.0, 50_000.0
 MAINS = (50, 60, 100, 120, 150, 180)
 MISFIT, HUM, HUM_DRIFT = 0.05, 30.0, 10.0
-"""Prior sizes, relative to a cosine of EEG, of what a beat's fit leaves, of mains, and of its change a second.
+"""Prior sizes, against a cosine of EEG, of what a beat's fit leaves, of mains, and of its change a second.
 
 They matter only in beats too short to tell mains from EEG. Tuned so that a beat of 0.14 s keeps its waves.
 """

@@ -1,4 +1,4 @@
-"""The one rule for a flat, missing or noisy channel, in epochs, the signal check, `inspect` and components."""
+"""The one rule for a flat, missing or noisy channel, in epochs, signal checks and components."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

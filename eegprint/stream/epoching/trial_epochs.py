@@ -106,7 +106,7 @@ class TrialEpochs:
         epoch = epoch.shortened(int((self.times[-1] - start) * self._acquisition.sfreq + 1.5))
         if self._beat_lengths.setdefault(trial.condition, epoch.beat.shape[1]) != epoch.beat.shape[1]:
             raise InputError(
-                "The files' epochs were not cleaned alike, or differ in tempo. Analyse the recordings instead."
+                "The files' epochs were not cleaned alike, or differ in tempo. Analyse the recordings."
             )
         return epoch
 
