@@ -65,12 +65,11 @@ class History:
         if marker.index != previous.index + 1 or stretch_of(marker.run) != stretch_of(previous.run):
             is_new_run = (marker.run, marker.condition) != (previous.run, previous.condition)
             return self._is_pause(interval) or not is_new_run
-        # The presenter's count shows that no marker is lost, and a condition may have a tempo of its own.
-        if marker.condition != previous.condition:
-            self._intervals.clear()
-            return False
+        # The presenter's count shows that no marker is lost, so only a clear pause is a break.
         is_long = bool(self._intervals) and interval > PAUSE_FACTOR * _short_and_long(self._intervals)[1]
         self._intervals.append(interval)
+        if marker.condition != previous.condition:
+            self._intervals.clear()  # it may have a tempo of its own
         return is_long
 
     def _is_pause(self, interval: float) -> bool:
