@@ -10,6 +10,8 @@ from eegprint.stream.epoching.filters import LOWEST_RATE
 from eegprint.stream.epoching.quality import AVERAGE_FROM, Windows, faults_in, lasting
 
 SHORTEST = 2.0
+NOISY_UV = 35.0
+"""For display: about the root mean square at which EEG passes the default limit of an epoch."""
 MAINS_UV = 20.0
 OFFSET_MV = 40.0
 

@@ -18,6 +18,7 @@ from eegprint.core.errors import InputError
 from eegprint.core.records import (
     PUBLISHED_INTERVAL,
     Acquisition,
+    ChannelKind,
     Condition,
     Epoch,
     Outcome,
@@ -108,7 +109,9 @@ def header(epochs: "mne.BaseEpochs") -> dict[str, Any]:
             "These epochs were joined or lost their metadata. Use the files that eegprint wrote."
         )
     if stored["eegprint_epochs"] == 1:
-        stimuli = [[*one, n * PUBLISHED_INTERVAL, "", []] for n, one in enumerate(stored["stimuli"])]
+        stimuli: list[list[Any]] = [
+            [*one, n * PUBLISHED_INTERVAL, "", []] for n, one in enumerate(stored["stimuli"])
+        ]
         beats = {one[2]: [0.0, stored["beat_length"]] for one in stimuli}
         stored |= {"stimuli": stimuli, "beats": beats, "conditions": [], "settings": {}, "regions": {}}
     return stored
@@ -130,10 +133,13 @@ def records(
     """Every stimulus with its stored history, whether or not it still has an epoch."""
     tables = _tables(epochs, data, stored)
     # Regions are made again from their channels.
-    kinds = ["misc" if name in stored["regions"] else "eeg" for name in epochs.ch_names]
+    kinds: list[ChannelKind] = [
+        "misc" if name in stored["regions"] else kind
+        for name, kind in zip(acquisition.names, acquisition.kinds, strict=True)
+    ]
     acquisition = replace(
         acquisition,
-        kinds=tuple(kinds) if "eeg" in acquisition.kinds and "eeg" in kinds else acquisition.kinds,  # type: ignore[arg-type]
+        kinds=tuple(kinds) if "eeg" in kinds else acquisition.kinds,
         simulated=stored["simulated"],
         own_filter=stored["own_filter"],
         interval=stored.get("interval"),

@@ -81,7 +81,8 @@ def from_epochs(
     # Events that are merely counted, or laid end to end, are made up.
     is_made_up = len(usual) == 0 or (np.diff(epochs.events[:, 0]) == len(epochs.times)).all()
     if is_made_up or np.median(usual) < SHORTEST_INTERVAL or (intervals <= 0).any() or (steps < 1).any():
-        yield from (acquisition, *trials)
+        yield acquisition
+        yield from trials
     else:
         yield from timed(acquisition, list(trials), onsets, usual)
 
