@@ -13,6 +13,7 @@ from eegprint.analysis.learning.sequence import HeardSequence
 from eegprint.analysis.learning.size import surprise_size
 from eegprint.core.learning import Prediction, PredictionLook
 from eegprint.core.records import Epoch, Outcome
+from eegprint.core.tree import ContextTree
 from eegprint.pipeline.epoch_store import EpochStore
 from eegprint.stream.epoching.epocher import Epocher
 
@@ -29,8 +30,10 @@ class PredictionAnalysis:
 
     def look(self, look: PlannedLook) -> None:
         outcomes, looks = self._outcomes[: look.stimuli], self._result.looks
+        trees = {name: store.tree for name, store in self._stores.items()}
+        heard = heard_sequence(outcomes, trees, {name: store.sounds for name, store in self._stores.items()})
         try:
-            self._undescribed = regression_of(heard_sequence(outcomes, self._stores), outcomes, self._epocher)
+            self._undescribed = regression_of(heard, outcomes, self._epocher)
         except UntestableError as error:
             self._result, self._undescribed = Prediction(looks, reason=f"{error} {REMEDY}"), None
             return
@@ -53,7 +56,11 @@ def regression_of(heard: HeardSequence, outcomes: Sequence[Outcome], epocher: Ep
     return SurpriseRegression(heard, pooled_responses(outcomes, epocher))
 
 
-def heard_sequence(outcomes: Sequence[Outcome], stores: Mapping[str, EpochStore]) -> HeardSequence:
+def heard_sequence(
+    outcomes: Sequence[Outcome],
+    trees: Mapping[str, ContextTree | None],
+    sounds: Mapping[str, str] | None = None,
+) -> HeardSequence:
     stimuli = [outcome.stimulus for outcome in outcomes]
     names = dict.fromkeys(stimulus.condition for stimulus in stimuli)
     return HeardSequence(
@@ -61,9 +68,9 @@ def heard_sequence(outcomes: Sequence[Outcome], stores: Mapping[str, EpochStore]
         onsets=np.array([stimulus.time for stimulus in stimuli]),
         runs=[stimulus.run for stimulus in stimuli],
         conditions=[stimulus.condition for stimulus in stimuli],
-        trees={name: stores[name].tree for name in names},
+        trees={name: trees.get(name) for name in names},
         starts=np.array([len(stimulus.history) <= 1 for stimulus in stimuli]),
-        sounds={name: stores[name].sounds for name in names},
+        sounds=sounds or {},
     )
 
 

@@ -93,8 +93,13 @@ def shortage(information: float, freedom: int) -> str | None:
 
 def obstacle(heard: HeardSequence) -> str | None:
     """Why no amount of EEG could show prediction in this sequence, or None. This is quick."""
-    checks = (_one_rule, _missing_tree, _other_sounds, _other_pace, _follows_time, _impossible, _other_tree)
+    checks = (_one_rule, tree_problem, _other_sounds, _other_pace, _follows_time)
     return next((reason for check in checks if (reason := check(heard))), None)
+
+
+def tree_problem(heard: HeardSequence) -> str | None:
+    """Why the trees do not give each stimulus's surprise, or None."""
+    return _missing_tree(heard) or _impossible(heard) or _other_tree(heard)
 
 
 def _one_rule(heard: HeardSequence) -> str | None:
@@ -109,6 +114,8 @@ def _one_rule(heard: HeardSequence) -> str | None:
 def _missing_tree(heard: HeardSequence) -> str | None:
     for name in dict.fromkeys(heard.conditions):
         if not heard.trees.get(name):
+            if not name:
+                return "The stimuli have no tree, so their chances are unknown. Give it with --tree."
             return (
                 f"The condition '{name}' has no tree, so the chances of its stimuli are unknown. "
                 f"Give it with --tree {name}=FILE."

@@ -105,6 +105,15 @@ class NoiseShape:
         """(..., components, shapes), in which the noise is independent and of unit size."""
         return self.unmixing @ np.tensordot(white, self.smooth.T, 1)
 
+    def even_components(self) -> np.ndarray:
+        """Those of the residuals, less the excess of sources with a spectrum of their own, such as alpha."""
+        components = self.components(self.white)
+        flat = components.reshape(len(components), -1)
+        variances, axes = np.linalg.eigh(flat.T @ flat / len(flat))
+        loud = variances > (1 + np.sqrt(flat.shape[1] / len(flat))) ** 2  # Marchenko and Pastur's edge
+        excess = (flat @ axes[:, loud]) * (1 - variances[loud] ** -0.5) @ axes[:, loud].T
+        return components - excess.reshape(components.shape)
+
 
 def _group_mean(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Each row replaced by the mean of its group."""

@@ -42,8 +42,7 @@ class HeardSequence:
     @cached_property
     def elapsed(self) -> np.ndarray:
         """How many stimuli came before each one since the history last started."""
-        places = np.arange(len(self))
-        return places - np.maximum.accumulate(np.where(self.starts, places, 0))
+        return _count_since(self.starts)
 
     @cached_property
     def histories(self) -> list[str]:
@@ -78,8 +77,12 @@ class HeardSequence:
     @cached_property
     def since_change(self) -> np.ndarray:
         """How many stimuli of the present rule came before each one."""
-        places = np.arange(len(self))
-        return places - np.maximum.accumulate(np.where(np.diff(self.rules, prepend=0) != 0, places, 0))
+        return _count_since(np.diff(self.rules, prepend=0) != 0)
+
+    @cached_property
+    def within_run(self) -> np.ndarray:
+        """How many stimuli of its run came before each one."""
+        return _count_since(np.diff(self.run_numbers, prepend=0) != 0)
 
     @cached_property
     def run_numbers(self) -> np.ndarray:
@@ -111,3 +114,8 @@ class HeardSequence:
     def endings(self, length: int) -> np.ndarray:
         """Numbers the last `length` symbols of each history, from 0."""
         return np.unique([history[-length:] for history in self.histories], return_inverse=True)[1]
+
+
+def _count_since(begins: np.ndarray) -> np.ndarray:
+    places = np.arange(len(begins))
+    return places - np.maximum.accumulate(np.where(begins, places, 0))

@@ -1,0 +1,95 @@
+"""The models of a sequence that a brain might use, as columns with a row for each stimulus."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from eegprint.analysis.entropy.weighting import ContextWeighting
+from eegprint.analysis.learning.design import tree_problem
+from eegprint.analysis.learning.sequence import HeardSequence
+from eegprint.analysis.learning.terms import MOST_CROSSED, SensoryTerms
+from eegprint.analysis.waves.linear import indicators
+from eegprint.core.observer import LeakyObserver, Statistic
+
+CURRENT = "current stimulus"
+CHAINS = {"chain of order 1": 2, "chain of order 2": 3}
+"""A response of its own for each string of this length."""
+STATISTICS: tuple[Statistic, ...] = ("items", "alternations", "transitions")
+MEMORIES = (2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 128, 256, 1024)
+"""The observers' time constants that are tried, in stimuli."""
+CTW_DEPTH, CTW_DEPTH_MANY_SYMBOLS = 4, 2
+"""Chosen: deeper contexts recur too seldom in one session to be learned."""
+STIMULI_A_COLUMN = 5
+"""Chosen: a model with fewer for each of its weights cannot be fitted."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    name: str
+    variants: list[np.ndarray]
+    """Each is (stimuli, columns). The training data choose among them."""
+    memories: tuple[int, ...] = ()
+    """Of each variant of a leaky observer."""
+    problem: str = ""
+    """Why it has no variants."""
+
+
+def candidates(heard: HeardSequence) -> Iterator[Candidate]:
+    """Each also has a response for the current stimulus, which is left to the caller."""
+    terms = SensoryTerms(heard)
+    yield Candidate(CURRENT, [np.zeros((len(heard), 1))])
+    yield Candidate("overlap", [terms.overlap[:, : terms.overlap.shape[1] * n // 7] for n in (1, 2, 7)])
+    depletion = [*terms.depletion.T[:, :, None], terms.depletion]
+    yield Candidate("adaptation", [*depletion, np.hstack([terms.depletion, terms.adaptation])])
+    for name, length in CHAINS.items():
+        yield _by_class(name, heard.endings(length))
+    if problem := tree_problem(heard):
+        yield from (Candidate(name, [], problem=problem) for name in ("context tree", "surprise"))
+    else:
+        yield _by_class("context tree", _contexts(heard))
+        known = np.isfinite(heard.surprise)
+        yield Candidate("surprise", [np.where(known, heard.surprise, math.log2(heard.n_symbols))[:, None]])
+    for statistic in STATISTICS:
+        variants = [observer_surprise(heard, memory, statistic)[:, None] for memory in MEMORIES]
+        yield Candidate(f"leaky {statistic}", variants, MEMORIES)
+    yield Candidate("CTW learner", [ctw_surprise(heard)[:, None]])
+
+
+def observer_surprise(heard: HeardSequence, memory: float, statistic: Statistic) -> np.ndarray:
+    """Its counts last through pauses and changes of rule, of which it is not told."""
+    observer, symbols = LeakyObserver(heard.n_symbols, memory, statistic), heard.symbols.tolist()
+    before = [symbols[place - 1] if back else None for place, back in enumerate(heard.elapsed.tolist())]
+    return np.array(list(map(observer.hear, symbols, before)))
+
+
+def ctw_surprise(heard: HeardSequence) -> np.ndarray:
+    """The bits that each stimulus adds to the length of the whole sequence, compressed by CTW."""
+    depth = CTW_DEPTH if heard.n_symbols <= MOST_CROSSED else CTW_DEPTH_MANY_SYMBOLS
+    learner, coded, length = ContextWeighting(heard.n_symbols, depth), 0, 0.0
+    bits = np.full(len(heard), math.log2(heard.n_symbols))
+    for place, symbol in enumerate(heard.symbols.tolist()):
+        if heard.starts[place]:
+            learner.restart()
+        learner.extend([symbol])
+        if heard.elapsed[place] >= depth:
+            coded += 1
+            longer = coded * (learner.bits_per_symbol or 0.0)
+            bits[place], length = longer - length, longer
+    return bits
+
+
+def _contexts(heard: HeardSequence) -> np.ndarray:
+    """The context that each stimulus completes, under its own rule, as the published model has it."""
+    labels = []
+    for history, condition, rule in zip(heard.histories, heard.conditions, heard.rules, strict=True):
+        tree = heard.trees[condition]
+        labels.append(f"{rule} {tree and tree.context_of(history)}")
+    return np.array(labels)
+
+
+def _by_class(name: str, classes: np.ndarray) -> Candidate:
+    if (count := len(np.unique(classes))) * STIMULI_A_COLUMN > len(classes):
+        return Candidate(name, [], problem=f"Its {count:,} responses are too many for so few stimuli.")
+    return Candidate(name, [indicators(classes)])
