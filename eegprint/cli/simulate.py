@@ -17,16 +17,20 @@ from eegprint.cli.simulation_options import simulation_options
     "--tree",
     "trees",
     multiple=True,
-    default=["ternary"],
     metavar="NAME|FILE",
-    help="ternary, quaternary, independent or a TOML file. Repeat for several conditions.",
+    help="ternary, quaternary, independent or a TOML file. Repeat for more conditions.  [default: ternary]",
 )
 @click.option("--epsilon", default=0.2, help="Chance that a weak beat is omitted.")
 @click.option(
     "--out", type=click.Path(path_type=Path), help="Write this .xdf file, or a study in this folder."
 )
+@click.option("--protocol", metavar="NAME|FILE", help="With --out: play this protocol in place of --tree.")
+@click.option("--stimuli", type=int, help="With --out: stimuli in a condition.  [default: 600]")
 @click.option(
-    "--stimuli", type=click.IntRange(1, 100_000), default=600, help="With --out: stimuli in a condition."
+    "--runs",
+    type=int,
+    help="With --out: divide each condition into runs, which take turns as A B B A.  "
+    "[default: 1, or 2 for the last three kinds with several trees]",
 )
 @click.option(
     "--participants", type=click.IntRange(1, 1000), default=1, help="With --out FOLDER: one file for each."
@@ -61,53 +65,65 @@ def command(
     trees: tuple[str, ...],
     epsilon: float,
     out: Path | None,
-    stimuli: int,
+    protocol: str | None,
+    stimuli: int | None,
+    runs: int | None,
     participants: int,
     as_json: bool,
     **serving: Any,
 ) -> None:
     """Serve a simulated participant who answers LSL markers, or write its recording with --out."""
-    from eegprint.core.tree import load_tree
+    from eegprint.offline.simulate import Stimulation, named_trees
 
-    conditions = {tree.name: tree for tree in (load_tree(name, epsilon) for name in trees)}
-    if len(conditions) < len(trees):
-        raise click.UsageError("Two of the trees have the same name. Give each once.")
+    conditions = named_trees(trees, epsilon)
     if background is not None:
         tell("The background keeps its own responses. Use one without a steady beat, such as resting EEG.")
     document = {"simulated": True, "profile": profile.model_dump(mode="json")}
     if out is None:
         if participants > 1:
             raise click.UsageError("Several participants can only be written. Add --out FOLDER.")
+        if protocol:
+            raise click.UsageError(
+                "A stream hears its protocol from the presenter. Add --out to write a file."
+            )
         counts = _serve(profile, background, {"": next(iter(conditions.values()))} | conditions, **serving)
         emit(document | counts, "Heard {heard} stimuli, {late} of them too late.".format(**counts), as_json)
     else:
-        files = _write(profile, background, conditions, out, stimuli, participants)
+        interval = click.get_current_context().params["interval"]
+        given = conditions if trees or not protocol else None
+        stimulation = Stimulation.of(protocol, given, stimuli, runs, interval)
+        files, played = _write(profile, background, stimulation, out, participants)
         text = f"Wrote SIMULATED data to {files[0] if len(files) == 1 else f'{len(files)} files in {out}'}."
-        emit(document | {"files": files, "conditions": list(conditions), "stimuli": stimuli}, text, as_json)
+        emit(
+            document | {"files": files, "conditions": list(played), "stimuli": max(played.values())},
+            text,
+            as_json,
+        )
 
 
 def _write(
-    profile: Any, background: Any, conditions: dict[str, Any], out: Path, stimuli: int, participants: int
-) -> list[str]:
+    profile: Any, background: Any, stimulation: Any, out: Path, participants: int
+) -> tuple[list[str], dict[str, int]]:
+    """The files, and the stimuli of each condition."""
     from tqdm import tqdm
 
-    from eegprint.stream.simulator.files import write_recording
+    from eegprint.stream.simulator.files import check_new, write_session
 
     if out.suffix and not out.is_dir():
-        if out.suffix.lower() != ".xdf" or participants > 1:
+        if participants > 1:
             raise click.UsageError(
                 "--out takes a name that ends in .xdf for one participant, or else a folder."
             )
-        members = {out: profile}
+        members = {out: (profile, "")}
     else:
-        members = {out / f"sim-{n:02}.xdf": profile.member(n) for n in range(1, participants + 1)}
-    if taken := [path for path in members if path.exists()]:
-        raise click.ClickException(
-            f"{taken[0]} exists, and recordings are never overwritten. Choose another name."
-        )
-    for path, member in tqdm(members.items(), desc="Simulating", disable=None):
-        write_recording(path, member, stimuli, conditions, background)
-    return list(map(str, members))
+        ids = {f"sim-{n:02}": profile.member(n) for n in range(1, participants + 1)}
+        members = {out / f"{name}.xdf": (member, name) for name, member in ids.items()}
+    for path in members:
+        check_new(path)
+    for path, (member, name) in tqdm(members.items(), desc="Simulating", disable=None):
+        session = stimulation.session(member, background, name)
+        write_session(path, session)
+    return list(map(str, members)), dict(session.description.plan.by_condition)
 
 
 def _serve(

@@ -14,14 +14,8 @@ KINDS = (
 )
 
 
-def _electrodes(text: str) -> tuple[str, ...]:
-    from eegprint.core.channels import biosemi_cap
-
-    if not text.isdecimal():
-        return names(text)
-    if not 1 <= (count := int(text)) <= 512:
-        raise ValueError("give 1 to 512 channels.")
-    return tuple(biosemi_cap(count))
+def _electrodes(text: str) -> tuple[str, ...] | int:
+    return int(text) if text.isdecimal() else names(text)
 
 
 def simulation_options(command: Command) -> Command:
@@ -66,23 +60,12 @@ def simulation_options(command: Command) -> Command:
     )
     @seed_option
     @functools.wraps(command)
-    def collect(background: Path | None, planted: tuple[str, ...] | None, **values: Any) -> Any:
-        from eegprint.stream.simulator.background import read_background
+    def collect(background: Path | None, **values: Any) -> Any:
+        from eegprint.offline.simulate import simulated_person
         from eegprint.stream.simulator.profile import Profile
 
         given = {name: values.pop(name) for name in Profile.model_fields if name in values}
-        profile, samples = Profile().changed(**given), None
-        if background:
-            from eegprint.stream.files import open_recording
-
-            if any(
-                given[name] is not None
-                for name in ("channels", "sfreq", "noise_uv", "blinks_per_minute", "mains_hz")
-            ):
-                raise click.UsageError(
-                    "A recording brings its own channels, rate and noise. Leave those options out."
-                )
-            profile, samples = read_background(open_recording(background).records(), profile)
-        return command(profile=profile.changed(planted=planted), background=samples, **values)
+        profile, samples = simulated_person(background, **given)
+        return command(profile=profile, background=samples, **values)
 
     return collect

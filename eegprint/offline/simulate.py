@@ -11,8 +11,7 @@ import numpy as np
 from eegprint.core.api import public, several
 from eegprint.core.channels import biosemi_cap
 from eegprint.core.errors import InputError
-from eegprint.core.protocol import MAX_STIMULI, Protocol, load_protocol
-from eegprint.core.records import Marker
+from eegprint.core.protocol import Protocol, load_protocol
 from eegprint.core.symbols import number
 from eegprint.core.tree import ContextTree, load_tree
 from eegprint.offline.inputs import Names, Tree
@@ -23,7 +22,7 @@ from eegprint.stream.simulator.files import write_session
 from eegprint.stream.simulator.profile import DYNAMIC_KINDS, MAX_CHANNELS, Kind, Profile
 from eegprint.stream.simulator.recording import PlayedRun, SimulatedSession, drawn_runs
 
-DEFAULT_STIMULI = 600
+DEFAULT_STIMULI, MAX_STIMULI = 600, 100_000
 OF_THE_NOISE = ("channels", "sfreq", "noise_uv", "blinks_per_minute", "mains_hz")
 
 
@@ -73,7 +72,7 @@ def simulate(
     strength_uv : float
         The peak of a response at the strongest electrode, 22 by default.
     per_bit_uv : float
-        For "surprise" and "learning": the peak of the response to one bit. By default, a fifth of the strength.
+        For "surprise" and "learning": the peak response to one bit. By default, a fifth of the strength.
     recovery : float
         For "adaptation": the time constant of recovery in seconds, 1.5 by default.
     memory : float
@@ -146,13 +145,15 @@ def simulated_person(background: str | PathLike | None, **fields: Any) -> tuple[
     return profile.changed(planted=planted), samples
 
 
-def named_trees(trees: Tree | Sequence[Tree] | Mapping[str, Tree] | None, epsilon: float = 0.2) -> dict[str, ContextTree]:
+def named_trees(
+    trees: Tree | Sequence[Tree] | Mapping[str, Tree] | None, epsilon: float = 0.2
+) -> dict[str, ContextTree]:
     def loaded(tree: Tree) -> ContextTree:
         return tree if isinstance(tree, ContextTree) else load_tree(fspath(tree), epsilon)
 
     if trees and isinstance(trees, Mapping):
         return {name: loaded(tree) for name, tree in trees.items()}
-    listed = list(trees) if isinstance(trees, list | tuple) else [trees]
+    listed: list[Any] = list(trees) if isinstance(trees, list | tuple) else [trees]
     found = [loaded(tree or "ternary") for tree in listed or [None]]
     if len({tree.name for tree in found}) < len(found):
         raise InputError("Two of the trees have the same name. Give each once, with a name of its own.")
@@ -170,7 +171,12 @@ class Stimulation:
 
     @classmethod
     def of(
-        cls, protocol: str | PathLike | None, trees: Any, stimuli: int | None, runs: int | None, interval: float | None
+        cls,
+        protocol: str | PathLike | None,
+        trees: Any,
+        stimuli: int | None,
+        runs: int | None,
+        interval: float | None,
     ) -> "Stimulation":
         if protocol is not None:
             if any(value is not None for value in (trees, stimuli, runs, interval)):
@@ -184,7 +190,9 @@ class Stimulation:
             raise InputError(f"Give --runs from 1 to the number of stimuli, {stimuli:,}.")
         return cls(None, named_trees(trees), stimuli, runs)
 
-    def session(self, profile: Profile, background: np.ndarray | None, participant: str = "") -> SimulatedSession:
+    def session(
+        self, profile: Profile, background: np.ndarray | None, participant: str = ""
+    ) -> SimulatedSession:
         protocol = self.protocol
         if protocol is None:
             runs = drawn_runs(profile, self.trees, self._order(profile))
@@ -219,13 +227,12 @@ def _planned_runs(protocol: Protocol, participant: str) -> list[PlayedRun]:
 
 def _in_memory(session: SimulatedSession) -> Recording:
     """Its samples are made afresh whenever they are read."""
-    markers: list[Marker] = list(session.markers())
     return Recording(
         Path(session.participant or "The simulation"),
         "simulation",
         session.profile.acquisition,
         session.n_samples,
-        markers,
+        session.markers,
         session.records,
         settings=session.settings,
         participant=session.participant,

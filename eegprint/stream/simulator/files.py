@@ -1,42 +1,57 @@
 """Simulated sessions as XDF files, like those of a live one."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
+from xml.etree import ElementTree
 
 from eegprint.core import lsl
+from eegprint.core.errors import InputError
 from eegprint.core.records import Chunk, Marker
-from eegprint.core.settings import Settings
-from eegprint.core.symbols import LETTERS
 from eegprint.core.tree import ContextTree
+from eegprint.core.writing import whole_file
 from eegprint.stream.simulator.profile import Profile
-from eegprint.stream.simulator.recording import simulated_recording
+from eegprint.stream.simulator.recording import SimulatedSession, drawn_runs
 from eegprint.stream.xdf import Channel, Header, RecordingWriter, Stream
 
 
-def write_recording(
-    path: Path,
-    profile: Profile,
-    stimuli: int,
-    trees: Mapping[str, ContextTree],
-    background: np.ndarray | None = None,
-) -> None:
+def write_recording(path: Path, profile: Profile, stimuli: int, trees: Mapping[str, ContextTree]) -> None:
+    write_session(
+        path,
+        SimulatedSession(profile, drawn_runs(profile, trees, [(name, stimuli) for name in trees]), trees),
+    )
+
+
+def check_new(path: Path) -> None:
+    if path.suffix.lower() != ".xdf":
+        raise InputError("One participant's recording needs --out with a name that ends in .xdf.")
+    if path.exists():
+        raise InputError(f"{path} exists, and recordings are never overwritten. Choose another name.")
+
+
+def write_session(path: Path, session: SimulatedSession) -> None:
     """Writes a new file, which is labelled as simulated and stores the profile."""
-    about = {"profile": profile.model_dump(mode="json"), "recorded_noise": background is not None}
+    check_new(path)
+    profile = session.profile
+    about = {"profile": profile.model_dump(mode="json"), "recorded_noise": session.background is not None}
+    header = Header(
+        settings=session.settings, simulated=True, participant=session.participant or None, simulation=about
+    )
     channels = tuple(Channel(name, "microvolts", "EEG") for name in profile.channels)
-    settings = Settings(events={LETTERS[n]: n for tree in trees.values() for n in range(tree.n_symbols)})
-    path.parent.mkdir(parents=True, exist_ok=True)
-    header = Header(settings=settings, simulated=True, conditions=dict(trees), simulation=about)
-    with RecordingWriter(path, header) as writer:
+    with whole_file(path) as partial, RecordingWriter(partial, header) as writer:
         eeg = writer.add(
             Stream("eegprint-simulated", "EEG", profile.sfreq, "float32", channels, simulated=True)
         )
-        markers = writer.add(
-            Stream(lsl.MARKER_STREAM, "Markers", 0, "string", (Channel("label"),), detailed=True)
-        )
-        for record in simulated_recording(profile, stimuli, trees, background):
+        markers = writer.add(_marker_stream(session.description))
+        for record in session.records():
             if isinstance(record, Chunk):
                 writer.samples(eeg, record.data.T * 1e6, record.stamps)
             elif isinstance(record, Marker):
                 writer.samples(markers, [lsl.encode(record)], [record.time])
+
+
+def _marker_stream(description: lsl.Description) -> Stream:
+    stream = Stream(lsl.MARKER_STREAM, "Markers", 0, "string", (Channel("label"),), detailed=True)
+    info = ElementTree.fromstring(stream.to_xml())
+    ElementTree.SubElement(info.findall("desc")[0], lsl.DESCRIPTION_TAG).text = description.model_dump_json()
+    return replace(stream, xml=ElementTree.tostring(info, encoding="unicode"))

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import LONGEST_HISTORY, Acquisition, ChannelKind
+from eegprint.core.records import LONGEST_HISTORY
 from eegprint.core.symbols import LETTERS
 from eegprint.core.tree import ContextTree
 from eegprint.stream.simulator.dynamics import Dynamics
@@ -25,8 +25,7 @@ class Participant:
         if background is not None and len(background) != len(profile.channels):
             raise InputError("The background needs one row for each of the profile's channels.")
         self.profile = profile
-        kinds: list[ChannelKind] = ["eeg"] * len(profile.channels)
-        self.acquisition = Acquisition(profile.channels, tuple(kinds), profile.sfreq, simulated=True)
+        self.acquisition = profile.acquisition
         self.position = 0
         """The number of samples read so far."""
         rng = np.random.default_rng([profile.seed, 0])

@@ -7,11 +7,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from eegprint.core.channels import PUBLISHED_ELECTRODES
 from eegprint.core.errors import InputError, explain
+from eegprint.core.records import Acquisition, ChannelKind
 
 Kind = Literal[
     "none", "last-stimulus", "overlap", "context", "average", "autoregressive",
     "adaptation", "surprise", "learning",
 ]  # fmt: skip
+MAX_CHANNELS = 512
 DYNAMIC_KINDS = ("adaptation", "surprise", "learning")
 """Their responses have fixed shapes, whose sizes follow the whole sequence so far."""
 
@@ -32,7 +34,7 @@ class Profile(BaseModel):
     """The time constant, in stimuli, with which a learning participant forgets."""
     gain_change: float = Field(0.0, ge=0, le=1)
     """The standard deviation of the logarithm of each run's gain. 0.2 is about 20%."""
-    channels: tuple[str, ...] = Field(PUBLISHED_ELECTRODES, min_length=1, max_length=512)
+    channels: tuple[str, ...] = Field(PUBLISHED_ELECTRODES, min_length=1, max_length=MAX_CHANNELS)
     planted: tuple[str, ...] = ()
     """The only electrodes that respond. Empty means all."""
     sfreq: float = Field(500.0, ge=100, le=16_384)
@@ -61,6 +63,11 @@ class Profile(BaseModel):
                 "Plant at two electrodes or more: the average reference would spread one over all"
             )
         return self
+
+    @property
+    def acquisition(self) -> Acquisition:
+        kinds: list[ChannelKind] = ["eeg"] * len(self.channels)
+        return Acquisition(self.channels, tuple(kinds), self.sfreq, simulated=True)
 
     @property
     def uv_per_bit(self) -> float:

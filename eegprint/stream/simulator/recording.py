@@ -1,13 +1,17 @@
 """A whole simulated session, as the records that any other source yields."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
-from eegprint.core.records import Chunk, Condition, Marker, Plan, Record
-from eegprint.core.symbols import LETTERS
+from eegprint.core.lsl import Description
+from eegprint.core.records import Chunk, Condition, Marker, Record
+from eegprint.core.runs import run_label
+from eegprint.core.settings import Settings
+from eegprint.core.symbols import LETTERS, number
 from eegprint.core.tree import ContextTree, built_in
 from eegprint.stream.simulator.participant import Participant
 from eegprint.stream.simulator.profile import Profile
@@ -26,6 +30,86 @@ class PlayedRun:
     """Seconds from the last stimulus of the run before. None joins the two: rhythm and history go on."""
 
 
+@dataclass(frozen=True, eq=False)
+class SimulatedSession:
+    """A participant who hears these runs. Stamps start at 0, and each stimulus falls on a sample."""
+
+    profile: Profile
+    runs: Sequence[PlayedRun]
+    trees: Mapping[str, ContextTree]
+    """By condition. Where one has none, the participant takes all symbols to be equally likely."""
+    background: np.ndarray | None = None
+    participant: str = ""
+    sounds: Mapping[str, str] = field(default_factory=dict)
+    """By condition, a text that is equal only if the sounds are."""
+    given_settings: Settings | None = None
+
+    @cached_property
+    def description(self) -> Description:
+        """What a presenter would say of these runs."""
+        intervals: dict[str, list[float]] = {}
+        for run in self.runs:
+            intervals.setdefault(run.condition, []).extend(run.intervals.tolist())
+        highest = max(int(np.max(run.symbols)) for run in self.runs)
+        return Description(
+            trees=dict(self.trees),
+            interval=self.profile.interval,
+            intervals={name: (min(own), max(own)) for name, own in intervals.items()},
+            runs=tuple((run.condition, len(run.symbols)) for run in self.runs),
+            symbols=tuple(range(max([2, highest + 1, *(tree.n_symbols for tree in self.trees.values())]))),
+            sounds={name: [*self.sounds.values()].index(key) for name, key in self.sounds.items()},
+        )
+
+    @property
+    def settings(self) -> Settings:
+        return self.given_settings or Settings(events={LETTERS[n]: n for n in self.description.symbols})
+
+    @property
+    def n_samples(self) -> int:
+        return round((self.markers[-1].time + REST_SECONDS) * self.profile.sfreq)
+
+    @cached_property
+    def markers(self) -> list[Marker]:
+        markers: list[Marker] = []
+        sfreq, any_joined = self.profile.sfreq, any(run.rest is None for run in self.runs[1:])
+        time, stretch, index = REST_SECONDS, 0, 0
+        for place, run in enumerate(self.runs):
+            if markers and run.rest is not None:
+                time, stretch, index = markers[-1].time + run.rest, stretch + 1, 0
+            label = run_label(place, f"{stretch:06x}") if any_joined else str(place + 1)
+            for symbol, interval in zip(run.symbols, run.intervals, strict=True):
+                onset = round(time * sfreq) / sfreq
+                markers.append(
+                    Marker(onset, LETTERS[symbol], condition=run.condition, run=label, index=index)
+                )
+                time, index = time + interval, index + 1
+        return markers
+
+    def records(self) -> Iterator[Record]:
+        participant, sfreq = Participant(self.profile, self.background), self.profile.sfreq
+        description = self.description
+        even = ContextTree({"": [1 / len(description.symbols)] * len(description.symbols)})
+
+        def chunk(until: int) -> Chunk:
+            stamps = np.arange(participant.position, until) / sfreq
+            return Chunk(participant.read(len(stamps)), stamps)
+
+        yield participant.acquisition
+        yield description.plan
+        yield from (Condition(name, tree, self.sounds.get(name, "")) for name, tree in self.trees.items())
+        for _, markers in groupby(self.markers, key=lambda marker: marker.run):
+            participant.start_run()
+            for count, marker in enumerate(markers):
+                onset = round(marker.time * sfreq)
+                if count % STIMULI_PER_CHUNK == 0:
+                    yield chunk(onset)
+                if marker.index == 0:
+                    participant.forget()
+                participant.hear(onset, number(marker.label), self.trees.get(marker.condition, even))
+                yield marker
+        yield chunk(self.n_samples)
+
+
 def simulated_recording(
     profile: Profile,
     stimuli: int = 600,
@@ -41,7 +125,7 @@ def simulated_recording(
     """
     conditions = trees if isinstance(trees, Mapping) else {"": trees or built_in("ternary")}
     runs = drawn_runs(profile, conditions, [(name, stimuli) for name in conditions], jitter)
-    return played_recording(profile, runs, conditions, background)
+    return SimulatedSession(profile, runs, conditions, background).records()
 
 
 def drawn_runs(
@@ -54,40 +138,3 @@ def drawn_runs(
         symbols = trees[name].sample(stimuli, [profile.seed, 2, run])
         runs.append(PlayedRun(name, symbols, (1 + delays) * profile.interval))
     return runs
-
-
-def played_recording(
-    profile: Profile,
-    runs: Sequence[PlayedRun],
-    trees: Mapping[str, ContextTree],
-    background: np.ndarray | None = None,
-) -> Iterator[Record]:
-    """The participant hears these runs. Stamps start at 0, and each stimulus falls on a sample."""
-    participant = Participant(profile, background)
-
-    def chunk(until: int) -> Chunk:
-        stamps = np.arange(participant.position, until) / profile.sfreq
-        return Chunk(participant.read(len(stamps)), stamps)
-
-    planned: Counter[str] = Counter()
-    for run in runs:
-        planned[run.condition] += len(run.symbols)
-    yield participant.acquisition
-    yield Plan(planned.total(), dict(planned))
-    yield from (Condition(name, trees[name]) for name in planned)
-    time, onset = REST_SECONDS, 0
-    for number, run in enumerate(runs, 1):
-        if number > 1 and run.rest is not None:
-            time = onset / profile.sfreq + run.rest
-            participant.forget()
-        participant.start_run()
-        for index, (symbol, interval) in enumerate(zip(run.symbols, run.intervals, strict=True)):
-            onset = round(time * profile.sfreq)
-            if index % STIMULI_PER_CHUNK == 0:
-                yield chunk(onset)
-            participant.hear(onset, symbol, trees[run.condition])
-            yield Marker(
-                onset / profile.sfreq, LETTERS[symbol], condition=run.condition, run=str(number), index=index
-            )
-            time += interval
-    yield chunk(onset + round(REST_SECONDS * profile.sfreq))
