@@ -31,10 +31,14 @@ def as_frames(counts):
 
 
 class Paced(threading.Thread):
-    """Sends samples at their rate. While `stalled`, those that fall due are lost."""
+    """Sends samples at their rate. While `stalled`, those that fall due are lost.
+
+    `hiccup` is a start and a length in seconds, and the pace at which the backlog then comes, or 0 for a loss.
+    """
 
     def __init__(self, sfreq):
         super().__init__(daemon=True)
+        self.hiccup = (np.inf, 0, 0)
         self.sfreq, self.stalled, self.closed, self.count = sfreq, False, False, 0
 
     def __enter__(self):
@@ -52,10 +56,14 @@ class Paced(threading.Thread):
         self.origin, self.count = local_clock(), 0
         while not self.closed:
             time.sleep(0.01)
-            due = int((local_clock() - self.origin) * self.sfreq)
-            if due > self.count and not self.stalled:
+            seconds = local_clock() - self.origin
+            start, length, pace = self.hiccup
+            if pace and seconds > start:
+                seconds = min(seconds, start + max(0, seconds - start - length) * pace)
+            due = int(seconds * self.sfreq)
+            if due > self.count and not (self.stalled or (not pace and start < seconds < start + length)):
                 send(np.arange(self.count, due))
-            self.count = due
+            self.count = max(due, self.count)
 
 
 class ActiViewStandIn(Paced):

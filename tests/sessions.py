@@ -1,43 +1,50 @@
-"""Runs a live command in a process group of its own, so that a test can signal, freeze and kill it."""
+"""Runs a live command in processes of its own, which a test can interrupt, freeze and kill."""
 
 import contextlib
 import json
 import os
-import signal
+import secrets
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import psutil
+import pytest
 
 from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
 from eegprint.stream.xdf import RecordingReader
 from tests.pulse import wait_for
 
+MARK = "EEGPRINT_TEST_COMMAND"
+need_signals = pytest.mark.skipif(
+    sys.platform == "win32", reason="Windows cannot send a signal to one process"
+)
+
 
 class Command:
     def __init__(self, *arguments, out, env=None):
         self.out, self._before = out, set(out.glob("*.xdf"))
-        self._stdout, self._stderr = (tempfile.TemporaryFile("w+", encoding="utf-8") for _ in range(2))  # noqa: SIM115
-        self.process = psutil.Popen(
-            [sys.executable, "-m", "eegprint", *map(str, arguments), "--out", str(out), "--json"],
-            stdin=subprocess.DEVNULL,
-            stdout=self._stdout,
-            stderr=self._stderr,
-            env=env,
-            start_new_session=True,
-        )
+        self._folder, self._mark = tempfile.TemporaryDirectory(), secrets.token_hex(8)
+        self._stdout, self._stderr = (Path(self._folder.name, name) for name in ("stdout", "stderr"))
+        with self._stdout.open("wb") as stdout, self._stderr.open("wb") as stderr:
+            self.process = psutil.Popen(
+                [sys.executable, "-m", "eegprint", *map(str, arguments), "--out", str(out), "--json"],
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                env={**(env or os.environ), MARK: self._mark},
+            )
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        if self.members():
-            self.signal_all(signal.SIGKILL)
+        self.kill_all()
         self.process.wait()
-        self._stdout.close()
-        self._stderr.close()
+        wait_for(lambda: not self.members())
+        self._folder.cleanup()
 
     @property
     def path(self):
@@ -46,7 +53,7 @@ class Command:
 
     @property
     def stderr(self):
-        return os.pread(self._stderr.fileno(), 10**6, 0).decode()
+        return self._stderr.read_text(encoding="utf-8", errors="replace")
 
     def until(self, condition):
         def check():
@@ -59,23 +66,28 @@ class Command:
         self.until(lambda: len(markers_in(self.path)) >= count)
 
     def signal_all(self, number):
-        os.killpg(self.process.pid, number)
+        """As a terminal does. Tests that use it `need_signals`."""
+        for process in self.members():
+            with contextlib.suppress(psutil.Error):
+                process.send_signal(number)
+
+    def kill_all(self):
+        members = self.members()
+        for act in (psutil.Process.suspend, psutil.Process.kill):  # none may see another go
+            for process in members:
+                with contextlib.suppress(psutil.Error):
+                    act(process)
 
     def members(self):
-        """The processes of the group that are still alive, orphans too."""
-        found = []
-        for process in psutil.process_iter():
-            with contextlib.suppress(OSError, psutil.Error):
-                if os.getpgid(process.pid) == self.process.pid and process.status() != psutil.STATUS_ZOMBIE:
-                    found.append(process)
-        return found
+        """The command's processes that are still alive, orphans too. They inherit its mark."""
+        found = psutil.process_iter(["environ"])
+        return [process for process in found if (process.info["environ"] or {}).get(MARK) == self._mark]
 
     def end(self):
         code = self.process.wait(200)
         wait_for(lambda: not self.members(), timeout=10)
         assert "Traceback" not in self.stderr, self.stderr
-        self._stdout.seek(0)
-        return code, self._stdout.read()
+        return code, self._stdout.read_text(encoding="utf-8")
 
     def result(self):
         code, printed = self.end()

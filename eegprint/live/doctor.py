@@ -18,6 +18,7 @@ from eegprint.core.errors import InputError
 from eegprint.core.protocol import Protocol
 from eegprint.core.records import Marker
 from eegprint.core.settings import Settings
+from eegprint.offline.study.design import check_design
 from eegprint.pipeline import pipeline
 from eegprint.stimulus.calibration import GOOD_JITTER_MS, stored
 from eegprint.stimulus.devices import Speaker, device_names, find_device
@@ -45,6 +46,7 @@ class Diagnosis:
 
 def examine(protocol: Protocol, folder: Path) -> Iterator[Diagnosis]:
     checks: dict[str, Callable[[], Iterator[Diagnosis]]] = {
+        "design": lambda: _design(protocol),
         "sound": lambda: _sound(protocol),
         "streams": _streams,
         "serial": lambda: _serial(protocol),
@@ -67,10 +69,18 @@ def equipment() -> dict[str, list[str]]:
     return {"outputs": outputs, "inputs": inputs, "serial_ports": serial_ports()}
 
 
+def _design(protocol: Protocol) -> Iterator[Diagnosis]:
+    if protocol.stop:
+        check_design(protocol)
+        yield Diagnosis(
+            "design", "ok", f"The sequences can test the stopping rule ({protocol.stop.finding})."
+        )
+
+
 def _sound(protocol: Protocol) -> Iterator[Diagnosis]:
     audio = protocol.audio
-    yield from (Diagnosis("sound", "warning", note) for note in check_sounds(protocol))
     device = find_device(audio.device, "output")
+    yield from (Diagnosis("sound", "warning", note) for note in check_sounds(protocol, device.rate))
     mixer = Mixer(device.rate, interval=1.0)
     with closing(Speaker(device, audio.latency, mixer)) as speaker:
         mixer.play([Cue(mixer.frame + device.rate, np.zeros((device.rate, 2), np.float32), Marker(0.0, "0"))])

@@ -21,6 +21,10 @@ from eegprint.stream.xdf import Header
 
 def review(protocol: Protocol) -> list[str]:
     """Refuses before the first sound what the analysis would only find at the end, and gives any caveats."""
+    if protocol.stop:
+        from eegprint.offline.study.design import check_design  # slow
+
+        check_design(protocol)
     settings = protocol.settings
     for condition, tree in protocol.trees.items():
         if settings.k and settings.k > (strings := len(tree.strings(settings.depth))):

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from tests.helpers import document, refusal
-from tests.sessions import Command, findings, markers_in
+from tests.sessions import Command, findings, markers_in, need_signals
 
 pytestmark = pytest.mark.realtime
 
@@ -26,6 +26,7 @@ def test_the_demo_finds_order_1_and_its_recording_gives_the_same(tmp_path):
     assert (tmp_path / f"{path.stem}-report" / "report.html").is_file()
 
 
+@need_signals
 def test_ctrl_c_closes_the_window_and_keeps_a_silent_demo(tmp_path):
     (tmp_path / "alsa.conf").write_text("pcm.default { type hw card 99 }")
     no_sound = os.environ | {"ALSA_CONFIG_PATH": str(tmp_path / "alsa.conf")}

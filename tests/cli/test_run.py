@@ -1,4 +1,3 @@
-import signal
 import time
 
 import numpy as np
@@ -67,7 +66,7 @@ def test_a_session_outlives_a_frozen_window_a_stall_and_two_crashes(tmp_path, pr
         with Command(*arguments, out=out, env=server.env) as run:
             paths.append(run.path)
             run.until_markers(5)
-            run.signal_all(signal.SIGKILL)
+            run.kill_all()
             killed = local_clock()
         time.sleep(0.2)
         recording = RecordingReader(paths[1])

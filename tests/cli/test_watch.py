@@ -20,7 +20,7 @@ from tests.amplifiers import (
     unique,
 )
 from tests.helpers import document, refusal
-from tests.sessions import Command, findings, markers_in
+from tests.sessions import Command, findings, markers_in, need_signals
 
 pytestmark = pytest.mark.realtime
 
@@ -44,6 +44,7 @@ def test_actiview_with_real_samples_and_triggers_ends_after_the_last_epoch(tmp_p
     assert np.array_equal(as_frames(samples), frames[: len(samples)])
 
 
+@need_signals
 def test_every_sample_and_marker_outlives_a_frozen_window_and_racing_markers(tmp_path):
     markers = marker_outlet(name := unique("psychopy"), "float32", sfreq=10_000)
     with (

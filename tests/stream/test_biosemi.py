@@ -6,7 +6,7 @@ import pytest
 
 from eegprint.core.errors import InputError
 from eegprint.stream.sources import biosemi_frames
-from eegprint.stream.sources.biosemi import ActiView, Stamper
+from eegprint.stream.sources.biosemi import ActiView
 from eegprint.stream.sources.source import Absent, Lost
 from tests.amplifiers import ActiViewStandIn, as_frames, bdf_frames
 
@@ -51,21 +51,6 @@ def test_a_missing_status_channel_is_named(data):
         biosemi_frames.check_count(frames[:300, :16].tobytes(), 16)
 
 
-def test_stamps_follow_a_drifting_clock_through_jitter():
-    stamper, rng = Stamper(2048, start=0.01), np.random.default_rng(0)
-    taken = np.arange(1, 10_000) * 64 / 2048 * 1.0001
-    stamps = np.array([stamper.stamps(64, time + rng.exponential(0.01))[-1] for time in taken])
-    assert np.abs(stamps - taken)[1000:].max() < 0.002
-    assert stamper.true_rate() is None
-
-
-def test_a_slightly_wrong_rate_comes_to_light():
-    stamper = Stamper(2000, start=0.0)
-    for packet in range(1, 600):
-        stamper.stamps(64, packet * 64 / 2048)
-    assert stamper.true_rate() == pytest.approx(2048, abs=5)
-
-
 @pytest.mark.realtime
 def test_ragged_packets_give_the_samples_of_the_file_and_a_loss_shows(data):
     frames, sfreq = bdf_frames(data / "bdf" / "Newtest17-256.bdf")
@@ -75,7 +60,7 @@ def test_ragged_packets_give_the_samples_of_the_file_and_a_loss_shows(data):
         server.stalled = True
         before = np.append(stamps, drain(inlet, 0.8)[1])
         server.stalled = False
-        after = drain(inlet, 1.5)[1]
+        after = drain(inlet, 2.5)[1]
     with pytest.raises(Lost, match="closed"):
         drain(inlet, 5)
     inlet.close()
@@ -89,13 +74,14 @@ def test_ragged_packets_give_the_samples_of_the_file_and_a_loss_shows(data):
 
 
 @pytest.mark.realtime
-def test_a_wrong_rate_is_refused(data):
+@pytest.mark.parametrize("stated", [512, 250])
+def test_a_wrong_rate_is_refused(data, stated):
     frames, sfreq = bdf_frames(data / "bdf" / "Newtest17-256.bdf")
     with (
         ActiViewStandIn(frames, sfreq) as server,
-        pytest.raises(InputError, match=r"about 2\d\d samples.* not 512"),
+        pytest.raises(InputError, match=rf"about 2\d\d samples.* not {stated}"),
     ):
-        ActiView("127.0.0.1", server.port, 17, 512).connect()
+        ActiView("127.0.0.1", server.port, 17, stated).connect()
 
 
 @pytest.mark.realtime

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from eegprint.core.errors import NO_MARKERS, InputError
 from eegprint.core.records import Acquisition, Chunk, Gap, Marker, Plan, Record
 from eegprint.stream import xdf
-from eegprint.stream.events.labels import symbol_of
+from eegprint.stream.epoching.breaks import true_rate
 from eegprint.stream.files.recording import Reading, Recording
 
 
@@ -18,11 +20,13 @@ def read_own(path: Path, reading: Reading) -> Recording:
         opened.header = opened.header.changed(units=reading.units, trigger_mask=reading.trigger_mask)
         return opened
 
-    scan, acquisitions, markers, gaps, n_samples, planned = reader(), [], [], {}, 0, False
+    scan, n_samples, planned = reader(), 0, False
+    acquisitions, markers, gaps, stamps = [], [], {}, []
     for record in scan.records():
         match record:
             case Chunk():
                 n_samples += len(record.stamps)
+                stamps.append(record.stamps)
             case Marker():
                 markers.append(record)
             case Acquisition():
@@ -33,34 +37,41 @@ def read_own(path: Path, reading: Reading) -> Recording:
                 planned = True
     if not n_samples:
         raise InputError(" ".join([f"{path.name} holds no EEG samples.", *scan.warnings]))
+    first, last = acquisitions[0], acquisitions[-1]
+    rates = {one.sfreq: one.sfreq for one in acquisitions}
+    if len(rates) == 1:
+        rates[first.sfreq] = true_rate(np.concatenate(stamps), first.sfreq)
 
     def records() -> Iterator[Record]:
         early: list[Record] | None = []
         if scan.header.simulation and not planned:  # nobody watched it, so its end was known
-            counts = Counter(
-                one.condition for one in markers if symbol_of(one.label, scan.events) is not None
-            )
+            counts = Counter(one.condition for one in markers if scan.is_stimulus(one))
             early = [Plan(counts.total(), dict(counts))]
         for record in reader().records():
-            if early is None:
-                yield record
-            elif isinstance(record, Acquisition):
-                yield from (record, *early)
+            if isinstance(record, Acquisition):
+                yield from (replace(record, sfreq=rates[record.sfreq]), *(early or ()))
                 early = None
+            elif early is None:
+                yield record
             else:
                 early.append(record)
 
-    first, last = acquisitions[0], acquisitions[-1]
     return Recording(
         path,
         "eegprint XDF",
-        replace(first, bads=tuple(name for name in last.bads if name in first.names)),
+        replace(
+            first, sfreq=rates[first.sfreq], bads=tuple(name for name in last.bads if name in first.names)
+        ),
         n_samples,
         markers,
         records,
         scan.warnings if markers else [*scan.warnings, NO_MARKERS],
         scan.header.settings,
         scan.header.participant or "",
-        event_sources={scan.marker_stream: len(markers)} if scan.marker_stream else {},
+        event_sources={scan.markers.name: len(markers)} if scan.markers.name else {},
+        trigger_masks=scan.masks,
+        stated_sfreq=first.sfreq,
+        notes=scan.notes,
+        continues=bool(scan.header.continues),
         gaps={sample: reason for sample, reason in gaps.items() if 0 < sample < n_samples},
     )

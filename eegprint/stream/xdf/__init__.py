@@ -2,8 +2,8 @@
 
 from eegprint.stream.xdf.chunks import whole_length
 from eegprint.stream.xdf.format import Channel, Stream
-from eegprint.stream.xdf.header import Header
-from eegprint.stream.xdf.reader import RecordingReader, is_recording
+from eegprint.stream.xdf.header import Header, is_recording
+from eegprint.stream.xdf.reader import RecordingReader
 from eegprint.stream.xdf.writer import RecordingWriter
 
 __all__ = [

@@ -1,12 +1,15 @@
 """Walks the whole chunks of an XDF file, which may be growing, cut short or damaged."""
 
 import os
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 
 from eegprint.stream.xdf import format as xdf
 
 MAX_CHUNK_BYTES = 2**28
+DAMAGE = (ValueError, LookupError, TypeError, AttributeError, struct.error)
+"""What parsing a damaged chunk may raise."""
 
 
 class ChunkReader:
@@ -38,6 +41,19 @@ class ChunkReader:
                 tag, content = int.from_bytes(file.read(2), "little"), file.read(length - 2)
                 self.position, self.closed = end, tag == xdf.Tag.STREAM_FOOTER
                 yield tag, content
+
+    def shortfall(self) -> str | None:
+        """What to say of a file that has been read to its end, unless it was closed properly."""
+        name = self.path.name
+        if rest := self.path.stat().st_size - self.position:
+            return (
+                f"{name} is cut short. All was recovered but its last {rest} bytes, which are half a chunk."
+            )
+        return (
+            None
+            if self.closed
+            else f"{name} was cut short by a crash or a full disk. All of it was recovered."
+        )
 
 
 def whole_length(path: Path) -> int:

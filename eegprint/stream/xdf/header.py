@@ -2,14 +2,18 @@
 
 import json
 import platform
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from eegprint import __version__
+from eegprint.core.errors import InputError
 from eegprint.core.settings import Settings
 from eegprint.core.tree import ContextTree
+from eegprint.stream.xdf import format as xdf
+from eegprint.stream.xdf.chunks import DAMAGE, ChunkReader
 
 FORMAT_VERSION = 2
 VERSION_1_DEFAULTS = {
@@ -27,8 +31,15 @@ VERSION_1_DEFAULTS = {
 """Version 1 stored only the settings that were given. These are the others, as release 0.1.0 took them."""
 
 
-class NewerFormat(Exception):
+class _NewerFormat(Exception):
     pass
+
+
+def is_recording(path: Path) -> bool:
+    """Whether eegprint wrote this file."""
+    with path.open("rb") as file:
+        start = file.read(256)
+    return start.startswith(xdf.MAGIC) and b"<eegprint>" in start
 
 
 def _versions() -> dict[str, str]:
@@ -71,10 +82,21 @@ class Header(BaseModel):
     def from_json(cls, text: str) -> "Header":
         stored = json.loads(text)
         if stored["format"] > FORMAT_VERSION:
-            raise NewerFormat
+            raise _NewerFormat
         values = stored["settings"]
         if stored["format"] == 1:
             settings = Settings.restored(VERSION_1_DEFAULTS | values, given=values)
         else:
             settings = Settings.restored(values, stored["given_settings"])
         return cls.model_validate(stored | {"settings": settings})
+
+
+def read_header(chunks: ChunkReader) -> Header:
+    name = chunks.path.name
+    try:
+        _tag, content = next(chunks.read())
+        return Header.from_json(xdf.parse_xml(content.decode()).findtext("eegprint", ""))
+    except _NewerFormat:
+        raise InputError(f"{name} was written by a newer eegprint. Update eegprint to read it.") from None
+    except (StopIteration, *DAMAGE):
+        raise InputError(f"{name} is cut short or damaged in its header, so it holds no data.") from None

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,54 +13,21 @@ from eegprint.core.channels import respell
 from eegprint.core.errors import InputError
 from eegprint.core.lsl import Description
 from eegprint.core.records import Acquisition, Chunk, Condition, Gap, Marker, Plan, Record, Stopped
-from eegprint.core.symbols import LETTERS
-from eegprint.core.trigger_codes import default_code
 from eegprint.stream.epoching.clock import RESET, Clock
 from eegprint.stream.events.labels import symbol_of
 from eegprint.stream.events.pairing import PATIENCE, CrossCheck
-from eegprint.stream.events.presses import PressDecoder
 from eegprint.stream.xdf import format as xdf
 from eegprint.stream.xdf import log
-from eegprint.stream.xdf.chunks import ChunkReader
+from eegprint.stream.xdf.chunks import DAMAGE, ChunkReader
 from eegprint.stream.xdf.format import Stream, Tag
-from eegprint.stream.xdf.header import Header, NewerFormat
-from eegprint.stream.xdf.markers import MarkerDecoder
+from eegprint.stream.xdf.header import read_header
+from eegprint.stream.xdf.marker_streams import MarkerStreams
 from eegprint.stream.xdf.segment import Segment
 
-_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, struct.error)
 SAME_CLOCK = 0.005
 """Two streams of one computer share its clock, so a smaller difference between their offsets is noise."""
 
 Entry = TypeVar("Entry", bound=log.Entry)
-
-
-def is_recording(path: Path) -> bool:
-    """Whether eegprint wrote this file."""
-    with path.open("rb") as file:
-        start = file.read(256)
-    return start.startswith(xdf.MAGIC) and b"<eegprint>" in start
-
-
-def _named_by_code(codes: dict[int, int], events: dict[str, int]) -> dict[str, str]:
-    """New labels for our presenter's markers, where `events` name their trigger codes instead of them."""
-    renamed = {}
-    for symbol, letter in enumerate(LETTERS):
-        code = str(codes.get(symbol, default_code(symbol)))
-        by_label, by_code = symbol_of(letter, events), symbol_of(code, events)
-        if by_code not in (None, by_label) and (by_label is None or by_code == symbol):
-            renamed[letter] = code
-    return renamed
-
-
-def _read_header(chunks: ChunkReader) -> Header:
-    name = chunks.path.name
-    try:
-        _tag, content = next(chunks.read())
-        return Header.from_json(xdf.parse_xml(content.decode()).findtext("eegprint", ""))
-    except NewerFormat:
-        raise InputError(f"{name} was written by a newer eegprint. Update eegprint to read it.") from None
-    except (StopIteration, *_DAMAGE):
-        raise InputError(f"{name} is cut short or damaged in its header, so it holds no data.") from None
 
 
 class RecordingReader:
@@ -72,33 +39,28 @@ class RecordingReader:
     def __init__(self, path: Path, events: dict[str, int] | None = None, samples: bool = True) -> None:
         self.path, self._samples = path, samples
         self._chunks = ChunkReader(path)
-        self.header = _read_header(self._chunks)
-        self.events = events or self.header.settings.events
+        self.header = read_header(self._chunks)
+        self.markers = MarkerStreams(events or self.header.settings.events, self.header.trigger_mask)
         self._ready: list[Record] = [Condition(name, tree) for name, tree in self.header.conditions.items()]
         if self.header.stimuli:
             self._ready.append(Plan(self.header.stimuli))
         self.log: list[log.Entry] = []
         self.notes: list[Marker] = []
         """The experimenter's notes, on the clock of the samples."""
-        self.marker_stream = ""
         self.stimuli = 0
         """How many have been read."""
         self.last_onset: float | None = None
         self._streams: dict[int, Stream] = {log.LOG_ID: log.LOG}
         self._next_use: log.UseEntry | None = None
         self._further: set[int] = set()
-        self._presses: dict[int, PressDecoder] = {}
         self._clock: Clock | None = None
         self._unplaced = 0
         self._detailed: set[int] = set()
-        self._restarts = 0
         self._offsets: dict[int, float] = {}
         self._segment: Segment | None = None
         self._early: list[tuple[int, Marker]] = []
-        self._decoders: dict[int, MarkerDecoder] = {}
-        self._renamed: dict[int, dict[str, str]] = {}
         self._damaged = False
-        self._cross_check = CrossCheck(lambda label: symbol_of(label, self.events))
+        self._cross_check = CrossCheck(lambda label: symbol_of(label, self.markers.events))
         self._bads: tuple[str, ...] = ()
         self._remarks: list[str] = []
 
@@ -116,13 +78,12 @@ class RecordingReader:
                 yield from self._take_ready()
         except InputError:
             raise
-        except _DAMAGE:
+        except DAMAGE:
             self._damaged = True
 
     def finish(self) -> list[Record]:
         """The markers that were still waiting for a trigger or for samples."""
-        for stream_id, decoder in self._decoders.items():
-            self._take_decoded(stream_id, decoder.finish())
+        self._flush_markers()
         self._close_segment()
         self._emit([marker for _, marker in self._early])
         self._early = []
@@ -131,9 +92,12 @@ class RecordingReader:
     def entries(self, kind: type[Entry]) -> list[Entry]:
         return [entry for entry in self.log if isinstance(entry, kind)]
 
+    def is_stimulus(self, marker: Marker) -> bool:
+        return symbol_of(marker.label, self.markers.events) is not None
+
     @property
-    def about(self) -> dict[str, Any]:
-        return self.header.model_dump()
+    def masks(self) -> dict[str, int]:
+        return self.markers.masks
 
     @property
     def simulated(self) -> bool:
@@ -150,15 +114,8 @@ class RecordingReader:
         warnings = []
         if self._damaged:
             warnings.append(f"{self.path.name} is damaged. Everything before the damage was recovered.")
-        elif rest := self.path.stat().st_size - self._chunks.position:
-            warnings.append(
-                f"{self.path.name} is cut short. It was recovered up to its last whole chunk, "
-                f"without the last {rest} bytes."
-            )
-        elif not self._chunks.closed:
-            warnings.append(
-                f"{self.path.name} was cut short by a crash or a full disk. All of it was recovered."
-            )
+        elif shortfall := self._chunks.shortfall():
+            warnings.append(shortfall)
         troubles = Counter(entry.text for entry in self.entries(log.WarningEntry))
         warnings += [text if count == 1 else f"{text} ({count} times)" for text, count in troubles.items()]
         return warnings + self.trigger_warnings
@@ -166,7 +123,7 @@ class RecordingReader:
     @property
     def trigger_warnings(self) -> list[str]:
         notes = self._remarks + (self._segment.notes() if self._segment else [])
-        notes += [note for decoder in self._decoders.values() for note in decoder.notes()]
+        notes += self.markers.notes()
         if crossed := self._cross_check.warnings():
             notes = [note for note in notes if not note.startswith("No triggers seen")]
         return list(dict.fromkeys(crossed + notes))
@@ -191,12 +148,11 @@ class RecordingReader:
         self._streams[stream_id] = stream
         entry, self._next_use = self._next_use, None
         if entry and entry.use == "responses":
-            self._presses[stream_id] = PressDecoder(entry.presses)
+            self.markers.add_responses(stream_id, entry.presses)
         elif entry:
             self._further.add(stream_id)
         elif stream.role == "markers" and stream != log.LOG:
-            self._decoders[stream_id] = MarkerDecoder(stream, self.header.trigger_mask)
-            self.marker_stream = stream.name
+            self.markers.add_stimuli(stream_id, stream)
             if presenter := stream.presenter:
                 self._take_presenter(stream_id, presenter)
 
@@ -205,12 +161,12 @@ class RecordingReader:
             self._ready.append(Condition(name, tree, str(presenter.sounds.get(name, ""))))
         if presenter.runs and not (self.stimuli or self._early or self.header.stimuli):
             self._ready.append(presenter.plan)
-        if not self.events and any(symbol_of(LETTERS[symbol], {}) is None for symbol in presenter.symbols):
-            self.events = {LETTERS[symbol]: symbol for symbol in presenter.symbols}
-            self.header = self.header.changed(settings=self.header.settings.changed(events=self.events))
-        codes = presenter.trigger_codes
-        self._renamed[stream_id] = renamed = _named_by_code(codes, self.events)
-        self._cross_check.expect({str(codes[n]): renamed.get(LETTERS[n], LETTERS[n]) for n in codes})
+        events = self.markers.events
+        self._cross_check.expect(self.markers.describe(stream_id, presenter))
+        if self.markers.events != events:
+            self.header = self.header.changed(
+                settings=self.header.settings.changed(events=self.markers.events)
+            )
 
     def _take_values(self, stream_id: int, packed: bytes) -> None:
         stream = self._streams[stream_id]
@@ -221,27 +177,19 @@ class RecordingReader:
             for (text,), stamp in zip(values, stamps, strict=True):
                 if entry := log.parse_entry(text, float(stamp)):
                     self._take_entry(entry)
-        elif stream_id in self._presses:
-            for press in self._presses[stream_id].push(values, stamps):
-                self._take_marker(stream_id, press)
-        elif stream_id in self._decoders:
-            self._take_decoded(stream_id, self._decoders[stream_id].push(values, stamps))
+        elif stream_id in self.markers:
+            for marker in self.markers.push(stream_id, values, stamps):
+                self._take_marker(stream_id, marker)
         else:
             skipped = min(self._unplaced, len(stamps))
             self._unplaced -= skipped
             if skipped < len(stamps):
                 self._take_samples(stream_id, np.asarray(values)[skipped:], stamps[skipped:])
 
-    def _take_decoded(self, stream_id: int, markers: list[Marker]) -> None:
-        for marker in markers:
-            self._take_marker(stream_id, self._relabelled(stream_id, marker))
-
-    def _relabelled(self, stream_id: int, marker: Marker) -> Marker:
-        """A restart of another presenter begins a new run, since no history spans two runs."""
-        run = marker.run or (f"after restart {self._restarts}" if self._restarts else "")
-        return replace(
-            marker, label=self._renamed.get(stream_id, {}).get(marker.label, marker.label), run=run
-        )
+    def _flush_markers(self) -> None:
+        for stream_id, markers in self.markers.finish().items():
+            for marker in markers:
+                self._take_marker(stream_id, marker)
 
     def _take_entry(self, entry: log.Entry) -> None:
         match entry:
@@ -258,7 +206,8 @@ class RecordingReader:
                 offset = self._offsets.get(self._segment.stream_id, 0.0) if self._segment else 0.0
                 self.notes.append(Marker(entry.time - offset, entry.text))
             case log.RestartEntry():
-                self._restarts += 1
+                self._flush_markers()  # those that a decoder still holds came before it
+                self.markers.restarts += 1
             case log.UseEntry():
                 self._next_use = entry
             case log.StoppedEntry():
@@ -295,7 +244,7 @@ class RecordingReader:
                 self._ready.append(chunk)
                 for trigger in triggers:
                     self._cross_check.trigger(trigger)
-                self._release(PATIENCE if self._decoders else 0)
+                self._release(PATIENCE if self.markers.name else 0)
 
     def _take_marker(self, stream_id: int, marker: Marker) -> None:
         if self._segment is None:
@@ -305,7 +254,7 @@ class RecordingReader:
         shift = self._offsets.get(stream_id, 0.0) - self._offsets.get(eeg_id, 0.0)
         if abs(shift) > SAME_CLOCK or self._streams[stream_id].hostname != self._streams[eeg_id].hostname:
             marker = replace(marker, time=marker.time + shift)
-        if self._clock and symbol_of(marker.label, self.events) is not None:
+        if self._clock and self.is_stimulus(marker):
             self._clock.onsets.append(marker.time)
         self._emit(self._cross_check.marker(marker) if self._segment.has_triggers else [marker])
 
@@ -323,7 +272,7 @@ class RecordingReader:
 
     def _emit(self, markers: list[Marker]) -> None:
         for marker in markers:
-            if symbol_of(marker.label, self.events) is not None:
+            if self.is_stimulus(marker):
                 if self.stimuli == self.header.stimuli:
                     continue
                 self.stimuli += 1
