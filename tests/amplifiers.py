@@ -33,7 +33,7 @@ def as_frames(counts):
 class Paced(threading.Thread):
     """Sends samples at their rate. While `stalled`, those that fall due are lost.
 
-    `hiccup` is a start and a length in seconds, and the pace at which the backlog then comes, or 0 for a loss.
+    `hiccup` is a start and a length in seconds, and the pace at which the backlog comes, or 0 for a loss.
     """
 
     def __init__(self, sfreq):

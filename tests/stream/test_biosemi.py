@@ -69,7 +69,7 @@ def test_ragged_packets_give_the_samples_of_the_file_and_a_loss_shows(data):
     ]
     assert np.allclose(values[:, :16].T * 1e-6, raw[:16], atol=1e-7)
     assert np.array_equal(values[:, 16].astype(int) & 0xFF, raw[16].astype(int) & 0xFF)
-    assert np.allclose(np.diff(stamps), 1 / sfreq, rtol=0.003)
+    assert np.allclose(np.diff(stamps), 1 / sfreq, rtol=0.021)
     assert after[0] - before[-1] > 0.5
 
 

@@ -1,4 +1,4 @@
-"""One session that release 0.1.0 recorded, in version 1. It was interrupted, and continued in a second file."""
+"""One session that release 0.1.0 recorded, in version 1. It was interrupted and continued."""
 
 import shutil
 from collections import Counter

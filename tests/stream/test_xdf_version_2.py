@@ -10,7 +10,8 @@ from eegprint.core import lsl
 from eegprint.core.records import RESPONSE, TARGET, Acquisition, Marker, Plan, Stopped
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
-from eegprint.stream.files import open_recording
+from eegprint.offline.participant import analyze_files
+from eegprint.stream.files import Reading, open_recording
 from eegprint.stream.xdf import Channel, Header, RecordingReader, RecordingWriter, Stream, log
 from tests.helpers import document
 
@@ -53,7 +54,7 @@ def test_we_read_the_details_and_the_log(tmp_path):
     assert recording.markers == MARKERS
     assert (recording.notes, recording.warnings) == ([Marker(110.0, "coughed")], ["Something was odd."])
     assert Plan(40, {"a": 20, "b": 20}, {"a": 0.5, "b": 0.5}) in list(recording.records())
-    assert open_recording(tmp_path / "a.xdf", markers="ours").markers == MARKERS
+    assert open_recording(tmp_path / "a.xdf", Reading(markers="ours")).markers == MARKERS
 
 
 def test_pyxdf_and_so_eeglab_see_one_channel_of_labels_and_nothing_else(tmp_path, caplog):
@@ -99,12 +100,12 @@ def test_settings_are_stored_whole_and_remember_which_were_given(tmp_path):
 def test_stored_bad_channels_hold_on_every_route_and_more_can_be_added(tmp_path):
     path = write(tmp_path / "a.xdf", Header(settings=Settings(bads=("cz",))))
     assert open_recording(path).to_raw().info["bads"] == ["Cz"]
-    for options, kept in [
-        ((), ["Fz", "Oz"]),
-        (("--markers", "ours"), ["Fz", "Oz"]),
-        (("--bads", "Oz"), ["Fz"]),
+    for changes, reading, bads in [
+        ({}, Reading(), {"Cz"}),
+        ({}, Reading(markers="ours"), {"Cz"}),
+        ({"bads": ("Oz",)}, Reading(), {"Cz", "Oz"}),
     ]:
-        assert list(document("analyze", path, *options)["conditions"]["a"]["channels"]) == kept
+        assert analyze_files([path], changes, reading).epocher.cleaner.bads == bads
 
 
 def test_a_gap_is_listed_once(tmp_path):

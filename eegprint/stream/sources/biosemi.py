@@ -80,8 +80,12 @@ class ActiViewInlet:
         stamps, self._break = self._stamper.take(final=gone)
         if gone and not len(stamps):
             raise Lost("ActiView closed the connection" if self._ended else "ActiView fell silent")
+        whole = len(self._received) // self._frame * self._frame
+        newest = frames.decode(
+            bytes(self._received[max(0, whole - self._frame) : whole]), self._source.n_channels
+        )
         counts = frames.decode(bytes(self._received[: len(stamps) * self._frame]), self._source.n_channels)
-        if (counts[:, -1] & frames.STEADY_BITS != self._steady).any():
+        if any((part[:, -1] & frames.STEADY_BITS != self._steady).any() for part in (counts, newest)):
             raise Lost("ActiView's channels or speed changed")
         del self._received[: len(stamps) * self._frame]
         self._taken += len(stamps)

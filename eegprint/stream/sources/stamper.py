@@ -16,6 +16,8 @@ TOO_EARLY = 0.025
 SETTLE_SECONDS = 0.6
 """A delay that has not fallen from one stretch of this length to the next is there to stay."""
 LONGEST_HOLD = 10.0
+FEWEST_PACKETS = 16
+"""The stamps are steered by the last second's packets, or after a stall by so many."""
 STEERING = (-0.02, 0.004)
 """The shares by which stamps may be squeezed and stretched. Only an early packet is proof of an error."""
 
@@ -38,8 +40,8 @@ class Stamper:
         """The stamps of the next samples whose place is settled, and any break before them."""
         if not self._held:
             return np.empty(0), None
-        times, totals = np.array(self._held).T
-        delays = times - totals / self._sfreq - self._origin
+        times = np.array([time for time, _ in self._held])
+        delays = np.array([self._delay(*packet) for packet in self._held])
         if delays.min() < -TOO_EARLY:
             return self._start_again(delays, delays.min(), "ActiView's samples came earlier than their count")
         if (on_time := np.flatnonzero(delays <= ON_TIME)).size:
@@ -53,13 +55,16 @@ class Stamper:
             return self._start_again(delays, lost, f"ActiView lost {lost:.2f} s of samples")
         return np.empty(0), None
 
+    def _delay(self, time: float, total: int) -> float:
+        return time - total / self._sfreq - self._origin
+
     def _release(self, packets: int) -> np.ndarray:
-        self._recent.extend(self._held[:packets])
-        del self._held[:packets]
-        time, total = self._recent[-1]
-        while self._recent[0][0] < time - 1:
+        released, self._held = self._held[:packets], self._held[packets:]
+        time, total = released[-1]
+        self._recent.extend((then, count) for then, count in released if self._delay(then, count) <= ON_TIME)
+        while len(self._recent) > FEWEST_PACKETS and self._recent[0][0] < time - 1:
             self._recent.popleft()
-        error = min(then - count / self._sfreq for then, count in self._recent) - self._origin
+        error = min((self._delay(*packet) for packet in self._recent), default=0.0)
         numbers = np.arange(self._stamped, total) + 1
         shifts = (numbers - self._stamped) / self._sfreq * np.clip(error, *STEERING)
         shifts = np.clip(shifts, -abs(error), abs(error))

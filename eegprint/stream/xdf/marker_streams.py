@@ -31,7 +31,8 @@ class MarkerStreams:
 
     @property
     def masks(self) -> dict[str, int]:
-        return {self.name: one.mask for one in self._decoders.values() if one.mask is not None}
+        masks = [decoder.mask for decoder in self._decoders.values() if decoder.mask is not None]
+        return {self.name: masks[-1]} if masks else {}
 
     def add_stimuli(self, stream_id: int, stream: Stream) -> None:
         self._decoders[stream_id], self.name = MarkerDecoder(stream, self._mask), stream.name

@@ -1,5 +1,6 @@
 """Reads eegprint's own recordings. Live analysis, replay and `analyze` all get the same records."""
 
+import contextlib
 import struct
 from collections import Counter
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from eegprint.core.channels import respell
+from eegprint.core.channels import find_channel
 from eegprint.core.errors import InputError
 from eegprint.core.lsl import Description
 from eegprint.core.records import Acquisition, Chunk, Condition, Gap, Marker, Plan, Record, Stopped
@@ -229,7 +230,10 @@ class RecordingReader:
     def _acquisition(self, segment: Segment) -> Acquisition:
         """With the channels that were marked bad, before the session or during it."""
         acquisition = segment.open(())
-        marked = respell([*dict.fromkeys([*self.header.settings.bads, *self._bads])], acquisition.names)
+        marked = set(self._bads)
+        for name in self.header.settings.bads:
+            with contextlib.suppress(InputError):  # an amplifier may come back with other channels
+                marked.add(find_channel(name, acquisition.names))
         return replace(acquisition, bads=tuple(name for name in acquisition.names if name in marked))
 
     def _take_mended(self, records: list[Chunk | Gap]) -> None:
