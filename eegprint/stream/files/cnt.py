@@ -13,25 +13,24 @@ from eegprint.stream.files.signals import Signal
 
 _HEADER_BYTES, _CHANNEL_BYTES = 900, 75
 _EVENTS_IN_SAMPLES = b"\x03"
-_EXCERPT_FRAMES = 2000
+_EXCERPT_FRAMES = 10_000
+_LARGEST_RECOUNTED = 2e9
+"""Bytes. In a larger file the place of the events overflows, and MNE needs the header's count."""
 _SAME_CHECK_SECONDS = 0.05
 
 
 def read_neuroscan(path: Path) -> Signal:
     with path.open("rb") as file:
         head = file.read(_HEADER_BYTES)
-        (count,), (stated,), (end,) = (
-            struct.unpack_from(form, head, at) for form, at in (("<H", 370), ("<i", 864), ("<I", 886))
-        )
+        (count,), (end,) = struct.unpack_from("<H", head, 370), struct.unpack_from("<I", head, 886)
         start = _HEADER_BYTES + _CHANNEL_BYTES * count
         file.seek(start)
         excerpt = file.read(min(end - start, 4 * count * _EXCERPT_FRAMES))
         file.seek(end)
         table_kind = file.read(1)
-    fitting = [width for width in (2, 4) if stated * count * width == end - start]
-    width = fitting[0] if fitting else _bytes_per_value(excerpt, count)
-    is_length_wrong = not 0 < stated * count * width <= end - start
-    raw = mne.io.read_raw_cnt(path, data_format=f"int{8 * width}", recompute_n_samples=is_length_wrong)
+    # The header's count of samples would tell 16 bits from 32, but it is often 0 or wrong.
+    width, is_small = _bytes_per_value(excerpt, count), path.stat().st_size < _LARGEST_RECOUNTED
+    raw = mne.io.read_raw_cnt(path, data_format=f"int{8 * width}", recompute_n_samples=is_small)
     signal = from_raw(raw, "Neuroscan", 1e-6)
     if table_kind == _EVENTS_IN_SAMPLES:  # MNE subtracts the header from these too, as if they counted bytes
         shift = (math.ceil(start / (count * width)) + 1) / signal.timeline.sfreq

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 
 import mne
@@ -30,6 +31,8 @@ def read_simple_binary(path: Path) -> Signal:
         before = on[:, -1:]
     signal = from_raw(raw.drop_channels(tracks), "EGI", 1e-6)
     source = signal.sources[0]
+    # Net Station marks the start of each piece of a paused recording as "epoc".
+    markers = [replace(one, label="boundary") if one.label == "epoc" else one for one in markers]
     source.markers = markers + [marker for marker in source.markers if marker.label.startswith("BAD_")]
     return signal
 

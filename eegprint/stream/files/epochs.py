@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,10 @@ import mne
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import Acquisition, Marker, Record, Trial
-from eegprint.stream.epoching import trials
+from eegprint.core.records import Acquisition, Condition, Marker, Record, Trial
+from eegprint.stream.epoching import epoch_file, trials
 from eegprint.stream.events.history import is_pause
-from eegprint.stream.events.labels import label_text
+from eegprint.stream.events.labels import label_text, symbol_of
 from eegprint.stream.files.recording import Reading, Recording
 from eegprint.stream.units import channel_kind, volts_per_unit
 
@@ -45,6 +46,7 @@ def of_trials(
     acquisition = replace(
         acquisition, highpass=band[0] or acquisition.highpass, lowpass=band[1] or acquisition.lowpass
     )
+    conditions = [record for record in rest if isinstance(record, Condition)]
     found = [record for record in rest if isinstance(record, Trial)]
     if reading.units:
         scale = (volts_per_unit(reading.units) or stored_unit) / stored_unit
@@ -52,7 +54,13 @@ def of_trials(
     markers = [Marker(trial.time, trial.label, None, trial.condition, trial.run) for trial in found]
     n_samples = sum(trial.data.shape[-1] for trial in found if trial.data is not None)
     return Recording(
-        path, format, acquisition, n_samples, markers, lambda: iter([acquisition, *found]), warnings
+        path,
+        format,
+        acquisition,
+        n_samples,
+        markers,
+        lambda: iter([acquisition, *conditions, *found]),
+        warnings,
     )
 
 
@@ -89,7 +97,9 @@ def _eeglab_fields(path: Path, *names: str) -> dict[str, Any]:
 
 
 def read_fif_epochs(path: Path, reading: Reading) -> Recording:
-    return of_trials(path, "FIF epochs", trials.from_epochs(mne.read_epochs(path)), reading, 1.0, [])
+    epochs = mne.read_epochs(path)
+    recording = of_trials(path, "FIF epochs", trials.from_epochs(epochs), reading, 1.0, [])
+    return replace(recording, settings=epoch_file.stored_settings(epochs), info=epochs.info)
 
 
 def read_eeglab_epochs(path: Path, reading: Reading, band: tuple[float, float]) -> Recording:
@@ -121,9 +131,15 @@ def read_eeglab_epochs(path: Path, reading: Reading, band: tuple[float, float]) 
             "The file does not list its original events (urevent), so the epochs are taken as consecutive "
             "stimuli. If any were removed, histories are wrong: analyse the continuous recording instead."
         )
-    acquisition = next(trials.from_epochs(epochs))
+    acquisition = trials.acquisition_of(epochs)
     _, *rest = trials.from_arrays(epochs.get_data(), labels, sfreq, selection=selection, breaks=breaks)
-    return of_trials(path, "EEGLAB epochs", [acquisition, *rest], reading, 1e-6, warnings, band)
+    records: Iterable[Record] = [acquisition, *rest]
+    if selection:
+        times, kinds = np.array(originals["latency"], float) / sfreq, {labels[n] for n in selection}
+        is_stimulus = [label in kinds or symbol_of(label, reading.labels) is not None for label in labels]
+        stimuli = [trial for trial in compress(rest, is_stimulus) if isinstance(trial, Trial)]
+        records = trials.timed(acquisition, stimuli, times[selection], np.diff(times[is_stimulus]))
+    return replace(of_trials(path, "EEGLAB epochs", records, reading, 1e-6, warnings, band), info=epochs.info)
 
 
 def _columns(struct: Any) -> dict[str, list[Any]]:

@@ -5,13 +5,14 @@ from dataclasses import replace
 from itertools import compress, pairwise
 from operator import not_
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
 from eegprint.core.channels import listing
 from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
-from eegprint.stream.events.labels import label_text
+from eegprint.stream.events.labels import label_text, symbol_of
 from eegprint.stream.files.event_sources import EventSource
 from eegprint.stream.files.recording import Reading
 from eegprint.stream.files.signals import Signal
@@ -44,8 +45,14 @@ def read_events(path: Path, signal: Signal, reading: Reading) -> EventSource:
         raise InputError(f"{path.name} has no header. Add one, such as 'onset,label' or 'sample,label'.")
     column, notes = _onset_column(table, export), [_PSYCHOPY] if export.name == "PsychoPy" else []
     named = _label_column(table, column, reading, notes)
-    labels = _words(table, named)
-    if left := sum(is_number(cell) for cell in compress(table.texts(column), map(not_, labels))):
+    labels, cells = _words(table, named), table.texts(column)
+    # In BIDS an event that did not happen, such as a response, has the onset "n/a".
+    is_void = [
+        cell == "n/a" and symbol_of(one, reading.labels) is None
+        for cell, one in zip(cells, labels, strict=True)
+    ]
+    labels = ["" if void else label for label, void in zip(labels, is_void, strict=True)]
+    if left := sum(is_number(cell) for cell in compress(cells, map(not_, labels))):
         notes.append(f"{left} rows of {path.name} have no label and are left out.")
     table, labels = table.only(list(compress(table.rows, labels))), list(filter(None, labels))
     if not labels:
@@ -100,8 +107,9 @@ def _label_column(table: Table, onsets: int, reading: Reading, notes: list[str])
     """The first that is filled, unless another holds the labels that the user has named."""
     found = (table.find(name) for name in ([reading.markers] if reading.markers else _LABELS.split()))
     columns = [column for column in found if column is not None]
-    if not (columns or reading.markers) and len(table.names) == 2:
-        columns = [1 - onsets] if table.find("duration", *_EXTRAS) is None else []
+    others = [n for n, name in enumerate(table.names) if plain(name) not in ("duration", "sample", *_EXTRAS)]
+    if not (columns or reading.markers) and len(others := [n for n in others if n != onsets]) == 1:
+        columns = others
     if not columns:
         raise InputError(
             f"{table.path.name} has no column '{reading.markers or 'label'}' (it has "
@@ -126,7 +134,7 @@ def _words(table: Table, column: int | None) -> list[str]:
 
 def _spelled_once(words: list[str]) -> list[str]:
     first: dict[str, str] = {}
-    return [first.setdefault(word.casefold().rstrip("."), word) for word in words]
+    return [first.setdefault(normalize("NFKC", word).casefold().rstrip("."), word) for word in words]
 
 
 def _times(

@@ -41,7 +41,12 @@ RARE_OPTIONS = {
 
 
 def _fif(path: Path, reading: Reading) -> Signal | Recording:
-    return epochs.read_fif_epochs(path, reading) if epochs.is_fif_epochs(path) else raws.read_fif(path)
+    try:
+        return raws.read_fif(path)
+    except ValueError:  # it may hold epochs, whatever its name
+        if not epochs.is_fif_epochs(path):
+            raise
+    return epochs.read_fif_epochs(path, reading)
 
 
 def _eeglab(path: Path, reading: Reading) -> Signal | Recording:

@@ -93,8 +93,8 @@ def _runs(path: Path) -> list[Path]:
 
     if not path.exists():
         raise InputError(f"There is no file {path}.")
-    if path.is_dir():
-        return [path] if path.suffix.lower() in (".mff", ".ds", ".mefd") else bids.runs_in(path)
+    if path.is_dir() and path.suffix.lower() not in (".mff", ".ds", ".mefd"):
+        return bids.runs_in(path)
     if path.parent.suffix.lower() == ".mff" and path.suffix in (".bin", ".xml"):
         return [path.parent]
     path = _main_file(path) or path
@@ -102,10 +102,10 @@ def _runs(path: Path) -> list[Path]:
     if ending in (".eeg", ".vmrk", ".fdt") and format_of(path) is OTHER:
         main = _MAIN_FILES[ending][0]
         raise InputError(f"{path.name} is one part of a recording, and its {main} file is not beside it.")
-    if ending in (".vhdr", ".set") and path.suffix != ending:  # MNE insists on lower case for these
+    if ending in (".vhdr", ".set", ".mff") and path.suffix != ending:  # MNE insists on lower case for these
         path = path.with_suffix(ending)
         if not path.exists():
-            raise InputError(f"Rename the file to {path.name}, with its ending in lower case.")
+            raise InputError(f"Rename it to {path.name}, with its ending in lower case.")
     pair = neuromat.pair_of(path)
     return [pair[1] if pair else path]
 

@@ -168,7 +168,15 @@ def read_brainvision(path: Path) -> Signal:
     )
     raw.info["bads"] = bads
     raw.set_channel_types(dict.fromkeys(eog, "eog"), on_unit_change="ignore")
-    return from_raw(raw, "BrainVision", 1e-6)
+    signal = from_raw(raw, "BrainVision", 1e-6)
+    # MNE takes a channel for no electrode, and leaves it unscaled, if its unit is spelled in another way.
+    for number, unit in re.findall(
+        r"^Ch(\d+)=[^,\n]*,[^,\n]*,[^,\n]*,([^,\n]*[vV]\w*)", header, re.MULTILINE
+    ):
+        n = int(number) - 1
+        if (volts := volts_per_unit(unit)) and raw.get_channel_types([n]) == ["misc"]:
+            signal.channels[n] = DeclaredChannel(raw.ch_names[n], channel_kind(raw.ch_names[n]), volts)
+    return signal
 
 
 def _leave_out_pauses(signal: Signal) -> None:

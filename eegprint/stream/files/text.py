@@ -18,7 +18,7 @@ from eegprint.stream.files.event_sources import EventSource
 from eegprint.stream.files.recording import Reading
 from eegprint.stream.files.signals import Signal, Spool
 from eegprint.stream.tables.layouts import PLAIN, SAMPLES, Export, recognise
-from eegprint.stream.tables.numerals import is_missing
+from eegprint.stream.tables.numerals import is_missing, is_number
 from eegprint.stream.tables.table import Table, plain, read_table
 from eegprint.stream.units import channel_kind, volts_per_unit
 
@@ -97,15 +97,17 @@ def read_text(path: Path, reading: Reading) -> Signal:
     def read(picks: Sequence[int], start: int, stop: int) -> np.ndarray:
         return spool.read([kept[n] for n in picks], start, stop)
 
-    return Signal(export.name, [channels[n] for n in kept], timeline, read, sources, warnings)
+    return Signal(
+        export.name, [channels[n] for n in kept], timeline, read, sources, warnings + timeline.notes
+    )
 
 
 def _assign(block: Table, export: Export, chosen: str | None) -> _Columns:
     columns = _Columns()
     for n, heading in enumerate(block.names):
-        is_numeric, cells = block.is_numeric(n), block.texts(n)
+        cells = block.texts(n)
         is_trigger = export is PLAIN and channel_kind(heading) == "trigger"
-        if _STATUS_WORD.fullmatch(plain(heading)) and is_numeric and all(cells):
+        if _STATUS_WORD.fullmatch(plain(heading)) and block.is_numeric(n) and all(cells):
             columns.channels[n] = DeclaredChannel(
                 heading, "trigger"
             )  # the lines of a port, rather than labels
@@ -115,7 +117,7 @@ def _assign(block: Table, export: Export, chosen: str | None) -> _Columns:
             columns.times.append(n)
         elif _fits(export.counter, heading):
             columns.counters.append(n)
-        elif is_numeric or (cells and all(map(is_missing, cells)) and not heading.startswith("column ")):
+        elif _holds_samples(cells, heading):
             channel = _channel(heading, export)
             is_doubtful = export is PLAIN and channel.kind == "eeg" and len(block.names) > 1
             steps = np.diff(block.numbers(n)) if is_doubtful and len(cells) >= FEWEST_ROWS else np.zeros(1)
@@ -126,6 +128,12 @@ def _assign(block: Table, export: Export, chosen: str | None) -> _Columns:
             else:
                 columns.channels[n] = channel
     return columns
+
+
+def _holds_samples(cells: list[str], heading: str) -> bool:
+    """Also if many cells are spoilt, so that reading it names one, or if a named channel starts empty."""
+    filled = [is_number(cell) for cell in cells[:200] if not is_missing(cell)]
+    return 4 * sum(filled) > len(filled) if filled else bool(cells) and not heading.startswith("column ")
 
 
 def _fits(pattern: str, heading: str) -> re.Match[str] | None:

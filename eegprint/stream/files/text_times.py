@@ -5,7 +5,6 @@ import re
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.stream.epoching.epocher import BREAK_SECONDS
 from eegprint.stream.files.recording import MAX_SFREQ
 from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.tables.layouts import Export
@@ -15,6 +14,8 @@ from eegprint.stream.tables.table import Table
 USUAL_RATES = [base * 2**n for base in (100, 125, 128, 160, 220, 300, 625) for n in range(8)]
 SLOWEST_RATE = 20.0
 LONGEST_BURST_SECONDS, LARGEST_BURST = 2.0, 512
+LOST_SECONDS = 0.1
+"""A lasting rise in the delay of bursts means lost samples. Bluetooth alone moves the least delay less."""
 _RATE = re.compile(
     r"(?:sampl(?:ing|e[ _]?(?=rate|freq))[ _]?(?:rate|freq\w*)?|\bsfreq|\bsrate|\bfs|\btime(?=:\d+hz))"
     r"(?:\W*hz)?\W+(?:eeg_)?(\d+(?:[.,]\d+)?) *(k?)",
@@ -50,10 +51,10 @@ def rate(table: Table, export: Export, stamps: np.ndarray | None, given: float |
         raise InputError(f"{name} has {measured:.2g} rows a second. Set {export.name} to save every sample.")
     if sfreq and abs(measured / sfreq - 1) > 0.1 + doubt:
         raise InputError(f"The times in {name} imply {measured:.4g} Hz, not {sfreq:g} Hz. Correct --sfreq.")
-    # A device's few rates lie far apart. Among all usual ones, just one must fit.
+    # A device's few rates lie far apart, so rough stamps choose among them. Exact stamps outrank them.
     fitting = [one for one in export.rates if abs(measured / one - 1) < 0.07 or len(export.rates) == 1]
-    if len(fitting) != 1 and doubt < 0.05:
-        fitting = [one for one in USUAL_RATES if abs(measured / one - 1) < 0.005 + doubt]
+    usual = [one for one in USUAL_RATES if abs(measured / one - 1) < 0.005 + doubt and doubt < 0.05]
+    fitting = usual if len(fitting) != 1 or (usual and doubt < 0.001) else fitting
     sfreq = sfreq or (fitting[0] if len(fitting) == 1 else float(f"{measured:.5g}") if doubt < 0.005 else 0)
     if not 1 <= sfreq <= MAX_SFREQ:
         raise InputError(f"{name} does not show its sampling rate beyond doubt. Give it with --sfreq.")
@@ -76,7 +77,7 @@ def timeline(sfreq: float, n_samples: int, stamps: np.ndarray | None, counts: np
     delays, width = stamps - even, int(LONGEST_BURST_SECONDS * sfreq) | 1
     rises = np.diff(minimum_filter1d(delays, width, origin=-(width // 2)))
     for n in np.flatnonzero(
-        (rises > BREAK_SECONDS) | (np.abs(np.diff(stamps)) > LONGEST_BURST_SECONDS)
+        (rises > LOST_SECONDS) | (np.abs(np.diff(stamps)) > LONGEST_BURST_SECONDS)
     ).tolist():
         gaps.setdefault(n + 1, f"{abs(stamps[n + 1] - stamps[n]):.3g} s without samples")
     for start, stop in Timeline(sfreq, n_samples, None, gaps).stretches():

@@ -36,7 +36,7 @@ def _openbci(table: Table) -> list[str]:
 
 
 def _testbench(table: Table) -> list[str]:
-    return re.split(r"labels:|chan:", table.title)[1].split()
+    return table.title.partition("labels:")[2].partition("chan:")[0].split() or ["COUNTER"]
 
 
 def _muselsl(table: Table) -> Sequence[str]:
@@ -59,10 +59,10 @@ SAMPLES = (
     _brainflow(14, "[2-5]", (200,)),  # Ganglion
     _brainflow(18, "[1-8]", (250,), counter=16),  # Unicorn
     _brainflow(7, "[2-5]", (250, 256)),  # BrainBit and Muse
-    Export("Mind Monitor", r"\bRAW_TP9\b", r"RAW_(\w+)", _MUSE),
+    Export("Mind Monitor", r"\bRAW.TP9\b", r"RAW.(\w+)", _MUSE),
     Export("Muse", r"\bTP9\tAF7\tAF8\tTP10(\t.*AUX|\tMarker|$)", "TP9|AF[78]|TP10", _MUSE, headings=_muselsl),
-    Export("Emotiv", r"labels:\s*COUNTER", *_EMOTIV, time="Timestamp", headings=_testbench),
-    Export("Emotiv", r"EEG\.Counter|COUNTER\tINTERPOLATED?\t", *_EMOTIV, time="Timestamp"),
+    Export("Emotiv", r"(?-i:labels:)\s*COUNTER", *_EMOTIV, time="Timestamp", headings=_testbench),
+    Export("Emotiv", r"EEG\.(Counter|AF3)|COUNTER\tINTERPOLATED?\t", *_EMOTIV, time=".*Timestamp"),
     Export("Unicorn", r"EEG ?8\tAccelerometer ?X", r"EEG ?\d", (250,), "Trig(ger)?"),
     Export("OpenViBE", r"^Time:\d+Hz\tEpoch\t", r"(?!Epoch$|Event D).*", markers="Event Id"),
 )

@@ -12,7 +12,7 @@ _SEPARATORS = ("\t", ";", "|", ",", " ")
 _COMMENT = ("#", "%")
 _UNIT = re.compile(r"[(\[].*[)\]]|m?s|sec(onds)?|[muµμn]?v|(micro|milli)?volts?|samples?|-", re.IGNORECASE)
 _COMMA_NUMBER = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
-_VALUE = re.compile(r"\W?\d+([.,]\d|$)|#[A-Z/0]+[!?]$")
+_VALUE = re.compile(r"\W?\d+([.,]\d|$)|#[A-Z/0]+[!?]$|(?i:n/a|nan)$")
 
 
 def find_separator(path: Path, lines: list[str]) -> str:
