@@ -74,7 +74,7 @@ def volts_of(
     # Auxiliary inputs without a unit share the amplifier, and may serve as the reference.
     inputs = [n for n, one in enumerate(channels) if one.volts is None and _AMPLIFIED.search(one.name)]
     to_stored = np.array([channel.scale / channel.declared for channel in channels])
-    volts = np.array([channel.volts or channel.declared for channel in channels])
+    volts = np.array([channel.volts or channel.declared for channel in channels], float)
     stated = [volts[n] for n in electrodes if channels[n].volts]
     notes = []
     if electrodes and not (units or stated):

@@ -98,7 +98,7 @@ class ReleaseFilter:
         is_uneven = pulse < rest / 3 or not (intervals[True, True] or _are_even(pulse, rest))
         if not (is_steady and is_uneven):
             return 0.0
-        return pulse + rest / 2
+        return pulse + min(2 * jitter, rest / 2)
 
 
 def _are_even(one: float, other: float) -> bool:

@@ -14,6 +14,7 @@ from eegprint.core.channels import listing
 from eegprint.core.errors import InputError
 from eegprint.core.records import Chunk, Condition, Gap, Marker, Record
 from eegprint.stream.description import Columns, DeclaredChannel, describe, volts_of
+from eegprint.stream.epoching.breaks import RATE_TOLERANCE
 from eegprint.stream.files import events
 from eegprint.stream.files.event_sources import EventSource, merge, of_trigger_channel
 from eegprint.stream.files.recording import Reading, Recording
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 
 BLOCK_VALUES = 2**21
 EXCERPTS, EXCERPT_SECONDS, FEWEST_STEPS = 8, 2.5, 4
-RATE_TOLERANCE = 0.01
 FileChannel = DeclaredChannel
 __all__ = ["FileChannel", "listing"]
 
@@ -213,7 +213,7 @@ def _trigger_sources(signal: Signal, columns: Columns, reading: Reading) -> list
 
 
 def _timing_notes(markers: list[Marker], timeline: Timeline) -> list[str]:
-    notes = []
+    notes = list(timeline.notes)
     if outside := sum(marker.sample is None for marker in markers):
         notes.append(f"{outside} of {len(markers)} markers lie before the start, past the end or in a gap.")
     if timeline.stamps is not None:

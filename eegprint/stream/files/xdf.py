@@ -4,7 +4,8 @@ import io
 import logging
 import struct
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -84,40 +85,57 @@ def read_xdf(path: Path, reading: Reading) -> Signal:
         raise InputError(
             f"The samples in {path.name} are damaged, or there is no temporary space to unpack them."
         )
-    timeline = Timeline.from_stamps(stamps, true_rate(stamps, stream.sfreq))
+    sources = _marker_sources(contents, events, loaded, reading)
+    used = [source for source in sources if not source.on_request]
+    timeline = Timeline.from_stamps(
+        stamps,
+        true_rate(stamps, stream.sfreq),
+        onsets=[marker.time for source in used[:1] for marker in source.markers],
+        read=partial(spool.read, range(len(stream.channels))),
+    )
     if timeline.sfreq != stream.sfreq:
         warnings.append(
             f"The stream states {stream.sfreq:g} Hz, but its samples came steadily at {timeline.sfreq:g} Hz, "
             "which is the rate used."
         )
     channels = declared_channels(stream)
-    signal = Signal("XDF", channels, timeline, spool.read, warnings=warnings, stated_sfreq=stream.sfreq)
+    signal = Signal("XDF", channels, timeline, spool.read, sources, warnings, stated_sfreq=stream.sfreq)
     signal.simulated = stream.simulated or (is_own(path) and RecordingReader(path).simulated)
     signal.band = declared_band(stream)
-    used = contents.named(reading.markers, events) if reading.markers else _choose_markers(contents, events)
+    for n in _choose_markers(contents, events, reading.markers):
+        if description := contents.streams[n].presenter:
+            signal.conditions += [Condition(name, tree) for name, tree in description.trees.items()]
+            if description.version > 1 and not contents.streams[n].detailed:
+                warnings.append(
+                    f"The stream '{contents.streams[n].name}{DETAILS_SUFFIX}' was not recorded, so the "
+                    "markers' conditions and faults are missing."
+                )
+    return signal
+
+
+def _marker_sources(
+    contents: _Contents, events: list[int], loaded: dict[int, Any], reading: Reading
+) -> list[EventSource]:
+    used = _choose_markers(contents, events, reading.markers)
     sources: dict[int, EventSource] = {}
+    restarts = 0
     for n in (n for n in events if contents.counts[n] or n in used):
         source = _source(contents.streams[n], loaded[n], reading.trigger_mask)
         source.on_request = n not in used
         if earlier := next((one for one in sources.values() if _is_restart(source, one)), None):
-            earlier.markers += source.markers
+            restarts += 1  # markers may have been lost, and no history spans two runs
+            earlier.markers += [
+                replace(one, run=one.run or f"after restart {restarts}") for one in source.markers
+            ]
         else:
             sources[n] = source
-        if n in used and (description := contents.streams[n].presenter):
-            signal.conditions += [Condition(name, tree) for name, tree in description.trees.items()]
-            if description.version > 1 and not contents.streams[n].detailed:
-                warnings.append(
-                    f"The stream '{source.name}{DETAILS_SUFFIX}' was not recorded, so the markers' "
-                    "conditions and faults are missing."
-                )
     names = Counter(source.name for source in sources.values() if source.markers)
     for n, source in sources.items():
         if reading.markers and n in used:
             source.name = reading.markers.strip()
         elif names[source.name] > 1:
             source.name = str(n)
-        signal.sources.append(source)
-    return signal
+    return list(sources.values())
 
 
 def _is_restart(source: EventSource, other: EventSource) -> bool:
@@ -151,18 +169,14 @@ def _walk(path: Path) -> _Contents:
     return contents
 
 
-def _choose_markers(contents: _Contents, events: list[int]) -> list[int]:
+def _choose_markers(contents: _Contents, events: list[int], choice: str | None) -> list[int]:
     """The best of the streams that hold anything. Several that are plainly markers are merged."""
-    fits = {
-        n: marker_fit(contents.streams[n]) for n in events if contents.counts[n] or _is_meant(contents, n)
-    }
-    chosen = best(fits)
-    return chosen if len(chosen) == 1 or max(fits.values(), default=0) >= Fit.DECLARED else []
-
-
-def _is_meant(contents: _Contents, number: int) -> bool:
-    """Even an empty marker stream shows that streams of other kinds were not meant as markers."""
-    return marker_fit(contents.streams[number]) == Fit.DECLARED
+    if choice:
+        return contents.named(choice, events)
+    fits = {n: marker_fit(contents.streams[n]) for n in events}
+    # Even an empty marker stream shows that streams of other kinds were not meant as markers.
+    chosen = best({n: fit for n, fit in fits.items() if contents.counts[n] or fit == Fit.DECLARED})
+    return chosen if len(chosen) == 1 or all(fits[n] >= Fit.DECLARED for n in chosen) else []
 
 
 def _choose_eeg(path: Path, contents: _Contents, choice: str | None, warnings: list[str]) -> int:
