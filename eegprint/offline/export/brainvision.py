@@ -6,8 +6,8 @@ from typing import Any
 
 from eegprint.core.records import MARKED_BAD
 from eegprint.offline.export.raw import exported_raw
+from eegprint.stream.events.labels import CONDITION
 from eegprint.stream.files import Recording
-from eegprint.stream.files.events import CONDITION
 
 
 def write_brainvision(recording: Recording, header: Path) -> None:

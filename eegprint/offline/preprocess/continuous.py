@@ -13,7 +13,7 @@ from scipy import signal
 from eegprint.core.errors import NO_MARKERS, InputError
 from eegprint.core.records import Acquisition, Chunk, Gap, Marker, Record
 from eegprint.stream.description import DeclaredChannel
-from eegprint.stream.files import Reading, Recording, open_raw, open_recording
+from eegprint.stream.files import Reading, Recording, open_recording
 from eegprint.stream.files.signals import Signal, assemble
 from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.units import channel_kind
@@ -46,7 +46,7 @@ def as_recording(
     elif isinstance(source, str | PathLike):
         recording = open_recording(Path(source), reading)
     elif isinstance(source, mne.io.BaseRaw):
-        recording = open_raw(source, reading)
+        recording = open_recording(source, reading)
     else:
         recording = assemble(Path("The array"), _array_signal(source, reading.sfreq, names), reading)
     if recording.epoched:

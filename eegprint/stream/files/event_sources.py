@@ -10,13 +10,11 @@ from eegprint.core.channels import listing
 from eegprint.core.errors import NO_MARKERS, InputError
 from eegprint.core.records import Marker
 from eegprint.core.symbols import MAX_SYMBOLS
-from eegprint.stream.events.labels import is_about_recording, label_text, plain, symbol_of
+from eegprint.stream.events.labels import is_about_recording, plain, symbol_of
 from eegprint.stream.events.pairing import UNPAIRED, CrossCheck
 from eegprint.stream.events.releases import ReleaseFilter
 from eegprint.stream.events.triggers import TriggerChannel
 from eegprint.stream.files.timeline import Timeline
-
-__all__ = ["EventSource", "label_text", "merge", "of_trigger_channel"]
 
 _DECODED_AT_ONCE = 2**18
 

@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 BLOCK_VALUES = 2**21
 EXCERPTS, EXCERPT_SECONDS, FEWEST_STEPS = 8, 2.5, 4
-FileChannel = DeclaredChannel
-__all__ = ["FileChannel", "listing"]
 
 
 @dataclass(eq=False)

@@ -47,7 +47,7 @@ def read_blinks(path: Path, seconds: float) -> tuple[np.ndarray, set[str]]:
     times = table.numbers(column or 0)
     keep, signal = table.find("keep"), table.find("signal")
     answers = [""] * len(times) if keep is None else [text.casefold() for text in table.texts(keep)]
-    for (line, _), time, answer in zip(table.whole.rows, times, answers, strict=True):
+    for (line, _), time, answer in zip(table.rows, times, answers, strict=True):
         if answer not in _KEEP:
             raise InputError(f"{path.name}, line {line}: write yes or no under keep, not '{answer}'.")
         if _KEEP[answer] and np.isnan(time):
