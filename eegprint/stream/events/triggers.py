@@ -162,6 +162,7 @@ class TriggerChannel:
     """A trigger channel's events as markers, on the clock of its stamps. A smeared one gives none."""
 
     def __init__(self, name: str, sfreq: float, mask: int | None = None) -> None:
+        self.name = name
         self._is_index = name.casefold() == MARKER_INDEX.casefold()
         self._decoder = TriggerDecoder(sfreq, None if self._is_index else mask)
         self._sfreq = sfreq

@@ -38,6 +38,11 @@ class Segment:
         self._volts, self._unit_notes = volts_of(self._columns.channels, self._units, self._opening)
         self._count = self._opened_at = 0
 
+    @property
+    def masks(self) -> dict[str, int]:
+        """The lines that are read, by the name of each trigger channel."""
+        return {channel.name: channel.mask for channel in self._triggers.values()}
+
     def open(self, bads: tuple[str, ...]) -> Acquisition:
         """The acquisition from here on."""
         self._opened_at = self._count
