@@ -2,6 +2,7 @@
 
 import shutil
 import struct
+from dataclasses import replace
 
 import mne
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import scipy.io
 
 from eegprint.core.errors import InputError
+from eegprint.core.records import Plan
 from eegprint.core.settings import Settings
 from eegprint.offline.export import BidsNames, export
 from eegprint.stream.files import is_recording, opening
@@ -268,6 +270,13 @@ class TestOurOwnRecording:
     def test_an_export(self, path, name):
         export([opened(path)], path.with_name(name), None, BidsNames())
         assert (opened(path.with_name(name)).participant, opened(path.with_name(name)).bads) == ("P7", ["Cz"])
+
+
+def test_one_condition_has_its_own_share_of_the_plan():
+    recording = opened(make_raw([(500, 1)]))
+    markers = [replace(recording.markers[0], condition=name) for name in "ab"]
+    planned = replace(recording, markers=markers, source=lambda: iter([Plan(30, {"a": 10, "b": 20})]))
+    assert list(planned.only("B").records()) == [Plan(20, {"b": 20})]
 
 
 @pytest.mark.parametrize("edges", ["1\t30", "30\t1"])

@@ -1,8 +1,10 @@
 """The one table of formats: how each is recognised, what reads it, and which options it can take."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from eegprint.stream.files import cnt, edf, egi, epochs, neuromat, raws, text, xdf
 from eegprint.stream.files.recording import Reading, Recording
@@ -28,8 +30,9 @@ class Format:
         if not path.name.lower().endswith(self.endings):
             return False
         if self.starts:
-            with path.open("rb") as file:
+            with suppress(OSError), path.open("rb") as file:
                 return file.read(16).startswith(self.starts)
+            return False
         return not self.beside or path.with_suffix(self.beside).is_file()
 
 
@@ -62,8 +65,8 @@ def _matlab(path: Path, reading: Reading) -> Signal | Recording:
     return neuromat.read_neuromat(path, reading, variables)
 
 
-def _by_mne(name: str, *endings: str, reader: str = "read_raw", **traits: object) -> Format:
-    return Format(name, endings, lambda path, _: raws.read_with(reader, path, name), **traits)  # type: ignore[arg-type]
+def _by_mne(name: str, *endings: str, reader: str = "read_raw", **traits: Any) -> Format:
+    return Format(name, endings, lambda path, _: raws.read_with(reader, path, name), **traits)
 
 
 FORMATS = (

@@ -5,16 +5,15 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from eegprint.core import channels
 from eegprint.core.errors import NO_MARKERS, InputError
-from eegprint.core.records import Acquisition, Chunk, Condition, Gap, Marker, Plan, Record, Trial
+from eegprint.core.records import Acquisition, Chunk, Condition, Marker, Plan, Record, Trial
 from eegprint.core.settings import Settings
-from eegprint.stream.files.timeline import Timeline
+from eegprint.stream.files import in_memory
 from eegprint.stream.units import volts_per_unit
 
 if TYPE_CHECKING:
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
 SIMULATED = "Simulated by eegprint"
 """Written into exported files, so that they stay labelled."""
 NOTE = "note: "
-BOUNDARY = "BAD boundary"
 MAX_SFREQ = 1e6
 NAME = "{name}"
 
@@ -166,8 +164,14 @@ class Recording:
                 return record.condition in ("", *chosen)
             return not isinstance(record, Condition) or record.name in chosen
 
+        def narrowed(record: Record) -> Record:
+            if not (isinstance(record, Plan) and record.by_condition):
+                return record
+            counts = {name: count for name, count in record.by_condition.items() if name in ("", *chosen)}
+            return replace(record, stimuli=sum(counts.values()), by_condition=counts)
+
         markers = [marker for marker in self.markers if wanted(marker)]
-        return replace(self, markers=markers, source=lambda: filter(wanted, self.source()))
+        return replace(self, markers=markers, source=lambda: map(narrowed, filter(wanted, self.source())))
 
     def with_events_of(self, other: "Recording") -> "Recording":
         """The same samples and stored choices, with the events that another reading of the file found."""
@@ -201,6 +205,7 @@ class Recording:
         }
         return replace(
             self,
+            format=other.format,  # its stored plan counted other events, so it is planned afresh
             markers=markers,
             source=records,
             durations=durations,
@@ -225,70 +230,13 @@ class Recording:
             The samples in volts, unfiltered. Markers and notes are annotations, and so is each gap, as
             "BAD boundary".
         """
-        import mne
-
         if self.epoched:
             raise InputError(f"{self.path.name} holds epochs, and this needs a continuous recording.")
-        data, markers, gaps = self._gather()
-        raw = mne.io.RawArray(data, self._info(), verbose="error")
-        if montage and raw.get_montage() is None:
-            electrodes = [self.acquisition.names[n] for n in self.acquisition.picks("eeg")]
-            if (standard := channels.montage(electrodes)).ch_names:
-                raw.set_montage(standard, on_missing="ignore", verbose="error")
-        joins = [Marker(np.nan, label, gap) for gap in gaps for label in (BOUNDARY, "EDGE boundary")]
-        events = [marker for marker in [*joins, *markers] if marker.sample is not None]
-        annotations = mne.Annotations(
-            onset=np.array([event.sample for event in events], dtype=float) / self.acquisition.sfreq,
-            duration=[self.durations.get((event.time, event.label), 0.0) for event in events],
-            description=[event.label for event in events],
-            extras=[_extras(event) for event in events],
-        )
-        return raw.set_annotations(annotations, emit_warning=False, verbose="error")
-
-    def _gather(self) -> tuple[np.ndarray, list[Marker], list[int]]:
-        """The samples end to end, the markers with their places in them, and the places of gaps."""
-        data, stamps = np.empty((len(self.acquisition.names), self.n_samples)), np.empty(self.n_samples)
-        markers, gaps, count, origin = [], {}, 0, 0
-        for record in self.records():
-            match record:
-                case Chunk():
-                    place = slice(count, count + len(record.stamps))
-                    data[:, place], stamps[place], count = record.data, record.stamps, place.stop
-                case Marker():
-                    markers.append(
-                        record if record.sample is None else replace(record, sample=origin + record.sample)
-                    )
-                case Gap():
-                    gaps[count] = record.reason
-                case Acquisition():
-                    if (record.names, record.sfreq) != (self.acquisition.names, self.acquisition.sfreq):
-                        raise InputError(
-                            f"The channels or rate change within {self.path.name}, so it cannot be one array."
-                        )
-                    origin = count
-        timeline = Timeline.from_stamps(stamps, self.acquisition.sfreq, gaps)
-        markers += [replace(note, label=NOTE + note.label) for note in self.notes]
-        return data, timeline.place(markers), list(timeline.gaps)
-
-    def _info(self) -> "mne.Info":
-        import mne
-
-        acquisition = self.acquisition
-        info = mne.create_info(
-            list(acquisition.names), acquisition.sfreq, list(acquisition.kinds), verbose="error"
-        )
-        info["bads"] = self.bads
+        notes = [replace(note, label=NOTE + note.label) for note in self.notes]
+        data, markers = in_memory.gather(chain(self.records(), notes), self.acquisition, self.n_samples)
+        info = in_memory.info_of(replace(self.acquisition, bads=tuple(self.bads)), self.info, montage)
         info["description"] = self.remarks or None
-        with info._unlock():
-            info["highpass"] = acquisition.highpass
-            info["lowpass"] = acquisition.lowpass or info["lowpass"]
-            if self.info is not None:
-                for key in ("meas_date", "line_freq", "dig"):
-                    info[key] = self.info[key]
-                places = {channel["ch_name"]: channel["loc"] for channel in self.info["chs"]}
-                for channel in info["chs"]:
-                    channel["loc"] = places.get(channel["ch_name"], channel["loc"]).copy()
-        return info
+        return in_memory.annotated(data, info, markers, self.durations)
 
 
 def read_remarks(comment: str | None) -> dict[str, str]:
@@ -299,8 +247,3 @@ def read_remarks(comment: str | None) -> dict[str, str]:
 def stem(path: Path) -> str:
     """A recording's name without its ending, or MNE's "_raw" before that."""
     return re.sub(r"([-_]raw)?\.\w+(\.gz)?$", "", path.name, flags=re.IGNORECASE)
-
-
-def _extras(marker: Marker) -> dict[str, str]:
-    known = {"condition": marker.condition, "run": marker.run, "fault": marker.fault}
-    return {name: value for name, value in known.items() if value}

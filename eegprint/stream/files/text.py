@@ -97,9 +97,7 @@ def read_text(path: Path, reading: Reading) -> Signal:
     def read(picks: Sequence[int], start: int, stop: int) -> np.ndarray:
         return spool.read([kept[n] for n in picks], start, stop)
 
-    return Signal(
-        export.name, [channels[n] for n in kept], timeline, read, sources, warnings + timeline.notes
-    )
+    return Signal(export.name, [channels[n] for n in kept], timeline, read, sources, warnings)
 
 
 def _assign(block: Table, export: Export, chosen: str | None) -> _Columns:
