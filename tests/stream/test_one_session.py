@@ -3,13 +3,13 @@
 import time
 from collections import Counter
 
-import mne
 import numpy as np
 import pybv
 import pytest
 
 import eegprint
 from eegprint.core.channels import biosemi_cap, biosemi_labels
+from eegprint.core.records import Epoch
 from eegprint.core.tree import built_in
 from eegprint.stream.xdf import Channel, Header, RecordingWriter, Stream
 from tests.amplifiers import StreamInfo, StreamOutlet, local_clock, marker_outlet, unique
@@ -88,6 +88,11 @@ def summary(document):
     return document["stimuli"], document["epochs"], {name: one["verdict"] for name, one in channels.items()}
 
 
+def epochs_of(findings):
+    epochs = [one for one in findings.outcomes if isinstance(one, Epoch)]
+    return [epoch.data for epoch in epochs], [epoch.beat for epoch in epochs]
+
+
 def analysed(path):
     return eegprint.analyze(path, events=EVENTS, channels=CHANNELS)
 
@@ -106,8 +111,8 @@ def assert_same(path, expected):
     assert recording.acquisition.kinds == (*["eeg"] * 32, "misc")
     events = [(marker.sample, int(marker.label[-2:])) for marker in recording.markers]
     assert events == list(zip(ONSETS, 10 + SYMBOLS, strict=True))
-    with mne.use_log_level("error"):
-        np.testing.assert_allclose(found.to_epochs().get_data(), expected.to_epochs().get_data(), atol=1e-10)
+    for ours, theirs in zip(epochs_of(found), epochs_of(expected), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-10)
     assert summary(found.to_dict()) == summary(expected.to_dict())
     for name in CHANNELS:
         assert found.channels[name].p_value == pytest.approx(expected.channels[name].p_value, rel=0.01)
@@ -125,7 +130,7 @@ def test_live_gives_the_same(tmp_path, expected):
     info.set_channel_units("microvolts")
     amplifier, presenter = StreamOutlet(info), marker_outlet(markers := unique("cues"))
     options = [word for label, symbol in EVENTS.items() for word in ("--event", f"{label}={symbol}")]
-    options += ["--channels", ",".join(CHANNELS), "--stimuli", len(SYMBOLS)]
+    options += ["--channels", ",".join(CHANNELS), "--stimuli", len(SYMBOLS), "--headless"]
     values, (labels, times) = session(), cues()
     with Command("watch", "--lsl", name, "--markers", markers, *options, out=tmp_path) as watch:
         watch.until(lambda: amplifier.has_consumers and presenter.has_consumers)

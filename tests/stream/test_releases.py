@@ -39,10 +39,15 @@ def released(markers, pulse, jitter=0.004):
 
 
 @pytest.mark.parametrize("size", [1, 3, 1000])
-@pytest.mark.parametrize("pulse", [0.001, 0.01, 0.1, 0.15, 0.35])
+@pytest.mark.parametrize("pulse", [0.001, 0.01, 0.1, 0.15, 0.2, 0.35])
 def test_releases_of_any_length_are_dropped(pulse, size):
     codes = stimuli(1 + built_in("ternary").sample(90, 1), [0.45] * 90)
     assert filtered(released(codes, pulse), size) == codes
+
+
+def test_pulses_of_different_lengths_are_releases_too():
+    codes = stimuli(1 + built_in("ternary").sample(90, 1), [0.45] * 90)
+    assert filtered(released(codes, 0.01, jitter=0.12)) == codes
 
 
 @pytest.mark.parametrize("rhythm", RHYTHMS)

@@ -1,6 +1,6 @@
 """Tells the release of a trigger port, which some apps report as a marker "0", from the symbol 0.
 
-Releases follow nearly every code, each as soon as the last, and divide the time between codes unevenly.
+Releases follow nearly every code, after a short or a steady time, and divide its interval unevenly.
 A symbol 0 comes on the beat. All constants are judgements; the tests try them on rhythms of every kind.
 """
 
@@ -17,7 +17,7 @@ MOST_UNRELEASED = 3
 """So many codes in a row with no 0 between them end the wait for releases."""
 FIRST_CODES, RECENT_CODES = 16, 64
 JITTER_SECONDS, JITTER_SHARE = 0.02, 0.1
-EVEN = 0.8
+EVEN = 0.9
 """Two intervals are alike if the shorter is this share of the longer."""
 
 
@@ -91,6 +91,9 @@ class ReleaseFilter:
         pulses, rests = intervals[False, True], intervals[True, False]
         if len(pulses) < fewest or not rests or 4 * len(intervals[False, False]) > len(pulses):
             return 0.0
+        alternates = not (intervals[True, True] or intervals[False, False])
+        if alternates and max(pulses) < min(rests) / 2:  # they may last as long as each sound
+            return 1.5 * max(pulses)
         pulse, rest = median(pulses), median(rests)
         jitter = JITTER_SECONDS + JITTER_SHARE * pulse
         is_steady = sum(abs(one - pulse) <= jitter for one in pulses) >= 0.8 * len(pulses)
