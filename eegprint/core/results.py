@@ -8,8 +8,11 @@ import numpy as np
 
 from eegprint import __version__
 from eegprint.core.fields import FIELDS
+from eegprint.core.learning import Prediction
 from eegprint.core.settings import ALPHA, Settings
+from eegprint.core.task import TaskScore
 from eegprint.core.tree import ContextTree
+from eegprint.core.waves import ContrastResult, EvokedResponse, p_text
 
 Verdict = Literal["insufficient-data", "no-evidence", "last-stimulus", "history"]
 RARE_BELOW = 20
@@ -39,7 +42,7 @@ class Look:
 
 @dataclass(frozen=True, eq=False)
 class ChannelResult:
-    """One channel's findings. Arrays follow the order of `strings`."""
+    """The findings of one channel, or of the head. Arrays follow the order of `strings`."""
 
     looks: tuple[Look, ...] = ()
     p_response_raw: float | None = None
@@ -49,10 +52,12 @@ class ChannelResult:
     counts: tuple[int, ...] = ()
     evoked: np.ndarray = field(default_factory=_empty)
     """The mean epoch of each string, in volts, at `Result.times`."""
+    evoked_at: str | None = None
+    """The channel that `evoked` is from. For the head, it is the one where the strings differ most."""
     distances: np.ndarray = field(default_factory=_empty)
     clusters: tuple[tuple[str, ...], ...] = ()
     stability: np.ndarray = field(default_factory=_empty)
-    """How often each pair of strings shares a cluster in resampled data. Empty if there are no clusters."""
+    """How often each pair of strings shares a cluster in resampled data. Empty unless it was asked for."""
     agreement: float | None = None
     """The adjusted Rand index between the clusters and the stimulus tree's contexts."""
     order: int | None = None
@@ -118,13 +123,20 @@ class ChannelResult:
             if self.problem:
                 return f"No verdict: the channel is {self.problem}."
             return "Too few epochs for a verdict."
-        p = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.3f}"
+        p = p_text(self.p_value)
         if self.verdict == "no-evidence":
             return f"No evidence that the responses differ from one stimulus to another ({p})."
         if self.verdict == "last-stimulus":
             return f"The EEG depends on the current stimulus ({p}), with no evidence of more."
         overlap = "cannot account for it" if self.beyond_overlap else "could account for it"
         return f"The EEG depends on earlier stimuli too ({p}). Overlapping responses {overlap}."
+
+    def sensory_note(self) -> str:
+        """To stand beside the order and the agreement. It is empty where they tell more."""
+        if not self.same_as_sensory:
+            return ""
+        values = "order" if self.agreement is None else "order and agreement"
+        return f"A brain that responds to the current stimulus alone would give the same {values}."
 
     def to_dict(self) -> dict[str, Any]:
         return {one.key: one.as_json(self) for one in FIELDS}
@@ -152,10 +164,16 @@ class Result:
     times: np.ndarray
     head: ChannelResult = field(default_factory=ChannelResult)
     """The finding of all the analysed channels together. A channel claims no more than the head does."""
+    contrasts: dict[str, ContrastResult] = field(default_factory=dict)
+    evoked_response: EvokedResponse | None = None
     tree: ContextTree | None = None
     """The stimulus tree, where it is stored with the recording or recognised from the strings."""
     bits_per_symbol: float | None = None
     """The CTW entropy rate of the stimuli."""
+    planned: int | None = None
+    """The number of stimuli that the error rate was spent against. None is an open end."""
+    left_out: int = 0
+    """How many slow waveforms the test for history ignored, since an earlier filter could have made them."""
     next_look: int | None = None
     """The number of stimuli at which verdicts are next revised."""
     blinks: BlinkFinding | None = None
@@ -192,6 +210,10 @@ class Result:
             "reference": self.reference,
             "head": self.head.to_dict(),
             "channels": {name: channel.to_dict() for name, channel in self.channels.items()},
+            "contrasts": {name: contrast.to_dict() for name, contrast in self.contrasts.items()},
+            "evoked_response": self.evoked_response and self.evoked_response.to_dict(),
+            "planned_stimuli": self.planned,
+            "waveforms_left_out": self.left_out,
             "blinks": self.blinks and asdict(self.blinks),
             "steps": list(self.steps),
             "component_maps": self.component_maps,
@@ -227,11 +249,17 @@ class Snapshot:
     """What keeps the analysis from working, and what to do about it."""
     blink_times: tuple[float, ...] = ()
     states: StateStrip | None = None
+    prediction: Prediction | None = None
+    task: TaskScore | None = None
     stopped: str | None = None
     """The finding at which a stopping rule ended the session."""
 
     def to_dict(self) -> dict[str, Any]:
-        return self._conditions_dict() | {"stopped": self.stopped}
+        return self._conditions_dict() | {
+            "prediction": self.prediction and self.prediction.to_dict(),
+            "task": self.task and self.task.to_dict(),
+            "stopped": self.stopped,
+        }
 
     def _conditions_dict(self) -> dict[str, Any]:
         """One condition's document, or totals and a document for each condition."""

@@ -1,196 +1,100 @@
-"""One channel of one condition, from its epochs to its findings."""
+"""The clusters of one channel, or of the head, and the order of their sequence."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from eegprint.analysis.clustering.adaptive import Adaptive, Geometry, Published
 from eegprint.analysis.clustering.clusters import agreement
-from eegprint.analysis.evidence.looks import looks_until
-from eegprint.analysis.evidence.verdicts import Verdicts
-from eegprint.analysis.order.sequence import LabelSequence, Memory
-from eegprint.core.results import ChannelResult
-from eegprint.pipeline.epoch_store import ChannelEpochs, EpochStore
-
-EARLY_FITS = (24, 48)
-"""Directions are learned at each look, and at these numbers of stimuli so that there is something to see."""
-ORDER_STRIDE = 1000
-"""Finding an order takes longer as a run grows, so it skips a beat for each so many stimuli."""
+from eegprint.analysis.clustering.methods import Method, Published
+from eegprint.analysis.order.sequence import Memories, Memory
+from eegprint.core.results import Verdict
+from eegprint.pipeline.epoch_store import EpochStore
 
 
-class Job(NamedTuple):
-    rank: int
-    """The lowest goes first: looks, then directions, then the oldest order, then stability."""
-    run: Callable[[], None]
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    strings: tuple[str, ...] = ()
+    distances: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    labels: dict[str, int] = field(default_factory=dict)
+    agreement: float | None = None
+    memory: Memory = field(default_factory=Memory)
+    same_as_sensory: bool | None = None
+    stability: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    tree: tuple[str, ...] | None = None
+    """The method's own, where it has one."""
+
+    @property
+    def clusters(self) -> tuple[tuple[str, ...], ...]:
+        numbers = sorted(set(self.labels.values()))
+        return tuple(tuple(one for one in self.labels if self.labels[one] == n) for n in numbers)
 
 
-class ChannelAnalysis:
-    """`update` is quick and jobs are slow. Once both are done, the findings depend on the data alone."""
+class ChannelClusters:
+    """Brings `found` up to date, step by step. The condition decides when each step is worth its time."""
 
-    def __init__(self, row: int, store: EpochStore, sfreq: float, n_channels: int) -> None:
-        self._store, self._sfreq, self._settings = store, sfreq, store.settings
-        self._adaptive = self._settings.method == "adaptive"
-        self._epochs = ChannelEpochs(store, row)
-        self._verdicts = Verdicts(self._settings.depth, sfreq, n_channels)
-        self._looked = self._fitted_at = 0
+    def __init__(self, store: EpochStore, memories: Memories) -> None:
+        self._store, self._memories = store, memories
+        self.method: Method | None = None
+        self._taken = 0
+        self.found = Clustering()
 
-        self._geometry: Geometry | None = None
-        self._clustered_at: object = None
-        self._distances = np.empty((0, 0))
-        self._labels: dict[str, int] = {}
+    def start(self, method: Method | None, n_epochs: int) -> None:
+        """Goes on with a method that has the store's first epochs in it already, or lets go of it."""
+        self.method, self._taken = method, n_epochs
 
-        self._reviewed_at: object = None
-        self._stability = np.empty((0, 0))
-        self._pruned: tuple[str, ...] = ()
-        self._law_labels: dict[str, int] = {}
-
-        self._ordered_at = 0
-        self._sequence: LabelSequence | None = None
-        self._memory = Memory()
-
-    def update(self) -> None:
-        """Takes the new epochs into the distances and the clusters."""
-        self._epochs.read()
-        state = (len(self._epochs), self._looked, self._fitted_at, self._reviewed_at, self._store.tree)
-        if not self._epochs.varies or state == self._clustered_at:
+    def update(self, verdict: Verdict) -> None:
+        """Takes the new epochs into the distances and the clusters, which is quick."""
+        if not (method := self._caught_up()):
             return
-        self._clustered_at = state
-        if self._geometry is None and not self._adaptive:
-            self._geometry = Published(self._epochs.evoked().shape[1], self._settings)
-        if geometry := self._geometry:
-            for string, epoch in self._epochs.since(len(geometry.strings), filtered=not self._adaptive):
-                geometry.add(string, epoch)
-            self._distances = geometry.distances(self._settings.depth)
-            if (labels := self._cluster(geometry)) != self._labels:
-                self._labels, self._sequence = labels, None
-
-    def job(self, final: bool = False) -> Job | None:
-        """The next piece of slow work, if there is any."""
-        n_stimuli = len(self._store.histories)
-        looks = looks_until(n_stimuli)
-        if overdue := looks[self._looked :]:
-            return Job(-1 - len(overdue), partial(self._look, *overdue[0]))
-        fit = max((size for size in (*EARLY_FITS, *dict(looks)) if size <= n_stimuli), default=0)
-        if self._adaptive and fit > self._fitted_at:
-            return Job(-1, partial(self._fit, fit))
-        due = n_stimuli if final else n_stimuli - n_stimuli // ORDER_STRIDE
-        if self._ordered_at < due or (self._sequence is None and self._has_clusters):
-            return Job(self._ordered_at, self._find_order)
-        stage = n_stimuli if final else (fit, len(self._store.strings))
-        return Job(n_stimuli + 1, partial(self._review, stage)) if self._reviewed_at != stage else None
-
-    def finish(self) -> None:
-        while job := self.job(final=True):
-            job.run()
-        self._geometry = None  # by far the largest part
-
-    def result(self, fault: Callable[[], str]) -> ChannelResult:
-        """`fault` says why the channel was left out of epochs."""
-        epochs, strings = self._epochs, sorted(self._epochs.counts)
-        problem = fault() if 2 * len(epochs) < epochs.offered else None
-        if not epochs.varies:
-            return ChannelResult(problem=problem or ("flat" if len(epochs) else None))
-        result = ChannelResult(
-            looks=self._verdicts.looks,
-            p_response_raw=self._verdicts.raw[0],
-            p_history_raw=self._verdicts.raw[1],
-            strings=tuple(strings),
-            counts=tuple(epochs.counts[string] for string in strings),
-            evoked=epochs.evoked(),
-            tree=self._verdicts.tree if self._adaptive else self._pruned,
-            problem=problem,
-        )
-        if len(self._distances) < len(strings):
-            return result
-        labels = self._labels
-        clusters = (tuple(one for one in labels if labels[one] == n) for n in sorted(set(labels.values())))
-        result = replace(result, distances=self._distances.clip(0), clusters=tuple(clusters))
-        if not self._has_clusters:
-            return result
-        return replace(
-            result,
-            stability=self._stability if len(self._stability) == len(strings) else result.stability,
-            agreement=agreement(list(labels.values()), contexts) if (contexts := self._contexts()) else None,
-            order=self._memory.order,
-            map_order=self._memory.map_order,
-            bits_per_symbol=self._memory.bits_per_symbol,
+        labels = method.labels(verdict, len(set(self._contexts())))
+        # The order of the previous clusters stands until `find_order`, so that it does not flicker.
+        self.found = replace(
+            self.found if labels else Clustering(tree=self.found.tree),
+            strings=tuple(method.strings),
+            distances=method.distances().clip(0),
+            labels=labels,
+            agreement=self._agreement(labels),
         )
 
-    @property
-    def _has_clusters(self) -> bool:
-        """The published methods cluster whatever the evidence."""
-        return bool(self._labels) and (not self._adaptive or self._verdicts.verdict != "no-evidence")
+    def review(self, verdict: Verdict) -> None:
+        """As `update`, with what the method needs a pass over all the epochs for."""
+        if method := self._caught_up():
+            self.found = replace(self.found, tree=method.review(len(set(self._contexts()))))
+            self.update(verdict)
 
-    @property
-    def _ending(self) -> int:
-        """How many of a string's last symbols decide its cluster."""
-        pooled = self._adaptive and self._verdicts.verdict == "last-stimulus" and not self._settings.k
-        return 1 if pooled else self._settings.depth
+    def find_order(self) -> None:
+        if not (labels := self.found.labels):
+            return
+        downward = isinstance(self.method, Published)
+        memory = self._memories.of(labels, downward)
+        symbols = list(dict.fromkeys(string[-1] for string in labels))
+        sensory = {string: symbols.index(string[-1]) for string in labels}
+        same = (
+            self._agreement(sensory) == self.found.agreement
+            and self._memories.of(sensory, downward).order == memory.order
+        )
+        self.found = replace(self.found, memory=memory, same_as_sensory=same)
 
-    @property
-    def _published_k(self) -> int:
-        """The paper is told k. It is 0 where neither user nor tree tells it, and clustering by law does."""
-        return 0 if self._settings.method == "law" else self._settings.k or len(set(self._contexts()))
+    def find_stability(self, verdict: Verdict) -> None:
+        if self.method and self.found.labels:
+            self.found = replace(
+                self.found, stability=self.method.stability(verdict, len(self.found.clusters))
+            )
+
+    def _caught_up(self) -> Method | None:
+        if not self.method:
+            return None
+        for _, epoch in self._store.epochs[self._taken :]:
+            self.method.add(epoch)
+        self._taken = len(self._store.epochs)
+        return self.method if self.method.strings else None
 
     def _contexts(self) -> list[str]:
         tree = self._store.tree
-        if tree is None or not tree.height:
+        if tree is None or not tree.height or not self.method:
             return []
-        return [tree.context_of(string) or string for string in sorted(self._epochs.counts)]
+        return [tree.context_of(string) or string for string in self.method.strings]
 
-    def _groups(self) -> np.ndarray:
-        endings = [string[-self._ending :] for string in sorted(self._epochs.counts)]
-        return np.unique(endings, return_inverse=True)[1]
-
-    def _cluster(self, geometry: Geometry) -> dict[str, int]:
-        strings = sorted(self._epochs.counts)
-        if not isinstance(geometry, Adaptive):
-            if not self._published_k:
-                return self._law_labels if len(self._law_labels) == len(strings) else {}
-            labels = geometry.medoids(self._distances, self._published_k)
-        elif self._verdicts.verdict == "insufficient-data":
-            return {}
-        elif self._verdicts.verdict == "no-evidence":
-            return dict.fromkeys(strings, 0)
-        else:
-            distances = geometry.distances(1) if self._ending == 1 else self._distances
-            labels = geometry.medoids(distances, self._settings.k or geometry.fewest_clusters(distances))
-        return dict(zip(strings, labels[self._groups()].tolist(), strict=True))
-
-    def _look(self, n_stimuli: int, share: float) -> None:
-        histories, beats = self._epochs.until(n_stimuli)
-        self._verdicts.look(n_stimuli, share, beats, histories)
-        self._looked += 1
-
-    def _fit(self, n_stimuli: int) -> None:
-        histories, beats = self._epochs.until(n_stimuli)
-        if len(histories) > 1:
-            strings = [history[-self._settings.depth :] for history in histories]
-            self._geometry = Adaptive(strings, beats, self._sfreq, self._settings)
-        self._fitted_at = n_stimuli
-        self.update()
-
-    def _find_order(self) -> None:
-        self.update()
-        self._ordered_at = len(self._store.histories)
-        if self._has_clusters:
-            self._sequence = self._sequence or LabelSequence(self._labels)
-            self._sequence.follow(self._store.histories)
-            self._memory = self._sequence.memory(self._settings.seed, downward=not self._adaptive)
-
-    def _review(self, stage: object) -> None:
-        """The findings that need a pass over all the epochs."""
-        self.update()
-        if isinstance(geometry := self._geometry, Published):
-            self._pruned = geometry.pruned_tree()
-            if not self._published_k:
-                labels = geometry.clusters_by_law().tolist()
-                self._law_labels = dict(zip(sorted(self._epochs.counts), labels, strict=True))
-        self._reviewed_at = stage
-        self.update()
-        if geometry and self._has_clusters:
-            together = geometry.stability(len(set(self._labels.values())), self._ending)
-            self._stability = together[np.ix_(self._groups(), self._groups())]
+    def _agreement(self, labels: dict[str, int]) -> float | None:
+        contexts = self._contexts()
+        return agreement(list(labels.values()), contexts) if labels and contexts else None

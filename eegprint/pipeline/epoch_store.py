@@ -1,14 +1,14 @@
-"""One condition's stimuli and epochs so far, which all its channels read."""
+"""One condition's stimuli and epochs so far, and the running sums that all its findings read."""
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
 
 import numpy as np
 
-from eegprint.core.errors import InputError
-from eegprint.core.records import Epoch, Outcome
-from eegprint.core.settings import MAX_STRINGS, Settings
+from eegprint.analysis.evidence import features
+from eegprint.analysis.evidence.beats import Beats
+from eegprint.core.records import Epoch, Outcome, Stimulus
+from eegprint.core.settings import Settings
 from eegprint.core.symbols import LETTERS
 from eegprint.core.tree import ContextTree, recognise
 
@@ -16,6 +16,7 @@ from eegprint.core.tree import ContextTree, recognise
 class EpochStore:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.stimuli: list[Stimulus] = []
         self.histories: list[str] = []
         """One for every stimulus."""
         self.epochs: list[tuple[int, Epoch]] = []
@@ -24,6 +25,7 @@ class EpochStore:
         self.dropped: Counter[str] = Counter()
         self.strings: set[str] = set()
         self.stated_tree: ContextTree | None = None
+        self.sounds = ""
         self._recognised: ContextTree | None = None
 
     @property
@@ -36,61 +38,76 @@ class EpochStore:
             self.epochs.append((len(self.histories), outcome))
         else:
             self.dropped[outcome.reason] += 1
+        self.stimuli.append(stimulus)
         self.histories.append(stimulus.history)
         self.symbols[LETTERS[stimulus.symbol]] += 1
         if len(stimulus.history) >= depth and stimulus.history[-depth:] not in self.strings:
             self.strings.add(stimulus.history[-depth:])
-            if len(self.strings) > MAX_STRINGS:
-                raise InputError(
-                    f"The stimuli form over {MAX_STRINGS} different strings of length {depth}, too many to "
-                    "compare. Use a smaller --depth, or fewer symbols."
-                )
             self._recognised = recognise(self.strings)
 
+    def until(self, n_stimuli: int) -> list[Epoch]:
+        """The epochs that the first stimuli gave."""
+        return [one for _, one in self.epochs[: bisect_left(self.epochs, n_stimuli, key=lambda one: one[0])]]
 
-class ChannelEpochs:
-    """The store's epochs in which one channel is usable."""
+    def string(self, epoch: Epoch) -> str:
+        return epoch.stimulus.history[-self.settings.depth :]
 
-    def __init__(self, store: EpochStore, row: int) -> None:
-        self._store, self._row = store, row
-        self.counts: Counter[str] = Counter()
-        self.offered = 0
-        """The store's epochs read so far, usable or not."""
-        self.varies = False
-        self._epochs: list[Epoch] = []
-        self._places: list[int] = []
+
+class Spectra:
+    """The cosines of some rows of the beats. Each epoch is transformed once, however many looks see it."""
+
+    def __init__(self, rows: list[int], sfreq: float) -> None:
+        self._rows, self._sfreq = rows, sfreq
+        self._spectra: list[np.ndarray] = []
+
+    def beats(self, epochs: list[Epoch]) -> Beats:
+        """`epochs` are the store's first."""
+        if new := epochs[len(self._spectra) :]:
+            self._spectra.extend(features.spectrum(np.array([epoch.beat[self._rows] for epoch in new])))
+        valid = np.array([epoch.valid for epoch in epochs])[:, self._rows]
+        return Beats.of(np.array(self._spectra[: len(epochs)]), valid, self._sfreq)
+
+
+class Tallies:
+    """Each string's number of epochs and their sum, on every row and then on any of the head's."""
+
+    def __init__(self, store: EpochStore, n_rows: int, pooled: list[int]) -> None:
+        self._store, self._pooled = store, pooled
+        self.varies = np.zeros(n_rows, bool)
+        self._counts: dict[str, np.ndarray] = {}
+        self._summed: dict[str, np.ndarray] = {}
         self._sums: dict[str, np.ndarray] = {}
+        self._n_counted = self._n_summed = 0
 
-    def __len__(self) -> int:
-        return len(self._epochs)
+    def update(self) -> None:
+        store = self._store
+        for _, epoch in store.epochs[self._n_counted :]:
+            string, usable = store.string(epoch), np.append(epoch.valid, epoch.valid[self._pooled].any())
+            self._counts[string] = self._counts.get(string, 0) + usable
+            if not self.varies.all():
+                self.varies |= epoch.valid & (np.ptp(epoch.beat, axis=1) > 0)
+        self._n_counted = len(store.epochs)
+        for _, epoch in store.epochs[self._n_summed :]:
+            if not epoch.ready:
+                break
+            string = store.string(epoch)
+            sums = self._sums.setdefault(string, np.zeros(epoch.data.shape))
+            np.add(sums, epoch.data, out=sums, where=epoch.valid[:, None])
+            self._summed[string] = self._summed.get(string, 0) + epoch.valid
+            self._n_summed += 1
 
-    def read(self) -> None:
-        for place, epoch in self._store.epochs[self.offered :]:
-            self.offered += 1
-            if epoch.valid[self._row]:
-                string, data = self._string(epoch), epoch.data[self._row].astype(float)
-                self._epochs.append(epoch)
-                self._places.append(place)
-                self.counts[string] += 1
-                self._sums[string] = self._sums.get(string, 0) + data
-                self.varies = self.varies or bool(np.ptp(data))
+    @property
+    def strings(self) -> list[str]:
+        return sorted(self._counts)
 
-    def evoked(self) -> np.ndarray:
-        """The mean of each string, in sorted order."""
-        return np.array([self._sums[string] / n for string, n in sorted(self.counts.items())])
+    def counts(self) -> np.ndarray:
+        """(rows and then the head, strings)."""
+        return np.reshape([self._counts[string] for string in self.strings], (-1, len(self.varies) + 1)).T
 
-    def until(self, n_stimuli: int) -> tuple[list[str], np.ndarray]:
-        """The histories and beats that the first stimuli gave."""
-        self.read()
-        epochs = self._epochs[: bisect_left(self._places, n_stimuli)]
-        return [one.stimulus.history for one in epochs], np.array(
-            [one.beat[self._row] for one in epochs], float
-        )
-
-    def since(self, start: int, filtered: bool) -> Iterator[tuple[str, np.ndarray]]:
-        """The string and the samples of each epoch from this one on."""
-        for epoch in self._epochs[start:]:
-            yield self._string(epoch), (epoch.data if filtered else epoch.beat)[self._row]
-
-    def _string(self, epoch: Epoch) -> str:
-        return epoch.stimulus.history[-self._store.settings.depth :]
+    def means(self, n_times: int) -> np.ndarray:
+        """(rows, strings, times). A string's mean is 0 until its first epoch has been filtered."""
+        means = np.zeros((len(self.varies), len(self._counts), n_times))
+        for n, string in enumerate(self.strings):
+            if string in self._sums:
+                means[:, n] = self._sums[string] / self._summed[string][:, None].clip(1)
+        return means

@@ -1,52 +1,68 @@
 """Records in, snapshots out, stepped by hand. Live, replayed and simulated data all pass through here."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import psutil
 from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
 
 from eegprint.analysis.distance.projective import memory_needed
-from eegprint.analysis.evidence.looks import looks_until
+from eegprint.analysis.evidence.looks import LookQueue, Schedule
+from eegprint.core import records as kinds
 from eegprint.core.errors import InputError
-from eegprint.core.records import Acquisition, Chunk, Condition, Marker, Outcome, Plan, Record, Trial
-from eegprint.core.results import BlinkFinding, Result, Snapshot
-from eegprint.core.settings import Settings
+from eegprint.core.records import RESPONSE, Acquisition, Chunk, Epoch, Marker, Outcome, Plan, Record, Trial
+from eegprint.core.results import BlinkFinding, Snapshot
+from eegprint.core.settings import MAX_STRINGS, Settings
 from eegprint.core.tree import built_in
-from eegprint.pipeline import advice
+from eegprint.pipeline.assembly import result_of
 from eegprint.pipeline.companions import Companions
 from eegprint.pipeline.condition import ConditionAnalysis
 from eegprint.pipeline.epoch_store import EpochStore
+from eegprint.pipeline.prediction import PredictionAnalysis
+from eegprint.pipeline.problems import problem
+from eegprint.pipeline.task import score_task
 from eegprint.stream.epoching.epocher import Epocher
+from eegprint.stream.epoching.tempo import shortest_intervals
 from eegprint.stream.epoching.trials import from_arrays
 from eegprint.stream.events.labels import symbol_of
 
 MAX_CONDITIONS = 64
-PATIENCE = 15
-"""Seconds without markers, or markers without an epoch, before a live run says that something is wrong."""
+BYTES_A_SAMPLE = 24
+"""An epoch, its beat and its cosines at 4 bytes each, and as much again while a look works on them."""
 
 
 class Pipeline:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.plan: Plan | None = None
-        """The first one that is pushed holds."""
+        """The first one that is pushed holds, for the conditions that start after it."""
         self.outcomes: list[Outcome] = []
         self.epocher: Epocher | None = None
         self.notes: list[str] = []
         """The source's own warnings, which join the results'."""
         self.steps: tuple[str, ...] = ()
         self.component_maps: dict[str, dict[str, float]] = {}
+        self.stopped: str | None = None
+        self.conditions: dict[str, kinds.Condition] = {}
+        """Those that the source stated."""
         self._stores: dict[str, EpochStore] = {}
         self._conditions: dict[str, ConditionAnalysis] = {}
+        self._prediction: PredictionAnalysis | None = None
+        self._session_looks = LookQueue(Schedule())
+        self._detailed: set[str] = set()
         self._companions = Companions()
-        self._blinks: dict[str, tuple[int, BlinkFinding | None]] = {}
+        self._blinks: dict[str, BlinkFinding | None] = {}
+        self._blinks_tested: dict[str, object] = {}
+        self._task_markers: list[Marker] = []
         self._simulated = False
         self._start: float | None = None
+        self._ended = False
         self._final: Snapshot | None = None
 
     def push(self, record: Record, original: Record | None = None) -> list[Outcome]:
@@ -55,43 +71,59 @@ class Pipeline:
         Where channels were mixed or blinks removed, blinks and states are still found in the `original`.
         """
         outcomes = []
-        if isinstance(record, Condition):
-            self._store(record.name).stated_tree = record.tree
+        if isinstance(record, kinds.Condition):
+            self.conditions[record.name], store = record, self._store(record.name)
+            store.stated_tree, store.sounds = record.tree, record.sounds
+        elif isinstance(record, kinds.Stopped):
+            self.stopped = record.reason
         elif isinstance(record, Plan):
             self.plan = self.plan or record
+            if self.epocher:
+                self.epocher.push(self.plan)
         elif self.epocher:
             with _one_blas_thread():
                 outcomes = self.epocher.push(record)
+            if isinstance(record, Marker) and (record.index is not None or record.label == RESPONSE):
+                self._task_markers.append(replace(record, time=record.time + self.epocher.shift))
         elif isinstance(record, Acquisition):
-            self.epocher = Epocher(record, self.settings)
+            self.epocher = Epocher(record, self.settings, self.plan)
         else:
             raise InputError("There are markers but no EEG. Check that the amplifier is sending.")
-        record = original or record
-        if isinstance(record, Acquisition):
-            self._simulated |= record.simulated
-            record = replace(record, bads=(*record.bads, *self.settings.bads))
-        if isinstance(record, Chunk) and self.epocher and len(record.stamps):
-            self._start = self.epocher.now if self._start is None else self._start
-            record = Chunk(record.data, record.stamps + self.epocher.shift)
-        self._companions.push(record)
+        self._accompany(original or record)
         self._enter(outcomes)
         return outcomes
 
+    def detail(self, channels: Iterable[str]) -> None:
+        """Follows these channels from beat to beat, as the head is, with their distances and stability.
+
+        Each call replaces the one before. It may come after `finish`, which then gives the details too.
+        """
+        if (channels := set(channels)) != self._detailed:
+            self._detailed.clear()
+            self._detailed.update(channels)
+            self._final = None
+
     def snapshot(self) -> Snapshot:
         """Brings distances and clusters up to date, which is quick. Slow findings are those of `refine`."""
-        if self._final:
-            return self._final
+        if self._ended:
+            return self.finish()
         with _one_blas_thread():
             for condition in self._conditions.values():
                 condition.update()
-        return self._snapshot(problem=self._problem(final=False))
+        return self._snapshot(final=False)
 
     def refine(self) -> bool:
         """Does one small piece of slow work (verdict, order, stability). False when there is none left."""
-        if self._final:
+        if self._ended:
             return False
         with _one_blas_thread():
-            return any(one.refine() for one in self._conditions.values()) or self._test_blinks(final=False)
+            conditions = self._conditions.values()
+            return (
+                any(one.take_look() for one in conditions)
+                or self._test_prediction(final=False)
+                or any(one.refine() for one in conditions)
+                or self._test_blinks(final=False)
+            )
 
     def finish(self, progress: bool = False) -> Snapshot:
         """Settles every marker and all slow work. Raises `InputError` if nothing could be epoched."""
@@ -99,14 +131,26 @@ class Pipeline:
             return self._final
         with _one_blas_thread():
             self._enter(self.epocher.finish() if self.epocher else [])
-            if problem := self._problem(final=True):
-                raise InputError(" ".join(dict.fromkeys([problem, *self.notes])))
+            if found := self._problem(final=True):
+                raise InputError(" ".join(dict.fromkeys([found, *self.notes])))
+            shared = self.plan and not self.plan.by_condition
+            completed = len(self.outcomes) / max(1, self.plan.stimuli) if self.plan and shared else None
+            bar = partial(tqdm, desc="Analysing", unit="channel", leave=False, disable=None)
             for condition in self._conditions.values():
-                condition.finish(progress)
-            while self._test_blinks(final=True):
+                condition.finish(completed, bar if progress else iter)
+            while self._test_prediction(final=True) or self._test_blinks(final=True):
                 pass
-        self._final = self._snapshot(final=True)
+        self._ended, self._final = True, self._snapshot(final=True)
         return self._final
+
+    def _accompany(self, record: Record) -> None:
+        if isinstance(record, Acquisition):
+            self._simulated |= record.simulated
+            record = replace(record, bads=(*record.bads, *self.settings.bads))
+        if isinstance(record, Chunk) and self.epocher and len(record.stamps):
+            self._start = self.epocher.now if self._start is None else self._start
+            record = Chunk(record.data, record.stamps + self.epocher.shift)
+        self._companions.push(record)
 
     def _store(self, condition: str) -> EpochStore:
         if condition not in self._stores:
@@ -118,82 +162,98 @@ class Pipeline:
     def _enter(self, outcomes: list[Outcome]) -> None:
         for outcome in outcomes:
             name = outcome.stimulus.condition
-            self._store(name).add(outcome)
+            store = self._store(name)
+            store.add(outcome)
             self.outcomes.append(outcome)
-            if name not in self._conditions and self.epocher:
-                self._conditions[name] = ConditionAnalysis(self._stores[name], self.epocher)
+            if len(store.strings) > MAX_STRINGS:
+                self._start_again(name, store.settings.shallower())
+            elif isinstance(outcome, Epoch) and outcome.beat.shape != store.epochs[0][1].beat.shape:
+                self._start_again(name, store.settings)
+            elif name not in self._conditions:
+                self._analyse(name)
+
+    def _start_again(self, name: str, settings: Settings) -> None:
+        """Analyses a condition from its start, with shorter strings or with the shortest of its beats."""
+        old, store = self._stores[name], EpochStore(settings)
+        store.stated_tree, store.sounds = old.stated_tree, old.sounds
+        n_times = min((epoch.beat.shape[1] for _, epoch in old.epochs), default=0)
+        for place, outcome in enumerate(self.outcomes):
+            if outcome.stimulus.condition == name:
+                self.outcomes[place] = outcome.shortened(n_times) if isinstance(outcome, Epoch) else outcome
+                store.add(self.outcomes[place])
+        self._stores[name], self._prediction = store, None
+        if len(store.strings) > MAX_STRINGS:
+            self._start_again(name, settings.shallower())
+        else:
+            self._analyse(name)
+
+    def _analyse(self, name: str) -> None:
+        assert self.epocher
+        plan = self.plan
+        planned = plan and (plan.by_condition.get(name) if plan.by_condition else plan.stimuli)
+        store, schedule = self._stores[name], Schedule(planned)
+        self._conditions[name] = ConditionAnalysis(store, self.epocher, schedule, self._detailed)
+        if not self._prediction:
+            self._prediction = PredictionAnalysis(self.outcomes, self._stores, self.epocher)
+            self._session_looks = LookQueue(Schedule(plan.stimuli if plan else None))
+
+    def _test_prediction(self, final: bool) -> bool:
+        look = self._session_looks.pop(len(self.outcomes), final)
+        if look and self._prediction:
+            self._prediction.look(look)
+        return look is not None
 
     def _test_blinks(self, final: bool) -> bool:
         """At each look and at the end, for the first condition that is due."""
         for name, condition in self._conditions.items():
-            n_stimuli = len(condition.store.histories)
-            due = n_stimuli if final else max(dict(looks_until(n_stimuli)), default=0)
-            if self._blinks.get(name, (0, None))[0] < due or (final and self._blinks[name][0] <= due):
-                stimuli = [one.stimulus for one in self.outcomes if one.stimulus.condition == name]
-                finding = self._companions.blink_finding(stimuli, self.settings.depth, self.settings.seed)
-                self._blinks[name] = (due + final, finding)
+            stage = (len(condition.looks.taken), final)
+            if self._blinks_tested.get(name, (0, False)) != stage:
+                self._blinks_tested[name], store = stage, condition.store
+                depth, seed = store.settings.depth, store.settings.seed
+                self._blinks[name] = self._companions.blink_finding(store.stimuli, depth, seed)
                 return True
         return False
 
     def _problem(self, final: bool) -> str | None:
-        epocher = self.epocher
-        if epocher is None:
-            return "There is no EEG. Check that the amplifier is sending." if final else None
-        if epocher.now is None and epocher.waiting > PATIENCE and not final:
-            return "There are markers but no EEG samples. Check that the amplifier is sending."
-        waited = final or (epocher.now or 0) - (self._start or 0) > PATIENCE
-        if waited and (problem := advice.label_problem(epocher.labels, self.settings)):
-            return problem
+        seconds = ((self.epocher and self.epocher.now) or 0) - (self._start or 0)
         stores = [condition.store for condition in self._conditions.values()]
-        if not any(store.epochs for store in stores):
-            dropped = sum((store.dropped for store in stores), Counter[str]())
-            too_few = 0 < dropped.total() == dropped["no history"] < self.settings.depth
-            if final and not dropped:
-                return "No marker is a stimulus. Name each stimulus with --event LABEL=SYMBOL."
-            if not too_few and (final or dropped.total() > PATIENCE):
-                return advice.no_epoch_problem(dropped, self.settings)
-        for store in stores:
-            k, n_strings = self.settings.k or 0, len(store.strings)
-            if k > n_strings and looks_until(len(store.histories)):
-                return (
-                    f"k is {k}, but the stimuli form {n_strings} strings. Choose a k of at most {n_strings}."
-                )
-        return None
+        return problem(self.epocher, stores, self.settings, seconds, final)
 
-    def _snapshot(self, final: bool = False, problem: str | None = None) -> Snapshot:
+    def _snapshot(self, final: bool) -> Snapshot:
+        now = self.epocher.now if self.epocher else None
+        of_session = {
+            "simulated": self._simulated,
+            "steps": self.steps,
+            "component_maps": self.component_maps,
+        }
+        scored_until = math.inf if final else now or -math.inf
         return Snapshot(
-            results={name: self._result(name, final) for name in self._conditions},
+            results={
+                name: result_of(condition, final, self.notes, blinks=self._blinks.get(name), **of_session)
+                for name, condition in self._conditions.items()
+            },
             condition=self.outcomes[-1].stimulus.condition if self.outcomes else "",
-            time=self.epocher.now if self.epocher else None,
+            time=now,
             final=final,
-            problem=problem,
+            problem=None if final else self._problem(final=False),
             blink_times=self._companions.blink_times,
             states=self._companions.states(),
-        )
-
-    def _result(self, condition: str, final: bool) -> Result:
-        assert self.epocher
-        result = self._conditions[condition].result()
-        return replace(
-            result,
-            next_look=None if final else result.next_look,
-            blinks=self._blinks.get(condition, (0, None))[1],
-            simulated=self._simulated,
-            steps=self.steps,
-            component_maps=self.component_maps,
-            warnings=tuple(dict.fromkeys([*advice.warnings(result, self.epocher), *self.notes])),
+            prediction=self._prediction and self._prediction.result(),
+            task=score_task(self._task_markers, self.settings.response_window, scored_until),
+            stopped=self.stopped,
         )
 
 
 def plan_of(markers: Iterable[Record], settings: Settings) -> Plan:
     """The plan of a recording that nobody watched: it ends at its last stimulus."""
+    markers = list(markers)
     counts = Counter(
         marker.condition
         for marker in markers
         if isinstance(marker, Marker | Trial)
         and (getattr(marker, "history", None) or symbol_of(marker.label, settings.events) is not None)
     )
-    return Plan(counts.total(), dict(counts))
+    return Plan(counts.total(), dict(counts), shortest_intervals(markers, settings))
 
 
 def run(records: Iterable[Record], settings: Settings) -> Pipeline:
@@ -206,11 +266,11 @@ def run(records: Iterable[Record], settings: Settings) -> Pipeline:
 
 def check_memory(settings: Settings, n_channels: int, n_stimuli: int) -> None:
     """Refuses a live run whose analysis would not fit in the memory that is free now."""
-    n_channels = len(settings.channels) + len(settings.regions) or n_channels
-    n_times = round((settings.tmax - settings.tmin) * 300)
-    epochs = 8 * n_stimuli * n_channels * n_times
-    vectors = 25 if settings.method == "adaptive" else n_times
-    needed = epochs + memory_needed(n_stimuli, n_channels, settings.n_directions, n_times=vectors)
+    n_times = round((settings.latest_tmax - settings.tmin) * 250)
+    needed = BYTES_A_SAMPLE * n_stimuli * n_channels * n_times
+    if settings.method != "adaptive":
+        n_analysed = (len(settings.channels) or n_channels) + len(settings.regions)
+        needed += memory_needed(n_stimuli, n_analysed, settings.n_directions, n_times=n_times)
     if needed > (free := psutil.virtual_memory().available):
         raise InputError(
             f"Analysing {n_stimuli:,} stimuli on {n_channels} channels needs about {needed / 1e9:.1f} GB of "

@@ -9,7 +9,7 @@ from eegprint.core.errors import InputError
 from eegprint.core.records import Chunk, Marker
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
-from eegprint.offline.participant import write_epochs
+from eegprint.offline.findings import Findings
 from eegprint.pipeline.pipeline import Pipeline, check_memory, run
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.recording import simulated_recording
@@ -52,7 +52,7 @@ def test_slow_work_ends_and_brings_the_order():
     pipeline = run(recording("context"), Settings())
     assert sum(1 for _ in zip(range(200), iter(pipeline.refine, False), strict=False)) < 200
     result = next(iter(pipeline.snapshot().results.values()))
-    assert (result.channels["Fz"].order, result.next_look) == (1, 390)
+    assert (result.channels["Fz"].order, result.next_look) == (1, 300)
     assert result.channels["Fz"].bits_per_symbol > result.tree.entropy_rate() * 0.8
 
 
@@ -74,7 +74,7 @@ def test_overlap_is_told_from_context():
 def test_saved_epochs_give_the_same_answer_and_no_history_once_edited(tmp_path):
     pipeline = run(recording("last-stimulus", 600, strength_uv=40, noise_uv=3), Settings())
     first = pipeline.finish().to_dict()
-    write_epochs(pipeline, tmp_path / "a-epo.fif")
+    Findings.of(pipeline, [], {}).save_epochs(tmp_path / "a-epo.fif")
     epochs = mne.read_epochs(tmp_path / "a-epo.fif", verbose="error")
     assert set(epochs["2"].metadata["string"].str[-1]) == {"2"}
     again = eegprint.analyze(epochs).to_dict()

@@ -4,44 +4,66 @@ import numpy as np
 from scipy import special
 from scipy.ndimage import uniform_filter1d
 
+from eegprint.analysis.clustering.mixture import Mixture
 from eegprint.analysis.evidence import features
+from eegprint.analysis.evidence.beats import Beats
 
 MAX_COORDINATES = 12
 SMALLEST_GROUP = 3
 LEAST_WEIGHT = 0.05
 NEIGHBOURING_COSINES = 9
+"""These four, and the factors in the code below, were tuned on the paper's tables by `eegprint reproduce`."""
+LONGEST = 10.0
+"""Chosen: an epoch so many medians long is an artefact, and is shortened before it can move a mean."""
 
 
 class Embedding:
-    """Discriminants of the waveform, and of its level and powers, which tell laws with one mean apart."""
+    """Discriminants of the waveform, and of its level and powers, which tell laws with one mean apart.
 
-    def __init__(self, beats: np.ndarray, groups: np.ndarray, sfreq: float) -> None:
-        self._sfreq = sfreq
-        waveform, summary = self._views(beats)
-        spread = np.median(np.abs(features.centred(summary, groups)), axis=0)
-        has_level = spread[0] > 0.02 * np.median(np.abs(features.centred(waveform, groups)), axis=0).max()
-        usable = np.r_[has_level, features.has_power(summary[:, 1:])] & (
-            spread > 1e-9 * np.abs(summary).max(0)
-        )
+    Several channels are first mixed into the few in which the groups differ most. `leak` holds waveforms, as
+    cosines, that must not count.
+    """
+
+    def __init__(self, beats: Beats, groups: np.ndarray, leak: np.ndarray) -> None:
+        self._beats, used = beats, beats.valid.any(axis=0)
+        spoiled = np.pad(leak, ((0, 0), (0, beats.n_wave)))[:, 1 : beats.n_wave]
+        self._spoiled = np.linalg.qr(spoiled.T)[0]
+        valid = beats.valid[:, used]
+        waveform, summary = self._views(features.capped(beats.values[:, used], LONGEST))
+        spread = np.median(np.abs(_centred(summary, groups)[valid]), axis=0)
+        has_level = spread[0] > 0.02 * np.median(np.abs(_centred(waveform[..., :8], groups)[valid]), 0).max()
+        usable = np.r_[has_level, features.has_power(summary[valid][:, 1:])]
+        usable &= spread > 1e-6 * np.abs(summary[valid]).max(axis=0)
         self._scale = np.divide(1, spread, out=np.zeros_like(spread), where=usable)
+        self._mixtures = Mixture(waveform, valid, groups), Mixture(summary * self._scale, valid, groups)
+        waveform, summary = (mixture.fitted for mixture in self._mixtures)
         self._waveform = Discriminants(waveform, groups, spectrum=True)
-        self._summary = Discriminants(summary * self._scale, groups, spectrum=False)
+        self._summary = Discriminants(summary, groups, spectrum=False)
         self.fitted = _joined(self._waveform.fitted, self._summary.fitted)
         """The coordinates of the epochs that it was learned from."""
         self.p_equal = 2 * np.minimum(
             _p_equal_jointly(waveform @ self._waveform.to_white, groups),
-            _p_equal_singly(summary[:, usable], groups),
+            _p_equal_singly(summary[:, summary.any(axis=0)], groups),
         )
-        """For each pair of groups, a p-value for equal means that uses no learned direction."""
+        """For each pair of groups, a p-value for equal means that uses no direction learned from them."""
 
-    def __call__(self, beat: np.ndarray) -> np.ndarray:
-        """The coordinates of a later epoch."""
-        waveform, summary = self._views(beat[None])
-        return _joined(self._waveform(waveform), self._summary(summary * self._scale))[0]
+    def __call__(self, beat: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        """The coordinates of a later epoch, shaped (channels, times)."""
+        waveform, summary = self._views(self._beats.later(beat, valid))
+        waveform = self._mixtures[0](waveform, valid[:, None])
+        summary = self._mixtures[1](summary * self._scale, valid[:, None])
+        return _joined(self._waveform(waveform), self._summary(summary))[0]
 
-    def _views(self, beats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        cosines = features.cosines(beats)
-        return cosines[:, 1:], np.column_stack([cosines[:, 0], features.powers(beats, self._sfreq)])
+    def _views(self, cosines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        beats, cosines = self._beats, cosines.astype(float)
+        waveform = cosines[..., 1 : beats.n_wave]
+        waveform -= waveform @ self._spoiled @ self._spoiled.T
+        powers = features.powers(cosines, beats.n_times, beats.sfreq)
+        return waveform, np.concatenate([cosines[..., :1], powers], axis=-1)
+
+
+def _centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return np.array([features.centred(channel, groups) for channel in values])
 
 
 class Discriminants:

@@ -1,39 +1,58 @@
 """Views of an epoch in which evoked responses stand out from EEG noise. No label is used here."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from scipy import fft, special
 
 MAX_COSINES = 128
+"""Chosen: a limit on the work, above any evoked wave's frequencies."""
 BAND_EDGES = (0, 4, 8, 13, 30, 60, np.inf)
+"""The usual bands of the EEG, in Hz."""
 BUMP_WIDTHS = (0.015, 0.03, 0.06, 0.12)
-"""Standard deviations in seconds, from the early auditory waves to the P3."""
-SMOOTH_DIRECTIONS = 16
+"""Standard deviations in seconds, chosen to run from the early auditory waves to the P3."""
+BLOCK = 48
+"""Epochs are compared within blocks of this many, so that slow drift cannot pass for an effect. Tuned by
+the drifting case of benchmarks/calibration.py."""
+EMPTY_BELOW = 2e-4
+"""Chosen: a cosine with this share of the usual variance holds only what a low-pass left."""
+
+
+def blocks(n_epochs: int) -> np.ndarray:
+    """The block of each epoch."""
+    return np.arange(n_epochs) * max(1, round(n_epochs / BLOCK)) // max(n_epochs, 1)
+
+
+def spectrum(epochs: np.ndarray) -> np.ndarray:
+    """The cosine coefficients of each epoch; the first is its level."""
+    return fft.dct(epochs, norm="ortho")
 
 
 def cosines(epochs: np.ndarray) -> np.ndarray:
-    """The slowest cosine coefficients of each epoch; the first is its level."""
-    return fft.dct(np.asarray(epochs, dtype=float), norm="ortho")[:, :MAX_COSINES]
+    return spectrum(np.asarray(epochs, dtype=float))[..., :MAX_COSINES]
 
 
-def powers(epochs: np.ndarray, sfreq: float) -> np.ndarray:
-    """Each epoch's log power in all, in its slope relative to that (Hjorth's mobility), and in each band."""
-    spectrum = fft.dct(np.asarray(epochs, dtype=float), norm="ortho")[:, 1:] ** 2
-    fraction = np.arange(1, epochs.shape[1]) / epochs.shape[1]
+def powers(coefficients: np.ndarray, n_times: int, sfreq: float) -> np.ndarray:
+    """Log power in all, in the slope relative to that (Hjorth's mobility), and in each band."""
+    fraction = np.arange(coefficients.shape[-1]) / n_times
     band = np.digitize(fraction * sfreq / 2, BAND_EDGES)
-    total = spectrum.sum(axis=1)
-    floor = 1e-12 * total + 1e-100
-    bands = spectrum @ (band[:, None] == np.unique(band))
-    slope = spectrum @ np.sin(np.pi * fraction / 2) ** 2
-    return np.log(np.column_stack([total + floor, (slope + floor) / (total + floor), bands + floor[:, None]]))
+    weights = [np.ones_like(fraction), np.sin(np.pi * fraction / 2) ** 2]
+    weights += [band == one for one in np.unique(band[1:])]
+    sums = coefficients[..., 1:] ** 2 @ np.array(weights, coefficients.dtype)[:, 1:].T
+    logs = np.log(sums + 1e-12 * sums[..., :1] + np.finfo(sums.dtype).tiny)
+    logs[..., 1] -= logs[..., 0]
+    return logs
 
 
 def has_power(powers: np.ndarray) -> np.ndarray:
     """Which columns of `powers` are more than the remains of a filtered band."""
-    typical = np.median(powers, axis=0)
-    return (typical > typical[0] + np.log(1e-3)) | (np.arange(len(typical)) < 2)
+    typical = np.median(powers, axis=-2)
+    return (typical > typical[..., :1] + np.log(1e-3)) | (np.arange(typical.shape[-1]) < 2)
+
+
+def indicators(labels: np.ndarray) -> np.ndarray:
+    """A column for each label that occurs."""
+    return (labels[:, None] == np.unique(labels)).astype(float)
 
 
 def centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -53,30 +72,54 @@ def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return means
 
 
+def squared_lengths(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("...i,...i->...", rows, rows)
+
+
+def transposed(matrices: np.ndarray) -> np.ndarray:
+    return matrices.swapaxes(-1, -2)
+
+
+def ratio(top: np.ndarray | float, bottom: np.ndarray) -> np.ndarray:
+    """The quotient, and 0 where there is nothing to divide by."""
+    return top / np.where(bottom > np.finfo(bottom.dtype).tiny ** 0.5, bottom, np.inf)
+
+
+def shortening(lengths: np.ndarray, limit: float) -> np.ndarray:
+    """The factors that bring lengths down to `limit` times their median. Lengths of 0 do not count."""
+    n = lengths.shape[-1]
+    middle = (n + np.sum(lengths == 0, axis=-1, keepdims=True)) // 2
+    longest = limit * np.take_along_axis(np.sort(lengths), np.minimum(middle, n - 1), axis=-1)
+    return np.divide(longest, lengths, out=np.ones_like(lengths), where=lengths > longest)
+
+
 def capped(rows: np.ndarray, limit: float) -> np.ndarray:
     """The rows, with those longer than `limit` times the median length shortened to it."""
-    lengths = np.linalg.norm(rows, axis=1)
-    longest = limit * (np.median(lengths) or lengths.max())
-    return rows * np.divide(longest, lengths, out=np.ones_like(lengths), where=lengths > longest)[:, None]
+    return rows * shortening(np.sqrt(squared_lengths(rows)), limit)[..., None]
 
 
 def whitener(residuals: np.ndarray) -> np.ndarray:
-    """A matrix that leaves the columns uncorrelated and of unit variance, and drops the empty ones.
+    """A matrix that leaves the columns uncorrelated and of unit variance, and drops the empty ones."""
+    matrix = whiteners(residuals)
+    return matrix[:, matrix.any(axis=0)]
 
-    Correlations are shrunk by the share of them that chance would give.
-    """
+
+def whiteners(residuals: np.ndarray) -> np.ndarray:
+    """A square whitener for each matrix of rows. Correlations are shrunk by the share that chance gives."""
     rows = capped(residuals, 2.0)
-    variance = np.mean(rows**2, axis=0)
-    kept = variance > 2e-4 * np.quantile(variance, 0.9) + 1e-24 * variance.max()
-    scaled = rows[:, kept] / np.sqrt(variance[kept])
-    n, size = scaled.shape
-    correlation = scaled.T @ scaled / n
-    by_chance = size * (size - 1) / n
-    shrinkage = min(1.0, 0.01 + by_chance / max(np.sum(correlation**2) - size, 1e-9))
-    values, vectors = np.linalg.eigh((1 - shrinkage) * correlation + shrinkage * np.eye(size))
-    matrix = np.zeros((len(kept), size))
-    matrix[kept] = (vectors / np.sqrt(values)) @ vectors.T / np.sqrt(variance[kept])[:, None]
-    return matrix
+    n = np.count_nonzero(squared_lengths(rows), axis=-1)[..., None, None].clip(1)
+    covariance = (transposed(rows) @ rows).astype(float) / n
+    variance = np.diagonal(covariance, axis1=-2, axis2=-1)
+    usual = np.sort(variance)[..., int(0.9 * (variance.shape[-1] - 1)), None]
+    kept = variance > EMPTY_BELOW * usual + 1e-13 * variance.max(axis=-1, keepdims=True)
+    scale = ratio(kept, np.sqrt(variance))
+    correlation = covariance * scale[..., None] * scale[..., None, :]
+    size = kept.sum(axis=-1)[..., None, None]
+    spread = np.sum(correlation**2, axis=(-2, -1), keepdims=True) - size
+    shrinkage = np.minimum(1.0, 0.01 + size * (size - 1) / n / spread.clip(1e-9))
+    shrunk = (1 - shrinkage) * correlation + shrinkage * np.eye(variance.shape[-1])
+    matrix = transposed(np.linalg.inv(np.linalg.cholesky(shrunk)))
+    return (scale[..., None] * matrix).astype(residuals.dtype)
 
 
 def normal_scores(values: np.ndarray) -> np.ndarray:
@@ -94,49 +137,10 @@ def normal_scores(values: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=8)
-def _bumps(n_times: int, sfreq: float) -> np.ndarray:
+def bumps(n_times: int, sfreq: float) -> np.ndarray:
     """Bumps of every width and latency, and a plain shift of level, as cosine coefficients."""
     times = np.arange(n_times) / sfreq
     shapes = [np.ones(n_times)]
     for width in np.maximum(BUMP_WIDTHS, times[-1] / 70):
         shapes += [np.exp(-0.5 * ((times - peak) / width) ** 2) for peak in np.arange(0, times[-1], width)]
-    return cosines(np.array(shapes))
-
-
-@dataclass(frozen=True, eq=False)
-class Scores:
-    """One row for each epoch. Its columns fall into families, each suited to another kind of effect."""
-
-    values: np.ndarray
-    bumps: slice
-    """Filters matched to one wave each."""
-    smooth: slice
-    """The directions in which any smooth wave is best seen, best first."""
-    smooth_weights: np.ndarray
-    broad: slice
-    """All whitened cosines."""
-    powers: slice
-
-
-def scores(
-    residuals: np.ndarray, n_times: int, sfreq: float, power: np.ndarray | None = None
-) -> Scores | None:
-    """The scores of cosine coefficients from which a null model's means were taken. None if they are flat."""
-    to_white = whitener(residuals)
-    if not to_white.size:
-        return None
-    white = residuals @ to_white
-    bumps = _bumps(n_times, sfreq) @ to_white
-    bumps /= np.linalg.norm(bumps, axis=1, keepdims=True).clip(np.finfo(float).tiny)
-    strength, directions = np.linalg.svd(bumps, full_matrices=False)[1:]
-    strength, directions = strength[:SMOOTH_DIRECTIONS] ** 2, directions[:SMOOTH_DIRECTIONS]
-    parts = [white @ bumps.T, white @ directions.T, np.empty((len(white), 0)) if power is None else power]
-    ends = np.cumsum([part.shape[1] for part in parts])
-    return Scores(
-        np.hstack([normal_scores(np.hstack(parts)), capped(white, 1.25)]),
-        bumps=slice(0, ends[0]),
-        smooth=slice(ends[0], ends[1]),
-        smooth_weights=strength / (strength + strength[0] / 2),
-        powers=slice(ends[1], ends[2]),
-        broad=slice(ends[2], None),
-    )
+    return cosines(np.array(shapes)).astype(np.float32)

@@ -75,10 +75,8 @@ class Schedule:
             fraction = completed or n_stimuli / self.planned
             shares = EARLY_SHARES | {NEARLY_COMPLETE: LAST_SHARE}
             share = float(np.exp(np.interp(fraction, list(shares), np.log(list(shares.values())))))
-        elif looks:
-            share = min(looks[-1].share, self.after(n_stimuli).share)
         else:
-            return []
+            share = min(look.share for look in (*looks[-1:], self.after(n_stimuli)))
         if looks and looks[-1].stimuli == n_stimuli and (completed or 0) <= n_stimuli / (self.planned or 1):
             return looks
         return [*looks, PlannedLook(n_stimuli, share)]
@@ -90,13 +88,24 @@ def _ever_after(start: int, share: float) -> Iterator[PlannedLook]:
         yield PlannedLook(10 * round(start * 1.4**n / 10), share * 2 / ((n + 1) * (n + 2)))
 
 
+class LookQueue:
+    """Hands out each look of a schedule once, in order, as the stimuli come."""
+
+    def __init__(self, schedule: Schedule) -> None:
+        self.schedule = schedule
+        self.taken: list[PlannedLook] = []
+
+    def pop(self, n_stimuli: int, final: bool = False, completed: float | None = None) -> PlannedLook | None:
+        looks = self.schedule.ending_at(n_stimuli, completed) if final else self.schedule.until(n_stimuli)
+        if len(looks) <= len(self.taken):
+            return None
+        self.taken.append(looks[len(self.taken)])
+        return self.taken[-1]
+
+
 def looks_until(n_stimuli: int) -> list[PlannedLook]:
     return Schedule().until(n_stimuli)
 
 
 def next_look(n_stimuli: int) -> int:
     return Schedule().after(n_stimuli).stimuli
-
-
-def planned_looks() -> Iterator[PlannedLook]:
-    return iter(Schedule())

@@ -1,97 +1,180 @@
-"""Tests of whether groups of epochs differ in their scores.
+"""Tests of whether epochs differ along some contrasts, at each electrode and over the whole head.
 
-The null distribution is that of permuting epochs within strata. Its mean and variance are exact, and its tail
-is the normal one, which sums of normal scores do not exceed by much. So there are no random permutations,
-and a p-value can be as small as the correction for a whole cap and many looks requires.
+The null distribution is that of permuting epochs within strata, taken from its first three moments. So there
+are no random permutations, and a p-value can be as small as a whole cap and an early look require.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import special
 
-from eegprint.analysis.evidence.features import Scores, centred, group_means
+from eegprint.analysis.evidence import features
+from eegprint.analysis.evidence.beats import Beats
+from eegprint.analysis.evidence.features import ratio, squared_lengths, transposed
+from eegprint.analysis.evidence.scores import LAGS, Family, Waves, electrode_families, pooled_families
+from eegprint.analysis.evidence.spatial import Components
 
-LAGS = np.arange(1, 7)
-FAMILY_SHARES = {"bumps": 0.45, "smooth": 0.35, "broad": 0.1, "powers": 0.1}
+SINGLE_SHARE = 0.3
+"""Of the head's test, for an effect at one electrode. Tuned by benchmarks/sensitivity.py."""
+ASSURED = 2.0
+"""Chosen: an effect's size is given less so many standard errors, which leaves noise at 0."""
 
 
 @dataclass(frozen=True, eq=False)
-class Contrast:
-    """How some groups differ, along each score and each of their independent contrasts."""
+class Sums:
+    """For each family, an array shaped (3, contrasts, units, tests).
 
-    z: np.ndarray
-    """(contrasts, scores); standard normal under the null."""
-    smooth_moments: np.ndarray
-    broad_moments: np.ndarray
-    """The sums of the first three powers of the null's eigenvalues, for the family's sum of squares."""
+    It holds each sum of squared z-scores less its null mean, and the sums of the second and third powers of
+    its null's eigenvalues. All three add up over orthogonal contrasts.
+    """
+
+    families: list[np.ndarray]
+
+    def of(self, contrasts: slice) -> "Sums":
+        return Sums([one[:, contrasts] for one in self.families])
+
+    @staticmethod
+    def joined(parts: Sequence["Sums"]) -> "Sums":
+        return Sums([np.concatenate(each, axis=1) for each in zip(*(p.families for p in parts), strict=True)])
 
 
 class Tester:
-    def __init__(self, scores: Scores, strings: np.ndarray) -> None:
-        """`strings` numbers each epoch's string, so that what remains after their means counts as noise."""
-        self.scores = scores
-        self._memory = (
-            _autocorrelation(centred(scores.values, strings)) * (1 - LAGS / (LAGS[-1] + 1))[:, None]
+    """Its answers are arrays with an entry for each channel, and then one for the head.
+
+    The residuals are those of a null model, and no permutation under it changes what is learned from them.
+    The head pools the `pooled` channels. `leak` holds waveforms, as cosines, that must not count.
+    """
+
+    def __init__(
+        self,
+        residuals: np.ndarray,
+        beats: Beats,
+        strings: np.ndarray,
+        pooled: np.ndarray,
+        leak: np.ndarray,
+        components: Components | None,
+    ) -> None:
+        self.leak, self._n_epochs = leak, residuals.shape[1]
+        self._pooled = pooled[residuals.any(axis=(1, 2))[pooled]]
+        self._families = electrode_families(Waves(residuals, beats, strings, leak))
+        self._n_single = len(self._families)
+        if components and len(components.variances) > 1:
+            mixed = components(residuals[pooled], beats.valid[pooled])
+            self._families += pooled_families(Waves(mixed, beats, strings, leak), components)
+
+    def within(self, rows: np.ndarray, design: np.ndarray, blocks: np.ndarray) -> Sums:
+        """For unit contrasts of these rows, each summing to 0 in every block. Blocks are in order."""
+        blocks = np.unique(blocks, return_inverse=True)[1]
+        sizes = np.bincount(blocks)
+        leverage = design**2 * (sizes / np.maximum(sizes - 1, 1))[blocks, None]
+        usual = features.group_means(leverage, blocks).mean(axis=1)[blocks]
+        parts = []
+        for family in self._families:
+            values = family.values.take(rows, axis=1)
+            for start, stop in pairwise(np.r_[0, sizes.cumsum()]):
+                mean = np.full((1, stop - start), 1 / (stop - start), np.float32)
+                values[:, start:stop] -= mean @ values[:, start:stop]
+            parts.append(_sums(family, values, design, leverage, usual, self._lingering(rows, design)))
+        return Sums(parts)
+
+    def beside(self, terms: np.ndarray, design: np.ndarray, blocks: np.ndarray) -> Sums:
+        """For unit contrasts of all rows, orthogonal to the blocks and to the null model's other terms."""
+        fitted = squared_lengths(terms) + 1 / np.bincount(blocks)[blocks]
+        leverage = design**2 / (1 - fitted[:, None]).clip(0.05)
+        usual = np.full(len(design), leverage.mean())
+        lingering, terms = self._lingering(np.arange(len(design)), design), terms.astype(np.float32)
+        return Sums(
+            [
+                _sums(one, one.values - terms @ (terms.T @ one.values), design, leverage, usual, lingering)
+                for one in self._families
+            ]
         )
 
-    def within(self, rows: np.ndarray, groups: np.ndarray, strata: np.ndarray) -> Contrast | None:
-        """Compares the groups of these rows, permuted within strata. None if no stratum holds two groups."""
-        strata = np.unique(strata, return_inverse=True)[1]
-        design = orthonormal(centred((groups[:, None] == np.unique(groups)).astype(float), strata))
-        if not design.size:
-            return None
-        values = centred(self.scores.values[rows], strata)
-        sizes = np.bincount(strata)
-        weights = (group_means(design**2, strata) * (sizes / np.maximum(sizes - 1, 1))[:, None])[strata]
-        return self.along(rows, design, values, weights)
+    def strength(self, sums: Sums) -> np.ndarray:
+        """The weighted mean of 1/p over all tests of these contrasts together. `p_value` calibrates it."""
+        by_unit = [
+            (1 / _tail(*one.sum(axis=1))) @ family.shares
+            for one, family in zip(sums.families, self._families, strict=True)
+        ]
+        single = np.sum(by_unit[: self._n_single], axis=0)
+        head = single[self._pooled].mean() if len(self._pooled) else 1.0
+        if pooled := by_unit[self._n_single :]:
+            head = SINGLE_SHARE * head + (1 - SINGLE_SHARE) * sum(one.mean() for one in pooled)
+        return np.r_[single, head]
 
-    def along(
-        self, rows: np.ndarray, design: np.ndarray, values: np.ndarray, weights: np.ndarray
-    ) -> Contrast:
-        """Standardises `design.T @ values`, whose variance is `weights.T @ values**2`."""
-        in_time = np.zeros((len(self.scores.values), design.shape[1]))
+    def effect(self, sums: Sums) -> np.ndarray:
+        """A lower bound on the root of the shares of variance explained, summed over smooth directions."""
+        excess, second, _ = np.concatenate(
+            [one.sum(axis=1)[..., 0] for one in sums.families[:: self._n_single]], axis=1
+        )
+        sizes = np.sqrt((excess - ASSURED * np.sqrt(2 * second)).clip(0) / self._n_epochs)
+        if len(self._families) > self._n_single:
+            return sizes
+        return np.r_[sizes, sizes[self._pooled].max(initial=0)]
+
+    def _lingering(self, rows: np.ndarray, design: np.ndarray) -> np.ndarray:
+        """Each contrast's autocorrelation. Noise that lingers varies more along a contrast that does too."""
+        in_time = np.zeros((self._n_epochs, design.shape[1]), np.float32)
         in_time[rows] = design
-        # Noise that lingers from beat to beat varies more along a contrast that lingers too.
-        inflation = np.maximum(1, 1 + 2 * _autocorrelation(in_time).T @ self._memory)
-        variance = weights.T @ values**2 * inflation
-        z = np.divide(
-            design.T @ values, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 1e-12
-        )
-        weighted = values * np.sqrt(weights.sum(axis=1, keepdims=True))
-        return Contrast(
-            z,
-            len(z) * _moments(weighted[:, self.scores.smooth], self.scores.smooth_weights),
-            len(z) * _moments(weighted[:, self.scores.broad], 1.0),
-        )
+        return np.array([np.einsum("nq,nq->q", in_time[lag:], in_time[:-lag]) for lag in LAGS]).T
 
-    def p_value(self, contrasts: Sequence[Contrast]) -> float:
-        """For all these contrasts together, and all families of scores."""
-        if not contrasts:
-            return 1.0
-        scores, squares = self.scores, np.vstack([contrast.z for contrast in contrasts]) ** 2
-        sums = squares.sum(axis=0)
-        smooth, broad = (
-            np.sum([contrast.smooth_moments for contrast in contrasts], axis=0),
-            np.sum([contrast.broad_moments for contrast in contrasts], axis=0),
-        )
-        families = {
-            "bumps": combined(special.chdtrc(len(squares), sums[scores.bumps])),
-            "smooth": _tail(sums[scores.smooth] @ scores.smooth_weights, smooth),
-            "broad": _tail(sums[scores.broad].sum(), broad),
-            "powers": combined(special.chdtrc(len(squares), sums[scores.powers])),
-        }
-        return combined(list(families.values()), [FAMILY_SHARES[name] for name in families])
 
-    def effect(self, contrasts: Sequence[Contrast]) -> float:
-        """The root of the shares of variance that the contrasts explain beyond chance, over directions."""
-        excess = sum(
-            (one.z[:, part] ** 2 - 1).sum()
-            for one in contrasts
-            for part in (self.scores.smooth, self.scores.powers)
-        )
-        return float(np.sqrt(max(0, excess) / len(self.scores.values)))
+def _sums(
+    family: Family,
+    values: np.ndarray,
+    design: np.ndarray,
+    leverage: np.ndarray,
+    usual: np.ndarray,
+    lingering: np.ndarray,
+) -> np.ndarray:
+    """`leverage` is each epoch's weight in each contrast's variance, and `usual` that under permutation.
+
+    An epoch's product with itself is left out of the sums, so that no single one can make a finding.
+    """
+    design, leverage, usual = (one.astype(np.float32) for one in (design, leverage, usual))
+    differences, squares = design.T @ values, values * values
+    own = leverage.T @ squares
+    weighted = values * np.sqrt(usual)[:, None]
+    covariance = transposed(weighted) @ weighted
+    variance = np.diagonal(covariance, axis1=1, axis2=2)[:, None]
+    inflation = 1 + 2 * lingering @ family.memory
+
+    weights = family.weights * ratio(variance > 1e-6, variance)
+    excess = (differences**2 / inflation.clip(1) - own) @ transposed(weights)
+    scaled = covariance[:, None] * weights[..., None]
+    first = np.trace(scaled, axis1=2, axis2=3)
+    second = np.einsum("uwij,uwji->uw", scaled, scaled)
+    third = np.einsum("uwij,uwji->uw", scaled @ scaled, scaled)
+    per_epoch = ratio(usual**2 @ (squares @ transposed(weights)) ** 2, first**2)
+    third += first * per_epoch * (2 * first**2 * per_epoch - 3 * second)
+    second = (second - first**2 * per_epoch).clip(0)
+    third = np.maximum(third, ratio(second**2, first))
+    pairs = ((1 - np.sum(design**4, axis=0)) / (1 - np.sum(usual**2)).clip(0.5))[:, None]
+    size = ratio(own @ transposed(weights), first[:, None])
+    sums = [excess, second[:, None] * pairs * size**2, third[:, None] * pairs * size**3]
+
+    directions = transposed(family.directions)
+    spread = np.einsum("uij,uij->uj", covariance @ directions, directions)[:, None]
+    size = ratio(own.sum(axis=2, keepdims=True), variance.sum(axis=2, keepdims=True))
+    spread = spread * size * (inflation @ directions**2).clip(1)
+    alive = spread > 1e-6
+    single = [ratio((differences @ directions) ** 2 * alive, spread) - alive, alive, alive]
+    return np.concatenate([sums, single], axis=-1, dtype=float).swapaxes(1, 2)
+
+
+def _tail(excess: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndarray:
+    """Pearson's chi-square with the first three moments of a weighted sum of squared normals."""
+    alive = (third > 1e-9) & (second > 1e-6)
+    freedom = np.where(alive, ratio(second**3, third**2), 1)
+    statistic = (freedom + excess * ratio(second, third)) * alive
+    return special.chdtrc(freedom, statistic.clip(0)).clip(1e-250)
+
+
+def p_value(strength: np.ndarray) -> np.ndarray:
+    return np.minimum(1, 1 / strength)
 
 
 def combined(p_values: Sequence[float] | np.ndarray, shares: Sequence[float] | None = None) -> float:
@@ -106,23 +189,3 @@ def orthonormal(columns: np.ndarray) -> np.ndarray:
     values, vectors = np.linalg.eigh(columns.T @ columns)
     kept = values > 1e-7
     return columns @ (vectors[:, kept] / np.sqrt(values[kept]))
-
-
-def _autocorrelation(columns: np.ndarray) -> np.ndarray:
-    products = [np.einsum("ij,ij->j", columns[lag:], columns[:-lag]) for lag in LAGS]
-    return np.array(products) / np.einsum("ij,ij->j", columns, columns).clip(1e-12)
-
-
-def _moments(values: np.ndarray, weights: np.ndarray | float) -> np.ndarray:
-    scaled = values * np.sqrt(weights / np.einsum("ij,ij->j", values, values).clip(1e-12))
-    matrix = scaled.T @ scaled if len(scaled) > scaled.shape[1] else scaled @ scaled.T
-    return np.array([np.trace(matrix), np.vdot(matrix, matrix), np.vdot(matrix @ matrix, matrix)])
-
-
-def _tail(statistic: float, moments: np.ndarray) -> float:
-    """Pearson's chi-square with the first three moments of a weighted sum of squared normals."""
-    mean, second, third = moments
-    if third < 1e-12:
-        return 1.0
-    freedom = second**3 / third**2
-    return float(special.chdtrc(freedom, max(0.0, freedom + (statistic - mean) * second / third)))

@@ -1,47 +1,60 @@
-"""A channel's verdict from look to look, at one error rate for all looks and all channels."""
-
-from collections.abc import Sequence
+"""The verdicts of the head and its channels from look to look, at one error rate for them all."""
 
 import numpy as np
 
-from eegprint.analysis.evidence.electrode import Evidence
+from eegprint.analysis.evidence.looks import PlannedLook
+from eegprint.analysis.evidence.questions import Evidence
 from eegprint.core.results import Look, Verdict
 from eegprint.core.settings import ALPHA
 
-FEWEST_EPOCHS = 36
+HEAD = -1
+"""The head's place, after the channels."""
+MEANWHILE = 0.2
+"""The channels' share of the error rate while the head's history is still in question. Chosen: about what
+the looks leave unspent because they see the same epochs (benchmarks/calibration.py)."""
 
 
 class Verdicts:
-    """History is claimed only with a response, and more than overlap only with history.
+    """History is claimed only with a difference, and a channel claims only what the head has.
 
-    So a channel can first go wrong at one step only, and the steps need not share the error rate.
+    So the first false claim can come at one step only, and the steps need not share the error rate. Of the
+    `n_channels`, only `n_claiming` are reported.
     """
 
-    def __init__(self, depth: int, sfreq: float, n_channels: int) -> None:
-        self._depth, self._sfreq, self._n_channels = depth, sfreq, n_channels
-        self._response = self._history = self._overlap = 1.0
-        self.looks: tuple[Look, ...] = ()
-        self.tree: tuple[str, ...] = ()
-        self.raw: tuple[float | None, float | None] = (None, None)
-        """The last look's p-values for a response and for history, before any allowance."""
+    def __init__(self, n_channels: int, n_claiming: int, depth: int) -> None:
+        self._n_claiming, self._meanwhile = n_claiming, MEANWHILE if depth > 1 else 1.0
+        self._lowest = np.ones((3, n_channels + 1))
+        self.looks: list[tuple[Look, ...]] = [()] * (n_channels + 1)
+        self.trees: list[tuple[str, ...]] = [()] * (n_channels + 1)
+        self.raw: list[tuple[float | None, float | None]] = [(None, None)] * (n_channels + 1)
+        """The last look's p-values for a difference and for history, before any allowance or gate."""
 
-    @property
-    def verdict(self) -> Verdict:
-        return self.looks[-1].verdict if self.looks else "insufficient-data"
+    def verdict(self, unit: int) -> Verdict:
+        return self.looks[unit][-1].verdict if self.looks[unit] else "insufficient-data"
 
-    def look(self, n_stimuli: int, share: float, beats: np.ndarray, histories: Sequence[str]) -> None:
-        """Takes a planned look at all the epochs of the first `n_stimuli`."""
-        if len(beats) < FEWEST_EPOCHS or len({history[-self._depth :] for history in histories}) < 2:
+    def look(self, look: PlannedLook, evidence: Evidence) -> None:
+        testable = evidence.testable
+        if not testable[HEAD]:
             return
-        evidence = Evidence(beats, histories, self._depth, self._sfreq)
-        allowance = self._n_channels / share
-        self._response = min(self._response, evidence.response.p_value * allowance)
-        self._history = min(self._history, evidence.history.p_value * allowance)
-        p_history = max(self._response, self._history)
-        if p_history <= ALPHA:
-            self._overlap = min(self._overlap, evidence.beyond_overlap() * allowance)
-        p_values = (self._response, p_history, max(p_history, self._overlap))
-        self.looks += (Look(n_stimuli, *p_values, evidence.response.effect, evidence.history.effect),)
-        self.raw = (evidence.response.p_value, evidence.history.p_value)
-        if self._response <= ALPHA:
-            self.tree = evidence.tree(history=p_history <= ALPHA)
+        response, history = evidence.response, evidence.history
+        raw = response.p_values, history.p_values
+        for lowest, p_values in zip(self._lowest, raw, strict=False):
+            np.minimum(lowest, p_values / look.share, out=lowest, where=testable)
+        if self._lowest[:2, HEAD].max() <= ALPHA:
+            overlap = self._lowest[2]
+            np.minimum(overlap, evidence.beyond_overlap() / look.share, out=overlap, where=testable)
+        gated = self._gated()
+        for unit in np.flatnonzero(testable).tolist():
+            effects = float(response.effect[unit]), float(history.effect[unit])
+            self.looks[unit] += (Look(look.stimuli, *gated[:, unit].tolist(), *effects),)
+            self.raw[unit] = float(raw[0][unit]), float(raw[1][unit])
+            if (verdict := self.verdict(unit)) != "no-evidence":
+                self.trees[unit] = evidence.tree(unit, history=verdict == "history")
+
+    def _gated(self) -> np.ndarray:
+        """The p-values for a difference, history and more than overlap, each at least the one before."""
+        steps = np.maximum.accumulate(self._lowest)
+        head, own = steps[:, HEAD:], self._n_claiming * steps[:, :HEAD]
+        channels = np.maximum(own, np.maximum(head, head[1]))
+        channels[0] = np.minimum(channels[0], np.maximum(own[0] / self._meanwhile, head[0]))
+        return np.hstack([channels, head]).clip(max=1)

@@ -2,12 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from threading import Lock
 
 from eegprint.analysis.entropy import ContextWeighting
 from eegprint.analysis.order.smc import height, smc
 from eegprint.core.records import LONGEST_HISTORY
 
 WEIGHTING_DEPTH = 4
+"""Chosen: one more than the deepest published tree."""
+KEPT = 64
+"""Partitions whose sequences are kept."""
 
 
 @dataclass(frozen=True)
@@ -54,3 +59,17 @@ class LabelSequence:
             map_order = None if bits is None else height(self._weighting.map_tree())
             self._memory = Memory(height(smc(self._runs, seed, downward)), map_order, bits)
         return self._memory
+
+
+class Memories:
+    """The memory of each partition of one condition's strings. Channels that agree share the work."""
+
+    def __init__(self, histories: Sequence[str], seed: int) -> None:
+        self._histories, self._seed, self._lock = histories, seed, Lock()
+        self._sequence = lru_cache(KEPT)(lambda labels, downward: LabelSequence(dict(labels)))
+
+    def of(self, labels: Mapping[str, int], downward: bool) -> Memory:
+        with self._lock:
+            sequence = self._sequence(tuple(labels.items()), downward)
+            sequence.follow(self._histories)
+            return sequence.memory(self._seed, downward)

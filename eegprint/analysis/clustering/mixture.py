@@ -1,0 +1,65 @@
+"""The few mixtures of a cap's channels in which groups of epochs differ most."""
+
+import numpy as np
+
+from eegprint.analysis.evidence import features
+from eegprint.analysis.evidence.spatial import Components
+
+MAX_MIXTURES = 4
+"""Chosen: evoked responses have few sources."""
+ABOVE_NOISE = 1.2
+"""A further mixture must be so many times what noise gives. Tuned by benchmarks/cap_tables.py."""
+FOLDS = 5
+"""Chosen. An epoch is mixed by weights that were learned without its fold, lest they flatter its group."""
+
+
+class Mixture:
+    """From values shaped (channels, epochs, columns) to (epochs, mixtures times columns)."""
+
+    def __init__(self, values: np.ndarray, valid: np.ndarray, groups: np.ndarray) -> None:
+        self.fitted = values[0]
+        """The mixed values of the epochs that it was learned from."""
+        self._components: Components | None = None
+        if len(values) == 1:
+            return
+        members = features.indicators(groups).T
+        self._centre = valid[:, None] @ values / valid.sum(axis=1).clip(1)[:, None, None]
+        values = (values - self._centre) * valid[..., None]
+        means = members @ values / (valid @ members.T).clip(1)[..., None]
+        residuals = (values - means[:, groups]) * valid[..., None]
+        noise_free = np.abs(residuals).max() <= 1e-6 * np.abs(values).max()
+        components = Components(values if noise_free else residuals, valid)
+        if not len(components.variances):
+            return
+        self._components, mixed = components, components(values, valid)
+        white = mixed @ components.in_time
+
+        weights, strength = _strongest(white, members)
+        n_columns = np.count_nonzero(components.in_time.any(axis=0)) * (len(members) - 1)
+        by_chance = np.sqrt(len(white)) + np.sqrt(n_columns)
+        rank = np.clip(np.sum(strength > ABOVE_NOISE * by_chance), 1, MAX_MIXTURES)
+        self._weights = weights[:, :rank]
+        self.fitted = np.empty((len(groups), rank * values.shape[-1]))
+        folds = np.argsort(np.argsort(groups, kind="stable")) % FOLDS
+        for fold in range(FOLDS):
+            others = _strongest(white, members * (folds != fold))[0][:, :rank]
+            left, _, right = np.linalg.svd(others.T @ self._weights)  # turns them to match
+            self.fitted[folds == fold] = _side_by_side(others @ left @ right, mixed[:, folds == fold])
+
+    def __call__(self, values: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        if self._components is None:
+            return values[0]
+        return _side_by_side(
+            self._weights, self._components((values - self._centre) * valid[..., None], valid)
+        )
+
+
+def _strongest(white: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The components' weights in each mixture, best first, and the length of its groups' z-scores."""
+    scores = (members / np.sqrt(members.sum(axis=1, keepdims=True).clip(1)) @ white).reshape(len(white), -1)
+    strength, weights = np.linalg.eigh(scores @ scores.T)
+    return weights[:, ::-1], np.sqrt(strength[::-1].clip(0))
+
+
+def _side_by_side(weights: np.ndarray, components: np.ndarray) -> np.ndarray:
+    return np.hstack(np.tensordot(weights.T, components, 1))

@@ -1,0 +1,96 @@
+"""The beats of one look, on all its channels, and what is left of them under a null model."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from eegprint.analysis.evidence import features
+from eegprint.analysis.evidence.features import ratio, squared_lengths
+
+SAMPLE = 200
+"""Chosen: so many epochs show the scale and the bandwidth of a recording."""
+WAVE_BELOW_HZ, WAVE_COLUMNS = 45.0, 2048
+"""Chosen: waves are sought up to this frequency, and higher only while channels times cosines are so few."""
+ROUNDING = 1e-5
+"""Derived: residuals that are this share of the data are the rounding errors of 32-bit numbers."""
+
+
+@dataclass(frozen=True, eq=False)
+class Beats:
+    """Cosine coefficients shaped (channels, epochs, cosines), in a unit near their usual size."""
+
+    values: np.ndarray
+    valid: np.ndarray
+    """(channels, epochs). The values are 0 where it is false."""
+    n_times: int
+    sfreq: float
+    unit: float
+    offsets: np.ndarray
+    """Each channel's usual level, which was taken out."""
+
+    @classmethod
+    def of(cls, spectra: np.ndarray, valid: np.ndarray, sfreq: float) -> "Beats":
+        """From `features.spectrum` of each beat, shaped (epochs, channels, times), and (epochs, channels)."""
+        sample = np.where(valid[:SAMPLE, :, None], spectra[:SAMPLE], 0).swapaxes(0, 1).astype(float)
+        offset = np.median(sample[..., 0], axis=1)
+        sample[..., 0] -= offset[:, None] * valid[:SAMPLE].T
+        lengths = squared_lengths(sample)
+        shares = np.einsum("cn,cnk,cnk->k", ratio(1, lengths), sample, sample)
+        filled = np.flatnonzero(shares > features.EMPTY_BELOW * np.quantile(shares, 0.9))
+        unit = np.sqrt(np.median(lengths[lengths > 0])) if lengths.any() else 1.0
+        values = _scaled(spectra[..., : max(2, filled.max(initial=0) + 1)], valid, unit, offset)
+        return cls(values, np.ascontiguousarray(valid.T), spectra.shape[-1], sfreq, unit, offset)
+
+    def only(self, rows: list[int]) -> "Beats":
+        return replace(self, values=self.values[rows], valid=self.valid[rows], offsets=self.offsets[rows])
+
+    def later(self, beat: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        """One more beat, (channels, times), in the form of `values`."""
+        spectra = features.spectrum(beat[None])[..., : self.values.shape[-1]]
+        return _scaled(spectra, valid[None], self.unit, self.offsets)
+
+    @property
+    def n_wave(self) -> int:
+        """How many of the cosines describe the waveform. The rest count towards the powers alone."""
+        slow = int(2 * WAVE_BELOW_HZ * self.n_times / self.sfreq) + 1
+        return min(self.values.shape[-1], features.MAX_COSINES, max(slow, WAVE_COLUMNS // len(self.values)))
+
+    def means(self, rows: np.ndarray) -> np.ndarray:
+        """Of each channel's usable epochs among these."""
+        return self.values[:, rows].sum(axis=1) / self.valid[:, rows].sum(axis=1)[:, None].clip(1)
+
+    def less_means(self, strata: np.ndarray) -> np.ndarray:
+        """Each epoch less the mean of its stratum."""
+        numbers, strata = np.unique(strata, return_inverse=True)
+        means = np.stack([self.means(np.flatnonzero(strata == n)) for n in range(len(numbers))], axis=1)
+        return self._above_rounding(self.values - means.astype(np.float32).take(strata, axis=1))
+
+    def less_terms(self, strata: np.ndarray, terms: np.ndarray) -> np.ndarray:
+        """Each epoch less its fit by its stratum's mean and by orthonormal terms, centred in the strata."""
+        residuals, terms = self.less_means(strata), terms.astype(np.float32)
+        fits = terms.T @ residuals
+        for channel in np.flatnonzero(~self.valid.all(axis=1)):
+            usable = self.valid[channel]
+            own = features.centred(terms[usable], strata[usable]) if usable.any() else terms[usable]
+            fit = np.linalg.lstsq(own, residuals[channel, usable], rcond=1e-4)[0]
+            residuals[channel, usable] -= own @ fit
+            fits[channel] = 0
+        residuals -= terms @ fits
+        return self._above_rounding(residuals)
+
+    @cached_property
+    def _floor(self) -> np.ndarray:
+        return ROUNDING**2 * np.quantile(squared_lengths(self.values), 0.9, axis=1, keepdims=True)
+
+    def _above_rounding(self, residuals: np.ndarray) -> np.ndarray:
+        residuals[~self.valid | (squared_lengths(residuals) <= self._floor)] = 0
+        return residuals
+
+
+def _scaled(spectra: np.ndarray, valid: np.ndarray, unit: float, offsets: np.ndarray) -> np.ndarray:
+    values = spectra.swapaxes(0, 1) / spectra.dtype.type(unit)
+    values[..., 0] -= offsets[:, None] / unit
+    values[~valid.T] = 0
+    # No artefact may overflow, and each is shortened further before it counts.
+    return np.ascontiguousarray(values.clip(-1e7, 1e7), np.float32)

@@ -1,0 +1,187 @@
+"""One look at all channels: do the responses differ, by earlier stimuli too, and beyond overlap?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from eegprint.analysis.evidence import features
+from eegprint.analysis.evidence.beats import Beats
+from eegprint.analysis.evidence.leak import USUAL_CUTOFF, leak_waveforms
+from eegprint.analysis.evidence.spatial import Components
+from eegprint.analysis.evidence.tester import Sums, Tester, orthonormal, p_value
+from eegprint.core.records import LONGEST_HISTORY
+from eegprint.core.settings import ALPHA
+from eegprint.core.symbols import MAX_SYMBOLS, number
+
+FEWEST_EPOCHS = 36
+"""Chosen: with fewer, three moments would not give the null's tail."""
+HISTORY_SHARE = 0.7
+"""Of the test for any difference; the rest goes to the current stimulus. Tuned by benchmarks/sensitivity.py,
+as are the next two."""
+SPREAD_SHARES = {"one ending": 0.6, "nearest endings": 0.28, "all endings": 0.12}
+"""An effect of history may sit at one ending or be spread over many."""
+DEPTH_FACTOR = 6.0
+"""An effect is taken to be so many times less likely for each stimulus further back."""
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """Arrays with an entry for each channel and then the head, for this look alone."""
+
+    strength: np.ndarray
+    effect: np.ndarray
+
+    @property
+    def p_values(self) -> np.ndarray:
+        return p_value(self.strength)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Whether the symbol before an ending matters."""
+
+    sums: Sums
+    strength: np.ndarray
+
+
+class Evidence:
+    """The head pools the `pooled` channels. The data may have been high-passed at up to `cutoff` Hz."""
+
+    def __init__(
+        self,
+        beats: Beats,
+        histories: Sequence[str],
+        depth: int,
+        pooled: np.ndarray | None = None,
+        cutoff: float = USUAL_CUTOFF,
+    ) -> None:
+        self._beats, self._histories, self._depth, self.cutoff = beats, histories, depth, cutoff
+        self._pooled = np.arange(len(beats.values)) if pooled is None else pooled
+        self._strings, self._string_of = np.unique(
+            [history[-depth:] for history in histories], return_inverse=True
+        )
+        self._last = self._before("")
+        self._blocks = features.blocks(len(histories))
+        self._nothing = Finding(np.ones(len(beats.values) + 1), np.zeros(len(beats.values) + 1))
+
+    @cached_property
+    def response(self) -> Finding:
+        """Against no difference between the strings at all."""
+        tester = self._current_tester
+        root, current = self._split(tester, ""), self._nothing
+        if root:
+            current = Finding(root.strength, tester.effect(root.sums))
+        if not self._splits:
+            return current
+        strength = HISTORY_SHARE * self.history.strength + (1 - HISTORY_SHARE) * current.strength
+        return Finding(strength, np.hypot(current.effect, self.history.effect))
+
+    @cached_property
+    def history(self) -> Finding:
+        """Against dependence on the current stimulus alone."""
+        if not (splits := self._splits):
+            return self._nothing
+        tester, nearest = self._history_tester, min(map(len, splits))
+        shallow = Sums.joined([split.sums for ending, split in splits.items() if len(ending) == nearest])
+        everything = Sums.joined([split.sums for split in splits.values()])
+        single = np.average(
+            [split.strength for split in splits.values()],
+            axis=0,
+            weights=[DEPTH_FACTOR ** -len(ending) for ending in splits],
+        )
+        strengths = [single, tester.strength(shallow), tester.strength(everything)]
+        return Finding(np.dot(list(SPREAD_SHARES.values()), strengths), tester.effect(everything))
+
+    @property
+    def leak(self) -> np.ndarray:
+        """The waveforms, as cosines, that the test for history leaves out."""
+        return self._history_tester.leak if self._depth > 1 else np.empty((0, 0))
+
+    @property
+    def testable(self) -> np.ndarray:
+        """Whether there are enough epochs, of two strings or more, that are not flat."""
+        usable = self._beats.valid & self._beats.values[..., 1:].any(axis=(1, 2))[:, None]
+        usable = np.vstack([usable, usable[self._pooled].any(axis=0)])
+        n_strings = np.count_nonzero(usable @ features.indicators(self._string_of), axis=1)
+        return (usable.sum(axis=1) >= FEWEST_EPOCHS) & (n_strings > 1)
+
+    def beyond_overlap(self) -> np.ndarray:
+        """Against responses that add up: one term for each of the last few stimuli, whatever its shape."""
+        padded = np.array([list(history.rjust(LONGEST_HISTORY)) for history in self._histories])
+        symbols = np.hstack([features.indicators(column) for column in padded.T])
+        terms = orthonormal(features.centred(symbols, self._blocks))
+        strings = features.centred(features.indicators(self._string_of), self._blocks)
+        design = orthonormal(strings - terms @ (terms.T @ strings))
+        if not design.size:
+            return self._nothing.p_values
+        tester = self._tester(self._beats.less_terms(self._blocks, terms), self._string_of)
+        return p_value(tester.strength(tester.beside(terms, design, self._blocks)))
+
+    def along(self, weights: np.ndarray, history: bool) -> np.ndarray:
+        """The head's p-value for each column of weights, which sums to 0 in every block.
+
+        With `history`, they also sum to 0 over each current symbol, and a filter's leak does not count.
+        """
+        tester = self._history_tester if history else self._current_tester
+        rows = np.flatnonzero(weights.any(axis=1))
+        sums = tester.within(rows, weights[rows] / np.linalg.norm(weights, axis=0), self._blocks[rows])
+        return p_value(
+            np.array([tester.strength(sums.of(slice(n, n + 1)))[-1] for n in range(len(weights.T))])
+        )
+
+    def tree(self, unit: int, history: bool) -> tuple[str, ...]:
+        """The contexts, given that there is a response. Each further split must pass a test of its own."""
+        nodes = {""}
+        if history and self._splits:
+            p_values = {ending: 1 / split.strength[unit] for ending, split in self._splits.items()}
+            passed = [ending for ending, p in p_values.items() if p <= ALPHA / len(p_values)]
+            for ending in passed or [min(p_values, key=p_values.__getitem__)]:
+                nodes |= {ending[cut:] for cut in range(len(ending))}
+        strings = self._strings.tolist()
+        children = {string[-len(node) - 1 :] for string in strings for node in nodes if string.endswith(node)}
+        return tuple(sorted(children - nodes, key=lambda context: context[::-1]))
+
+    @cached_property
+    def _current_tester(self) -> Tester:
+        return self._tester(self._beats.less_means(self._blocks), None)
+
+    @cached_property
+    def _history_tester(self) -> Tester:
+        return self._tester(self._beats.less_means(self._blocks * MAX_SYMBOLS + self._last), self._last)
+
+    @cached_property
+    def _splits(self) -> dict[str, Split]:
+        endings = sorted({string[cut:] for string in self._strings.tolist() for cut in range(1, self._depth)})
+        return {one: split for one in endings if (split := self._split(self._history_tester, one))}
+
+    def _tester(self, residuals: np.ndarray, leaking: np.ndarray | None) -> Tester:
+        """`leaking` groups the epochs by the responses that the null model allows to differ."""
+        beats, pooled = self._beats, self._pooled
+        components = Components(residuals[pooled, :, : beats.n_wave], beats.valid[pooled])
+        leak = np.empty((0, beats.n_wave))
+        if leaking is not None:
+            leak = leak_waveforms(beats, pooled, components, leaking, self.cutoff)
+        return Tester(residuals, beats, self._string_of, pooled, leak, components)
+
+    def _before(self, ending: str) -> np.ndarray:
+        """For each epoch, the symbol before this ending, or -1 if its string ends otherwise."""
+        symbols = [number(s[-len(ending) - 1]) if s.endswith(ending) else -1 for s in self._strings.tolist()]
+        return np.array(symbols)[self._string_of]
+
+    def _split(self, tester: Tester, ending: str) -> Split | None:
+        """All the symbols before the ending are compared at once, and each with the rest."""
+        before = self._before(ending)
+        rows = np.flatnonzero(before >= 0)
+        each = features.centred(features.indicators(before[rows]), self._blocks[rows])
+        basis = orthonormal(each)
+        if not (n := basis.shape[1]):
+            return None
+        lengths = np.linalg.norm(each, axis=0)
+        each = each[:, lengths > 1e-6] / lengths[lengths > 1e-6] if n > 1 else each[:, :0]
+        sums = tester.within(rows, np.hstack([basis, each]), self._blocks[rows])
+        strength = tester.strength(sums.of(slice(n)))
+        if alone := [tester.strength(sums.of(slice(n + one, n + one + 1))) for one in range(each.shape[1])]:
+            strength = (strength + np.mean(alone, axis=0)) / 2
+        return Split(sums.of(slice(n)), strength)

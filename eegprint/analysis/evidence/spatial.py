@@ -1,0 +1,66 @@
+"""The principal components of a cap's noise. They need no positions, and use no label."""
+
+import numpy as np
+
+from eegprint.analysis.evidence import features
+from eegprint.analysis.evidence.features import ratio, squared_lengths
+
+MAX_COMPONENTS = 48
+"""Tuned by benchmarks/sensitivity.py: more cost time and found no more."""
+SMALLEST_VARIANCE = 1e-5
+"""Chosen: a component with this share of the first's variance was lost to a reference, ICA or a bridge."""
+RIDGE = 1e-3
+"""Chosen: it keeps the guess of a missing channel from resting on components that hardly exist."""
+LEARNED_FROM = 8000
+"""Chosen: so many epochs times cosines settle a covariance between channels."""
+
+
+class Components:
+    """Learned from residuals shaped (channels, epochs, cosines), which are 0 where a channel is missing."""
+
+    def __init__(self, residuals: np.ndarray, valid: np.ndarray) -> None:
+        n_channels, n_epochs, n_cosines = residuals.shape
+        chosen = np.linspace(0, n_epochs - 1, min(n_epochs, LEARNED_FROM // n_cosines + n_channels)).astype(
+            int
+        )
+        sample, valid = features.capped(residuals[:, chosen], 2.0), valid[:, chosen]
+        scale = ratio(1, np.sqrt(squared_lengths(sample).sum(axis=1) / valid.sum(axis=1).clip(1)))
+        self._scale = scale.astype(np.float32)[:, None, None]
+        sample *= self._scale
+        self.in_time = features.whiteners(sample.reshape(-1, n_cosines))
+        """Whitens the cosines of all channels alike."""
+        sample = sample @ self.in_time
+        self._precision = _precision(_covariance(sample))
+        if not valid.all():
+            for _ in range(3):
+                self._precision = _precision(_covariance(self._filled(sample, valid)))
+        variances, vectors = np.linalg.eigh(_covariance(self._filled(sample, valid)))
+        kept = np.flatnonzero(variances > SMALLEST_VARIANCE * variances[-1])[::-1][:MAX_COMPONENTS]
+        self.variances = variances[kept]
+        self._unmixing = (vectors[:, kept] / np.sqrt(self.variances)).T.astype(np.float32)
+
+    def __call__(self, values: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        """(components, epochs, cosines), from values that are centred as the residuals were."""
+        filled = self._filled(values * self._scale, valid)
+        return (self._unmixing @ filled.reshape(len(filled), -1)).reshape(-1, *values.shape[1:])
+
+    def _filled(self, values: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        """A missing channel gets, in place, what the others predict for it."""
+        holed = np.flatnonzero(~valid.all(axis=0))
+        patterns, pattern_of = np.unique(valid[:, holed].T, axis=0, return_inverse=True)
+        for n, known in enumerate(patterns):
+            epochs = holed[pattern_of.ravel() == n]
+            weights = -np.linalg.solve(
+                self._precision[np.ix_(~known, ~known)], self._precision[np.ix_(~known, known)]
+            )
+            values[np.ix_(~known, epochs)] = np.tensordot(weights, values[np.ix_(known, epochs)], 1)
+        return values
+
+
+def _covariance(sample: np.ndarray) -> np.ndarray:
+    flat = sample.reshape(len(sample), -1)
+    return (flat @ flat.T).astype(float) / flat.shape[1]
+
+
+def _precision(covariance: np.ndarray) -> np.ndarray:
+    return np.linalg.inv(covariance + RIDGE * np.eye(len(covariance)))
