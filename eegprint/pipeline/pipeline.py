@@ -51,7 +51,7 @@ class Pipeline:
         self.stopped: str | None = None
         self.conditions: dict[str, kinds.Condition] = {}
         """Those that the source stated."""
-        self._stores: dict[str, EpochStore] = {}
+        self.stores: dict[str, EpochStore] = {}
         self._conditions: dict[str, ConditionAnalysis] = {}
         self._prediction: PredictionAnalysis | None = None
         self._session_looks = LookQueue(Schedule())
@@ -153,11 +153,11 @@ class Pipeline:
         self._companions.push(record)
 
     def _store(self, condition: str) -> EpochStore:
-        if condition not in self._stores:
-            if len(self._stores) == MAX_CONDITIONS:
+        if condition not in self.stores:
+            if len(self.stores) == MAX_CONDITIONS:
                 raise InputError(f"There are over {MAX_CONDITIONS} conditions. Check the markers.")
-            self._stores[condition] = EpochStore(self.settings)
-        return self._stores[condition]
+            self.stores[condition] = EpochStore(self.settings)
+        return self.stores[condition]
 
     def _enter(self, outcomes: list[Outcome]) -> None:
         for outcome in outcomes:
@@ -174,14 +174,14 @@ class Pipeline:
 
     def _start_again(self, name: str, settings: Settings) -> None:
         """Analyses a condition from its start, with shorter strings or with the shortest of its beats."""
-        old, store = self._stores[name], EpochStore(settings)
+        old, store = self.stores[name], EpochStore(settings)
         store.stated_tree, store.sounds = old.stated_tree, old.sounds
         n_times = min((epoch.beat.shape[1] for _, epoch in old.epochs), default=0)
         for place, outcome in enumerate(self.outcomes):
             if outcome.stimulus.condition == name:
                 self.outcomes[place] = outcome.shortened(n_times) if isinstance(outcome, Epoch) else outcome
                 store.add(self.outcomes[place])
-        self._stores[name], self._prediction = store, None
+        self.stores[name], self._prediction = store, None
         if len(store.strings) > MAX_STRINGS:
             self._start_again(name, settings.shallower())
         else:
@@ -191,10 +191,10 @@ class Pipeline:
         assert self.epocher
         plan = self.plan
         planned = plan and (plan.by_condition.get(name) if plan.by_condition else plan.stimuli)
-        store, schedule = self._stores[name], Schedule(planned)
+        store, schedule = self.stores[name], Schedule(planned)
         self._conditions[name] = ConditionAnalysis(store, self.epocher, schedule, self._detailed)
         if not self._prediction:
-            self._prediction = PredictionAnalysis(self.outcomes, self._stores, self.epocher)
+            self._prediction = PredictionAnalysis(self.outcomes, self.stores, self.epocher)
             self._session_looks = LookQueue(Schedule(plan.stimuli if plan else None))
 
     def _test_prediction(self, final: bool) -> bool:
