@@ -67,11 +67,15 @@ def measure(path: Path) -> tuple[float, float, int]:
 @click.option("--minutes", default=60.0)
 @click.option("--channels", default=64)
 @click.option("--sfreq", default=2048)
-def main(minutes: float, channels: int, sfreq: int) -> None:
+@click.option("--tiny", is_flag=True, help="One short file of few channels, to check the script.")
+def main(minutes: float, channels: int, sfreq: int, tiny: bool) -> None:
+    lengths = (minutes / 4, minutes / 2, minutes)
+    if tiny:
+        lengths, channels, sfreq = (0.25,), 4, 256
     click.echo("minutes  epochs  seconds  per minute  peak GB")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "long.bdf"
-        for length in (minutes / 4, minutes / 2, minutes):
+        for length in lengths:
             write_bdf(path, round(60 * length), channels, sfreq)
             seconds, peak, used = measure(path)
             click.echo(f"{length:7.1f} {used:7d} {seconds:8.1f} {seconds / length:11.2f} {peak:8.2f}")

@@ -38,7 +38,7 @@ class Settings(BaseModel):
     highpass: float = Field(default=1.0, ge=0.1, le=5)
     lowpass: float = Field(default=30.0, ge=10, le=45)
     tmin: float = Field(default=-0.048, ge=-1, le=0)
-    tmax: float | None = Field(default=PUBLISHED_TMAX, ge=0.1, le=2)
+    tmax: float | None = Field(default=None, ge=0.1, le=2)
     """None means the room that the interval leaves, or 0.4 s for the published methods."""
     reject_uv: float = Field(default=150.0, gt=0)
     """The largest peak-to-peak amplitude of a usable epoch, in microvolts."""

@@ -1,14 +1,17 @@
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from scipy import signal
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import Acquisition, Chunk, Dropped, Epoch, Gap, Marker
+from eegprint.core.records import RESPONSE, TARGET, Acquisition, Chunk, Dropped, Epoch, Gap, Marker, Plan
 from eegprint.core.settings import Settings
+from eegprint.stream.epoching.clock import Clock
 from eegprint.stream.epoching.epocher import Epocher
+from eegprint.stream.epoching.tempo import OVERLAPPED, shortest_intervals
 
 SFREQ = 500.0
 LABELS = "211201210211211200211211"
@@ -32,10 +35,20 @@ def stream(data, marks, size=50, late=0.0, stamps=None):
     return [record for _, record in sorted(timed, key=lambda pair: pair[0])]
 
 
-def outcomes(records, n_channels=2, **settings):
+def outcomes(records, n_channels=2, plan=None, **settings):
     acquisition = Acquisition(tuple(f"E{n}" for n in range(n_channels)), ("eeg",) * n_channels, SFREQ)
-    epocher = Epocher(acquisition, Settings(**settings))
-    return [outcome for record in records for outcome in epocher.push(record)] + epocher.finish()
+    epocher = Epocher(acquisition, Settings(**settings), plan)
+    return [outcome for record in clocked(records) for outcome in epocher.push(record)] + epocher.finish()
+
+
+def clocked(records):
+    """As a source gives them."""
+    clock = Clock(SFREQ)
+    for record in records:
+        if isinstance(record, Gap):
+            yield from clock.finish()
+        yield from clock.push(record) if isinstance(record, Chunk) else [record]
+    yield from clock.finish()
 
 
 def reasons(found):
@@ -48,9 +61,10 @@ def test_epochs_are_the_published_filter_and_baseline():
     found = outcomes(stream(data, markers()))
     assert reasons(found) == {0: "no history", 1: "no history"}
     for onset, epoch in zip(ONSETS[2:], found[2:], strict=True):
-        expected = filtered[:, round(onset * SFREQ) + 2 * np.arange(-12, 101)]
-        expected -= expected[:, :13].mean(axis=1, keepdims=True)
-        assert np.abs(epoch.data - expected).max() < 0.02 * expected.std()
+        expected = filtered[:, round(onset * SFREQ) + 2 * np.arange(-12, epoch.data.shape[1] - 12)]
+        # White noise is the worst case, since thinning lets a little of its top end through.
+        assert np.std(epoch.data + epoch.baseline[:, None] - expected) < 0.03 * expected.std()
+        assert np.allclose(epoch.data[:, :13].mean(axis=1), 0, atol=1e-11)
 
 
 @pytest.mark.parametrize(("size", "late"), [(1, 0), (7, -1), (333, 2), (9000, 0), (64, 8)])
@@ -94,7 +108,7 @@ def test_a_channel_marked_bad_on_the_way_is_named_so():
 def test_a_beat_owes_nothing_to_its_neighbours_or_the_mains():
     data, onset = noise(), round(ONSETS[10] * SFREQ)
     changed = data + 1e-5 * np.random.default_rng(5).normal(size=data.shape)
-    changed[:, onset : onset + 201] = data[:, onset : onset + 201]
+    changed[:, onset : onset + 215] = data[:, onset : onset + 215]
     changed += 3e-4 * np.sin(2 * np.pi * 50.03 * np.arange(9000) / SFREQ)
     before, after = (outcomes(stream(one, markers()))[10] for one in (data, changed))
     assert np.abs(before.beat - after.beat).max() < 0.05 * before.beat.std()
@@ -167,7 +181,7 @@ def test_references_regions_and_chosen_channels():
     records = stream(noise(4), markers())
     raw = outcomes(records, 4)[5].data
     chosen = outcomes(records, 4, channels=("e1",), regions={"back": ("E2", "E3")}, reference=("E0",))[5].data
-    assert np.allclose(chosen, [raw[1] - raw[0], raw[2:].mean(axis=0) - raw[0]], atol=1e-10)
+    assert np.allclose(chosen, [*raw, raw[2:].mean(axis=0)] - raw[0], atol=1e-10)
     with pytest.raises(InputError, match="no channel 'Cz'"):
         outcomes(records, 4, channels=("Cz",))
 
@@ -179,3 +193,148 @@ def test_a_fast_rhythm_ends_the_beat_before_the_next_stimulus():
 
 def test_a_clock_off_its_stated_rate_loses_no_epoch():
     assert len(reasons(outcomes(stream(noise(), markers(), stamps=np.arange(9000) / SFREQ * 1.04)))) == 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "analysed", "pooled"),
+    [
+        ({"regions": {"back": ("E2", "e3")}}, "E0 E1 E2 E3 back", "E2 E3"),
+        ({"channels": ("E1",)}, "E1", "E1"),
+        ({"channels": ("back",), "regions": {"back": ("E2", "E3")}}, "back", "E2 E3"),
+    ],
+)
+def test_names_narrow_the_tests_and_leave_the_whole_head(settings, analysed, pooled):
+    names = ("E0", "E1", "E2", "E3")
+    cleaner = Epocher(Acquisition(names, ("eeg",) * 4, SFREQ), Settings(**settings)).cleaner
+    assert cleaner.names[:4] == names
+    assert (" ".join(cleaner.analysed), " ".join(cleaner.pooled)) == (analysed, pooled)
+
+
+def rhythm(intervals, **fields):
+    onsets = 3 + np.cumsum([0, *intervals])
+    return [Marker(time, LABELS[n % 24], **fields) for n, time in enumerate(onsets.tolist())]
+
+
+def played(marks, planned=False, size=250, **settings):
+    plan = Plan(len(marks), {"": len(marks)}, shortest_intervals(marks, Settings())) if planned else None
+    return outcomes(stream(noise(seconds=round(marks[-1].time) + 3), marks, size), plan=plan, **settings)
+
+
+def assert_no_stimulus_inside_a_beat(found):
+    for one, following in pairwise(found):
+        if isinstance(one, Epoch):
+            assert one.stimulus.time + one.beat_times(250)[-1] < following.stimulus.time
+
+
+@pytest.mark.parametrize(
+    ("interval", "settings", "beat", "window"),
+    [
+        (0.45, {}, 0.428, 0.432),
+        (0.25, {}, 0.228, 0.4),
+        (2.0, {}, 0.8, 0.8),
+        (0.6, {"method": "paper"}, 0.4, 0.4),
+        (0.45, {"tmax": 0.9}, 0.428, 0.9),
+        (2.0, {"tmax": 1.2, "highpass": 0.1}, 1.2, 1.2),
+    ],
+)
+def test_the_beat_uses_the_room_that_the_interval_leaves(interval, settings, beat, window):
+    epoch = played(rhythm([interval] * 10), **settings)[5]
+    assert epoch.beat_times(250)[-1] == pytest.approx(beat)
+    assert (epoch.data.shape[1] - 13) / 250 == pytest.approx(window) and epoch.ready
+
+
+@pytest.mark.parametrize("planned", [False, True])
+@pytest.mark.parametrize("tempos", [(0.45, 0.25), (0.25, 0.45)])
+def test_no_later_stimulus_lies_inside_a_beat_whatever_the_order_of_tempos(tempos, planned):
+    found = played(rhythm([tempos[0]] * 50 + [5] + [tempos[1]] * 50), planned)
+    assert_no_stimulus_inside_a_beat(found)
+    lengths = [one.beat.shape[1] for one in found if isinstance(one, Epoch)]
+    assert len(lengths) >= 94 and lengths[-1] == 58
+    assert set(lengths) == {58} or not planned
+
+
+def test_each_condition_has_a_beat_of_its_own():
+    marks = rhythm([0.45] * 20 + [0.25] * 20)
+    found = played([replace(one, condition="ab"[n >= 20]) for n, one in enumerate(marks)])
+    assert {(one.stimulus.condition, one.beat.shape[1]) for one in found[2:]} == {("a", 108), ("b", 58)}
+
+
+def test_a_stray_stimulus_costs_an_epoch_and_shortens_no_beat():
+    found = played(rhythm([0.45] * 20 + [0.2, 0.25] + [0.45] * 10))
+    assert reasons(found) == {0: "no history", 1: "no history", 20: OVERLAPPED, 21: OVERLAPPED}
+    assert found[-1].beat.shape[1] == 108
+
+
+@pytest.mark.parametrize("planned", [False, True])
+def test_real_random_intervals_keep_their_stimuli_and_their_pauses(data, planned):
+    stimuli = np.load(data / "p300" / "bi2012_subject_01.npz")["stim"]
+    intervals = np.diff(np.flatnonzero(np.diff((stimuli > 0).astype(int), prepend=0) > 0)) / 128
+    found = played(rhythm(intervals), planned, size=5000)
+    assert_no_stimulus_inside_a_beat(found)
+    assert len(reasons(found)) < 0.05 * len(found)
+    assert [len(one.stimulus.history) == 1 for one in found[1:]] == (intervals > 5).tolist()
+
+
+def test_jitter_ends_no_history_and_a_lost_marker_does():
+    intervals = np.random.default_rng(0).uniform(0.5, 0.7, 80)
+    intervals[40] += 0.5
+    assert set(reasons(played(rhythm(intervals), planned=True))) == {0, 1, 41, 42}
+
+
+@pytest.mark.parametrize(
+    ("index", "runs"),
+    [(lambda n: None, ("1", "2")), (lambda n: n % 12, ("1", "2")), (lambda n: n, ("1-9f41c2", "2-9f41c2"))],
+)
+@pytest.mark.parametrize("pause", [0, 3])
+def test_history_goes_on_into_a_new_run_if_the_rhythm_does(index, runs, pause):
+    marks = rhythm([0.45] * 11 + [0.45 + pause] + [0.45] * 11)
+    marks = [
+        replace(one, index=index(n), run=runs[n // 12], condition="ab"[n // 12])
+        for n, one in enumerate(marks)
+    ]
+    assert set(reasons(played(marks))) == ({0, 1, 12, 13} if pause else {0, 1})
+
+
+def test_targets_responses_and_bad_spans_cost_their_epoch_and_no_history():
+    marks = markers()
+    marks[5] = replace(marks[5], fault=TARGET)
+    marks[15] = replace(marks[15], clear=(-np.inf, 0.7))
+    records = stream(noise(), [*marks, Marker(ONSETS[9] + 0.3, RESPONSE)])
+    found = outcomes(records)
+    assert reasons(found) == {0: "no history", 1: "no history", 5: TARGET, 9: RESPONSE}
+    assert found[10].stimulus.history == LABELS[3:11]
+    assert reasons(outcomes(records, tmax=0.8))[15] == "marked bad"
+
+
+@pytest.mark.parametrize(("method", "soonest", "latest"), [("adaptive", 0.43, 0.55), ("paper", 2.4, 2.8)])
+def test_an_epoch_comes_as_soon_as_its_method_can_use_it(method, soonest, latest):
+    acquisition = Acquisition(("E0", "E1"), ("eeg", "eeg"), SFREQ)
+    epocher = Epocher(acquisition, Settings(method=method), Plan(24, intervals={"": 0.45}))
+    marks = [replace(one, index=n) for n, one in enumerate(markers())]
+    found = [(one, epocher.now) for record in stream(noise(), marks, 10) for one in epocher.push(record)]
+    assert all(soonest <= now - one.stimulus.time <= latest for one, now in found[2:-1])
+    assert all(one.ready for one, _ in found[2:])
+
+
+@pytest.mark.parametrize("rate", [506, 503, 494])
+def test_mains_is_removed_at_the_rate_at_which_samples_truly_come(rate):
+    stamps, data = np.arange(9000) / rate, noise()
+    hummed = data + 1e-4 * np.sin(2 * np.pi * 50 * stamps)
+    clean, found = (outcomes(stream(one, markers(), stamps=stamps))[6:] for one in (data, hummed))
+    assert max(np.std(one.beat - other.beat) for one, other in zip(clean, found, strict=True)) < 5e-8
+
+
+@pytest.mark.parametrize("sfreq", [128.0, 1000.0, 2048.0])
+def test_both_forms_keep_a_wave_s_size_and_latency_at_any_rate(sfreq):
+    stamps = np.arange(round(18 * sfreq)) / sfreq
+    onsets = np.round(ONSETS * sfreq).astype(int)
+    wave = 0.02 + 1e-5 * np.sin(2 * np.pi * 11 * stamps)
+    epocher = Epocher(Acquisition(("E0",), ("eeg",), sfreq), Settings())
+    for record in [Chunk(wave[None], stamps), *(Marker(n / sfreq, "1", n) for n in onsets.tolist())]:
+        epocher.push(record)
+    for epoch in epocher.finish()[2:]:
+        filtered = 1e-5 * np.sin(2 * np.pi * 11 * (epoch.stimulus.time + epocher.times))
+        assert np.abs(epoch.data[0] + epoch.baseline[0] - filtered).max() < 5e-8
+        own = 0.02 + 1e-5 * np.sin(2 * np.pi * 11 * (epoch.stimulus.time + epoch.beat_times(epocher.sfreq)))
+        assert np.std(epoch.beat[0] + epoch.level[0] - own) < 5e-7
+        assert epoch.level[0] == pytest.approx(own.mean(), abs=3e-7)

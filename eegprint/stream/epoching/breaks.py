@@ -26,6 +26,7 @@ def measured_rate(spans: np.ndarray, stated: float) -> float:
 
     Spans that lost samples are ignored. It is the stated rate unless the spans clearly differ from it.
     """
+    spans = spans[np.isfinite(spans)]
     if len(spans) < 2:
         return stated
     deviations = np.abs(spans - np.median(spans))

@@ -90,12 +90,13 @@ class Cutter:
         """Lets go of samples whose stamps may come round again."""
         self._stretches.clear()
 
-    def cut(self, window: tuple[float, float], final: bool) -> Cut | None:
+    def cut(self, window: tuple[float, float], final: bool, is_planned: bool) -> Cut | None:
         """The first pending marker, unless its samples or the next stimulus may still come."""
         marker, _, lag = self.pending[0]
         onsets = (one.marker.time for one in islice(self.pending, 1, None) if one.symbol is not None)
         interval = next((time - marker.time for time in onsets if time - marker.time >= SAME_ONSET), np.inf)
-        may_follow = interval == np.inf and self.last_stamp < marker.time + window[1] + lag + NEXT_MARKER_WAIT
+        deadline = marker.time + window[1] + lag + NEXT_MARKER_WAIT
+        may_follow = not is_planned and interval == np.inf and self.last_stamp < deadline
         if not final and (may_follow or self._lacks_samples(marker, window[1])):
             return None
         del self.pending[0]
@@ -153,5 +154,8 @@ class Cutter:
             rate = breaks.measured_rate(
                 np.array(self._spans[max(0, count - RATE_SPANS) : count]), self._sfreq
             )
-            self._measured = (count, self._sfreq * (1 + round(2000 * (rate / self._sfreq - 1)) / 2000))
+            ratio = (
+                rate / self._sfreq if 0.5 < rate / self._sfreq < 2 else 1.0
+            )  # else the stamps are no times
+            self._measured = (count, self._sfreq * round(2000 * ratio) / 2000)
         return self._measured[1]

@@ -3,8 +3,6 @@
 They hold no state, so an epoch cannot depend on how its samples were chunked.
 """
 
-from functools import lru_cache
-
 import numpy as np
 
 from eegprint.core.errors import InputError
@@ -12,6 +10,7 @@ from eegprint.core.settings import Settings
 
 ANALYSIS_RATE = 250.0
 LOWEST_RATE, HIGHEST_RATE = 50.0, 50_000.0
+KEPT_MATRICES = 32
 MAINS = (50, 60, 100, 120, 150, 180)
 MISFIT, HUM, HUM_DRIFT = 0.05, 30.0, 10.0
 """Prior sizes, against a cosine of EEG, of what a beat's fit leaves, of mains, and of its change a second.
@@ -67,7 +66,7 @@ class EpochFilter:
             int((times[-1] * sfreq + reach) // self._step) + 2,
         )
         """The thinned samples needed, counted from the last one at or before the onset."""
-        self._matrix = lru_cache(maxsize=32)(self._make_matrix)
+        self._matrices: dict[tuple[int, float], np.ndarray] = {}
 
     def __call__(self, thinned: np.ndarray, phase: int, rate: float) -> tuple[np.ndarray, np.ndarray]:
         """The epoch and its baseline, for an onset `phase` samples after a thinned one, at the true rate."""
@@ -81,6 +80,13 @@ class EpochFilter:
                     filtered[channel] = (bridged - bridged.mean()) @ self._matrix(phase, rate)
                 filtered[channel, ~np.isfinite(filtered[channel])] = 0
         return filtered[:, :-1], filtered[:, -1]
+
+    def _matrix(self, phase: int, rate: float) -> np.ndarray:
+        if (phase, rate) not in self._matrices:
+            if len(self._matrices) == KEPT_MATRICES:
+                self._matrices.clear()
+            self._matrices[phase, rate] = self._make_matrix(phase, rate)
+        return self._matrices[phase, rate]
 
     def _make_matrix(self, phase: int, rate: float) -> np.ndarray:
         lags = np.arange(*self.span) * self._step - phase - rate * self._times[:, None]

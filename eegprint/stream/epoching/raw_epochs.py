@@ -30,6 +30,8 @@ from eegprint.stream.events.labels import is_pause, symbol_of
 PACE_STIMULI, PACE_SECONDS, PACE_WAIT = 8, 9.0, 12.0
 """An unknown tempo is learnt from so many stimuli within so many seconds, whose markers may be late."""
 
+_beat_filter = lru_cache(maxsize=16)(BeatFilter)
+
 
 class Unfiltered(NamedTuple):
     """An epoch whose `data` waits for the samples that its filter needs."""
@@ -47,7 +49,6 @@ class RawEpochs:
         self.times = np.empty(0)
         self._unfiltered: deque[Unfiltered] = deque()
         self._settled: deque[Outcome] = deque()
-        self._beat_filter = lru_cache(maxsize=16)(BeatFilter)
 
     def open(self, acquisition: Acquisition) -> None:
         thinning(acquisition.sfreq)  # refuses an impossible rate
@@ -95,10 +96,14 @@ class RawEpochs:
                     break
                 del cutter.pending[0]
                 self._history.end()
-            elif self._knows_tempo(marker, final) and (cut := cutter.cut(self._window, final)):
-                self._settled.append(self._outcome(cut, symbol, shift))
-            else:
+                continue
+            # Our own presenter keeps to its plan, so its next stimulus need not be waited for.
+            is_planned = marker.index is not None and marker.condition in self._tempo.planned
+            if not (
+                self._knows_tempo(marker, final) and (cut := cutter.cut(self._window, final, is_planned))
+            ):
                 break
+            self._settled.append(self._outcome(cut, symbol, shift))
         while self._unfiltered and self._fill(self._unfiltered[0]):
             self._unfiltered.popleft()
         outcomes = []
@@ -108,7 +113,7 @@ class RawEpochs:
 
     def _can_go(self, outcome: Outcome) -> bool:
         """The published methods rest on the filtered form, so they wait for it."""
-        return isinstance(outcome, Dropped) or outcome.ready
+        return self._settings.method == "adaptive" or isinstance(outcome, Dropped) or outcome.ready
 
     def _start_afresh(self) -> None:
         self._history = History()
@@ -171,7 +176,7 @@ class RawEpochs:
     def _epoch(self, stimulus: Stimulus, cut: Cut) -> Outcome:
         assert cut.stretch
         n_times = int(self._tempo.ends[stimulus.condition] * self._sfreq + 1e-6) + 1
-        beat_filter = self._beat_filter(cut.rate, self._sfreq, n_times, self._settings.lowpass)
+        beat_filter = _beat_filter(cut.rate, self._sfreq, n_times, self._settings.lowpass)
         beat, level = beat_filter(cut.stretch.raw.between(cut.onset, cut.onset + beat_filter.length))
         cleaning = self._cleaner.decide(beat)
         if len(stimulus.history) < self._settings.depth:

@@ -45,11 +45,13 @@ class Tempo:
     def __init__(self, settings: Settings) -> None:
         self._longest = settings.latest_tmax
         self.ends: dict[str, float] = {}
+        self.planned: set[str] = set()
         self._intervals: defaultdict[str, list[float]] = defaultdict(list)
 
     def expect(self, plan: Plan) -> None:
         for condition, interval in plan.intervals.items():
             if condition not in self.ends:
+                self.planned.add(condition)
                 self.ends[condition] = min(self._longest, room(interval))
                 # The plan has allowed for the few short intervals, wherever they come.
                 self._intervals[condition] = [interval] * plan.by_condition.get(condition, 0)

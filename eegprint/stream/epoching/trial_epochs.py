@@ -79,9 +79,7 @@ class TrialEpochs:
         start = settings.tmin if "tmin" in settings.model_fields_set else times[0]
         if start < times[0] - step:
             raise InputError(f"The epochs start at {times[0]:.3f} s, so --tmin cannot be earlier.")
-        if (end := ("tmax" in settings.model_fields_set and settings.tmax) or times[-1]) > times[
-            -1
-        ] + 1.5 * step:
+        if (end := settings.tmax or times[-1]) > times[-1] + 1.5 * step:
             raise InputError(f"The epochs end at {times[-1]:.3f} s, so --tmax cannot be later.")
         kept = slice(*times.searchsorted([start - step / 2, end + step / 2]))
         if len(times[kept]) < 2:
