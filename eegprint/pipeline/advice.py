@@ -65,16 +65,17 @@ def no_epoch_problem(dropped: Counter[str], settings: Settings) -> str:
 
 
 def warnings(result: Result, epocher: Epocher) -> Iterator[str]:
-    settings, acquisition, tree = result.settings, epocher.acquisition, result.tree
+    settings, tree = result.settings, result.tree
     if result.reproduction:
         yield (
             "This is a reproduction of a published procedure. It reports clusters, an order and a tree even "
             "for noise, and on filtered epochs. Only the verdict is calibrated."
         )
-    if acquisition.highpass > 0.2 and not acquisition.own_filter:
+    if result.left_out:
         yield (
-            "These data were filtered before eegprint read them. A filter spreads each response into its "
-            "neighbours, which can pass for history. Analyse the unfiltered recording if you have it."
+            "The data may have been high-passed before eegprint read them, so the test for history left out "
+            f"the {result.left_out} slow waveforms that such a filter spreads between beats. "
+            "The unfiltered recording would give more power."
         )
     if tree and (caveat := tree.caveat()):
         yield caveat
