@@ -8,7 +8,7 @@ import numpy as np
 from eegprint.core.errors import InputError
 from eegprint.core.records import Acquisition, Chunk, Gap, Marker, Outcome, Plan, Record, Trial
 from eegprint.core.settings import Settings
-from eegprint.stream.epoching.breaks import BREAK_SECONDS, is_reset  # noqa: F401  (until text_times has moved)
+from eegprint.stream.epoching.breaks import is_reset
 from eegprint.stream.epoching.cleaning import Cleaner
 from eegprint.stream.epoching.filters import thinning
 from eegprint.stream.epoching.raw_epochs import RawEpochs
