@@ -1,135 +1,157 @@
-"""Error rates and power of the default verdicts, with 95% confidence intervals.
+"""How often the head or any electrode claims too much, on real noise, with 95% confidence intervals.
 
-python benchmarks/calibration.py [--runs 300] [--only WORD]
+python benchmarks/calibration.py [--runs 200] [--only WORDS] [--tiny]
+
+The cases named "found" plant a true effect of context in the same data, and count how often it is found.
 """
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 
+import mne
 import numpy as np
-from real_eeg import FIRST_SEED, bump, continuous, neuromat
-from scipy.stats import binomtest
+from real_eeg import FIRST_SEED, REST_RATE, rest_noise, scalp_pattern, share_text, wave
+from scipy import signal
 
-import eegprint
-from eegprint.core.results import ChannelResult
-from eegprint.core.settings import Settings
-from eegprint.core.tree import ContextTree, built_in
+from eegprint.analysis.evidence.looks import Schedule
+from eegprint.core.records import Acquisition, Chunk, Marker, Record
+from eegprint.core.results import Look
+from eegprint.core.settings import ALPHA, Settings
+from eegprint.core.tree import built_in
 from eegprint.offline.study.parallel import Workers
-from eegprint.pipeline.pipeline import run
-from eegprint.stream.simulator.profile import Profile
-from eegprint.stream.simulator.recording import simulated_recording
+from eegprint.pipeline.epoch_store import EpochStore
+from eegprint.pipeline.pipeline import plan_of, run
+from eegprint.pipeline.verdicts import VerdictAnalysis
+from eegprint.stream.epoching.trials import from_arrays
 
-N = 793
-
-
-def chain(seed: int) -> ContextTree:
-    return built_in(("ternary", "quaternary")[seed % 2])
+STEP, BEAT, BASELINE, REST = 72, 65, 8, 3 * REST_RATE
+"""In samples: 0.45 s, 0.4 s, 0.05 s and 3 s."""
 
 
-def from_arrays(
-    seed: int, channels: int = 1, drift: float = 0, sensory: float = 0, tree: str = "", n: int = N
-) -> list[ChannelResult]:
-    """Real epochs, shuffled, under fresh stimuli."""
-    rng = np.random.default_rng(seed)
-    symbols = (built_in(tree) if tree else chain(seed)).sample(n, rng)
-    epochs = np.stack(
-        [neuromat((seed + c) % 3)[0][rng.permutation(max(n, N))[:n] % N] for c in range(channels)], 1
-    )
-    wander = rng.normal(size=(n, 2)).cumsum(axis=0) / np.sqrt(n)
-    epochs = epochs * np.exp(drift / 60 * wander[:, :1, None]) + drift * wander[:, 1:, None] * bump(0.2, 0.1)
-    epochs += sensory * symbols[:, None, None] * (bump(0.18, 0.03) - bump(0.1, 0.02))
-    return list(eegprint.analyze(epochs, symbols).channels.values())
+@dataclass(frozen=True)
+class Case:
+    claim: str = "history"
+    """The least that counts: "difference", "history" or "beyond overlap"."""
+    channels: int = 19
+    stimuli: int = 480
+    tree: str = ""
+    sensory: float = 0
+    """The peak response to the loudest sound, in µV."""
+    tail: float = 0
+    """The peak of a part of the response that outlasts its beat."""
+    context: float = 0
+    """The peak of a wave that follows the string 21 alone."""
+    filter: str = ""
+    form: str = "epochs"
+    """Or "baselined" epochs, or a "continuous" recording."""
+    watched: bool = False
+    drift: bool = False
+    damaged: bool = False
+    """One huge artefact, two bridged electrodes, and three that come and go."""
 
 
-def from_samples(seed: int, kind: str, strength: float, real: bool = False) -> list[ChannelResult]:
-    """A continuous recording of three channels, through the filter, baseline and rejection."""
-    profile = Profile(
-        kind=kind, strength_uv=strength, channels=("Fz", "Cz", "Pz"), sfreq=128 if real else 250, seed=seed
-    )
-    background = None
-    if real:
-        rng = np.random.default_rng(seed)
-        background = continuous()[rng.choice(32, 3, replace=False), rng.integers(1000) :]
-    records = simulated_recording(profile, 495 if real else N, chain(seed), background)
-    return list(next(iter(run(records, Settings()).finish().results.values())).channels.values())
-
-
-def any_verdict(channels: list[ChannelResult]) -> bool:
-    return any(one.verdict != "no-evidence" for one in channels)
-
-
-def any_look(channels: list[ChannelResult]) -> bool:
-    return any(look.verdict != "no-evidence" for one in channels for look in one.looks)
-
-
-def history(channels: list[ChannelResult]) -> bool:
-    return any(one.verdict == "history" for one in channels)
-
-
-def beyond_overlap(channels: list[ChannelResult]) -> bool:
-    return any(one.beyond_overlap for one in channels)
-
-
-def has_order(order: int, channels: list[ChannelResult]) -> bool:
-    return channels[0].order == order
-
-
-Case = tuple[Callable[[int], list[ChannelResult]], Callable[[list[ChannelResult]], bool]]
-CASES: dict[str, Case] = {
-    "Any verdict, shuffled real EEG": (from_arrays, any_verdict),
-    "Any verdict, with drift": (partial(from_arrays, drift=40), any_verdict),
-    "Any verdict, 18 channels": (partial(from_arrays, channels=18), any_verdict),
-    "Any verdict, at any time in 1,600 stimuli": (partial(from_arrays, n=1600), any_look),
-    "Any verdict, independent stimuli": (partial(from_arrays, tree="independent"), any_verdict),
-    "Any verdict, continuous real EEG": (
-        partial(from_samples, kind="none", strength=0, real=True),
-        any_verdict,
-    ),
-    "History, last-stimulus arrays": (partial(from_arrays, sensory=10), history),
-    "History, last-stimulus recording": (partial(from_samples, kind="last-stimulus", strength=20), history),
-    "History, last-stimulus on real EEG": (
-        partial(from_samples, kind="last-stimulus", strength=20, real=True),
-        history,
-    ),
-    "Beyond overlap, overlap-only recording": (
-        partial(from_samples, kind="overlap", strength=20),
-        beyond_overlap,
-    ),
-    "Beyond overlap, overlap-only on real EEG": (
-        partial(from_samples, kind="overlap", strength=20, real=True),
-        beyond_overlap,
-    ),
-    "Beyond overlap, context recording": (partial(from_samples, kind="context", strength=10), beyond_overlap),
-    "Order 2, ternary last-stimulus": (
-        partial(from_arrays, sensory=10, tree="ternary", n=900),
-        partial(has_order, 2),
-    ),
-    "Order 3, quaternary last-stimulus": (
-        partial(from_arrays, sensory=10, tree="quaternary", n=900),
-        partial(has_order, 3),
-    ),
+FILTERS = {
+    "FIR": partial(mne.filter.filter_data, sfreq=REST_RATE, l_freq=1, h_freq=30, verbose="error"),
+    "Butterworth": partial(signal.sosfiltfilt, signal.butter(4, (1, 30), "band", fs=REST_RATE, output="sos")),
+    "causal": partial(signal.sosfilt, signal.butter(2, (1, 30), "band", fs=REST_RATE, output="sos")),
+    "2 Hz": partial(signal.sosfiltfilt, signal.butter(2, (2, 20), "band", fs=REST_RATE, output="sos")),
+}
+NOISE, SENSORY = Case("difference"), Case(sensory=10)
+CASES = {
+    **{f"noise, {n} channels": replace(NOISE, channels=n) for n in (1, 19, 64)},
+    **{f"sensory, {n} channels": replace(SENSORY, channels=n) for n in (1, 19, 64)},
+    "noise, watched, 1 channel": replace(NOISE, channels=1, stimuli=1600, watched=True),
+    "sensory, watched": replace(SENSORY, stimuli=800, watched=True),
+    "noise, drifting": replace(NOISE, drift=True),
+    "noise, independent stimuli": replace(NOISE, tree="independent"),
+    "noise, 64 channels and 50 stimuli": replace(NOISE, channels=64, stimuli=50),
+    "sensory, damaged": replace(SENSORY, damaged=True),
+    "sensory, continuous": replace(SENSORY, form="continuous"),
+    **{f"filtered, {name}": replace(SENSORY, filter=name) for name in FILTERS},
+    "filtered, 2 µV": replace(SENSORY, filter="Butterworth", sensory=2),
+    "filtered, 40 µV": replace(SENSORY, filter="Butterworth", sensory=40),
+    "filtered, baselined, 1 channel": Case(channels=1, sensory=20, filter="Butterworth", form="baselined"),
+    "filtered, continuous": replace(SENSORY, filter="FIR", form="continuous"),
+    "overlap": Case("beyond overlap", sensory=10, tail=10),
+    "overlap, filtered": Case("beyond overlap", sensory=10, tail=10, filter="Butterworth"),
+    "found, no sensory response": Case(context=2, filter="Butterworth"),
+    "found, filtered": replace(SENSORY, context=2, filter="Butterworth"),
+    "found, damaged": replace(SENSORY, context=2, filter="Butterworth", damaged=True),
+    "found, beyond overlap": Case("beyond overlap", sensory=10, context=10, filter="Butterworth"),
 }
 
 
-def trial(job: tuple[str, int]) -> bool:
-    make, happened = CASES[job[0]]
-    return happened(make(job[1]))
+def records(case: Case, seed: int, made_up: bool) -> Iterator[Record]:
+    rng, times = np.random.default_rng(seed), np.arange(3 * STEP) / REST_RATE
+    symbols = built_in(case.tree or ("ternary", "quaternary")[seed % 2]).sample(case.stimuli, rng)
+    onsets = REST + STEP * np.arange(case.stimuli)
+    eeg = rest_noise(rng, case.channels, (onsets[-1] + REST) / REST_RATE, made_up)
+    pattern = 1e-6 * scalp_pattern(rng, eeg)
+    effect = case.context * wave(times, rng.uniform(0.1, 0.3), rng.uniform(0.02, 0.05))
+    sensory = case.sensory * (wave(times, 0.2, 0.04) - 0.7 * wave(times, 0.1, 0.02))
+    source = np.zeros(eeg.shape[1])
+    for onset, previous, symbol in zip(onsets, np.roll(symbols, 1), symbols, strict=True):
+        response = symbol / 2 * (sensory + case.tail * wave(times, 0.55, 0.1))
+        source[onset : onset + len(times)] += response + ((previous, symbol) == (2, 1)) * effect
+    if case.drift:
+        eeg = eeg * np.exp(rng.normal(size=len(source)).cumsum() / np.sqrt(len(source)))
+    eeg = eeg + np.outer(pattern, source)
+    if case.filter:
+        eeg = FILTERS[case.filter](eeg)
+    if case.form == "continuous":
+        names = tuple(f"E{n}" for n in range(len(eeg)))
+        yield Acquisition(names, ("eeg",) * len(eeg), REST_RATE)
+        yield from (Marker(at / REST_RATE, str(one), at) for at, one in zip(onsets, symbols, strict=True))
+        yield Chunk(eeg, np.arange(eeg.shape[1]) / REST_RATE)
+        return
+    first = -BASELINE if case.form == "baselined" else 0
+    epochs = eeg[:, onsets[:, None] + np.arange(first, BEAT)].swapaxes(0, 1)
+    if first:
+        epochs = epochs - epochs[..., :BASELINE].mean(axis=-1, keepdims=True)
+    if case.damaged:
+        epochs[rng.integers(len(epochs))] *= 1e4
+        epochs[:, 1] = epochs[:, 0]
+        epochs[100:200, 2] = epochs[300:, 3] = epochs[rng.random(len(epochs)) < 0.2, 4] = np.nan
+    yield from from_arrays(epochs, symbols, REST_RATE, tmin=first / REST_RATE)
+
+
+def last_looks(case: Case, seed: int, made_up: bool = False) -> list[Look]:
+    """Of the electrodes and the head. It is the pipeline's own test, without the clusters."""
+    made, settings = list(records(case, seed, made_up)), Settings()
+    pipeline = run([plan_of(made, settings), *made], settings)
+    assert pipeline.epocher
+    store = EpochStore(settings)
+    for outcome in [*pipeline.outcomes, *pipeline.epocher.finish()]:
+        store.add(outcome)
+    analysis = VerdictAnalysis(store, pipeline.epocher)
+    for look in Schedule(None if case.watched else case.stimuli).ending_at(case.stimuli):
+        analysis.look(look)
+    return [looks[-1] for looks in analysis.verdicts.looks if looks]
+
+
+def claims(case: Case, made_up: bool, seed: int) -> bool:
+    key = {"difference": "p_response", "history": "p_history", "beyond overlap": "p_beyond_overlap"}
+    return min(getattr(look, key[case.claim]) for look in last_looks(case, seed, made_up)) <= ALPHA
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=300)
-    parser.add_argument("--only", default="", help="run the cases whose name holds this")
+    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--only", nargs="*", default=[""], help="the cases whose name starts with one of these")
+    parser.add_argument("--seed", type=int, default=FIRST_SEED)
+    parser.add_argument("--jobs", type=int)
+    parser.add_argument("--tiny", action="store_true", help="one short run of each case, on made-up noise")
     options = parser.parse_args()
-    for name in [name for name in CASES if options.only in name]:
-        jobs = [(name, FIRST_SEED + n) for n in range(options.runs)]
-        hits = sum(hit for _, hit in Workers().map(trial, jobs, name))
-        low, high = binomtest(hits, options.runs).proportion_ci()
-        print(
-            f"{name:<44} {hits:>4}/{options.runs}  {hits / options.runs:6.1%}  ({low:.1%} to {high:.1%})",
-            flush=True,
-        )
+    seeds = range(options.seed, options.seed + (1 if options.tiny else options.runs))
+    for name, case in CASES.items():
+        if name.startswith(tuple(options.only)):
+            if options.tiny:
+                case = replace(case, stimuli=60, channels=min(case.channels, 5))
+            workers = Workers(1 if options.tiny else options.jobs)
+            hits = sum(hit for _, hit in workers.map(partial(claims, case, options.tiny), seeds))
+            print(f"{name:<36}{case.claim:<16}{share_text(hits, len(seeds))}", flush=True)
 
 
 if __name__ == "__main__":

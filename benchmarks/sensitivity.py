@@ -1,96 +1,88 @@
-"""The smallest evoked effect in real EEG noise that is found 80% of the time, against calibrated bridges.
+"""How often an effect of history is found in real EEG, by the head or any electrode, with 95% intervals.
 
-The baseline is the mean distance on 300 Brownian bridges, tested once at the end against 400 shuffles at 5%.
-For history it takes only the pairs of strings that end alike. The default pays for all its looks.
+python benchmarks/sensitivity.py [--runs 100] [--only WORDS] [--tiny]
 
-python benchmarks/sensitivity.py [--runs 100]
+It calls `eegprint.analyze` alone, so the same draws can be given to any release.
 """
 
 import argparse
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
-from real_eeg import FIRST_SEED, bump, neuromat
+from real_eeg import FIRST_SEED, REST_RATE, rest_noise, scalp_pattern, share_text, wave
 
 import eegprint
-from eegprint.analysis.clustering.published import brownian_bridges
-from eegprint.analysis.distance.projective import ks_statistics
 from eegprint.core.tree import built_in
-from eegprint.offline.study.parallel import Workers
 
-TREE = built_in("ternary")
-BRIDGES = brownian_bridges(300, 113, 0)
-EFFECTS = {"on context 21": "history", "on every context": "history", "on the strong beat": "any"}
+STEP, BEAT = 72, 65
+"""In samples: 0.45 s and 0.4 s."""
+TIMES = np.arange(BEAT) / REST_RATE
+
+Effect = Callable[[np.random.Generator, np.ndarray, int], np.ndarray]
+"""From the noise and a number of epochs to what is added to them."""
 
 
-def person(n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The real epochs and stimuli, the strings, and each epoch's string."""
-    epochs, symbols = neuromat(n)
+def on_the_scalp(size: float, rng: np.random.Generator, noise: np.ndarray, n: int) -> np.ndarray:
+    shape = wave(TIMES, rng.uniform(0.08, 0.32), rng.uniform(0.02, 0.06))
+    return size * noise.std() * np.outer(scalp_pattern(rng, noise), shape)
+
+
+def at_one_electrode(size: float, rng: np.random.Generator, noise: np.ndarray, n: int) -> np.ndarray:
+    shape = wave(TIMES, rng.uniform(0.08, 0.32), rng.uniform(0.02, 0.06))
+    return size * np.outer(np.eye(len(noise))[rng.integers(len(noise))] * noise.std(axis=1), shape)
+
+
+def in_power(size: float, rng: np.random.Generator, noise: np.ndarray, n: int) -> np.ndarray:
+    """A rhythm of random phase, whose mean is 0."""
+    rhythm = np.sin(2 * np.pi * (rng.uniform(9, 20) * TIMES + rng.random((n, 1, 1))))
+    return size * noise.std() * scalp_pattern(rng, noise)[:, None] * rhythm
+
+
+CASES: dict[str, tuple[Effect, int, str, bool]] = {
+    # The effect, the channels, the string that carries it, and whether the channels' noise is unrelated.
+    "wave, 1 channel": (partial(on_the_scalp, 0.45), 1, "21", False),
+    "wave, 19 channels": (partial(on_the_scalp, 0.4), 19, "21", False),
+    "wave, 64 channels": (partial(on_the_scalp, 0.4), 64, "21", False),
+    "one electrode of 19": (partial(at_one_electrode, 0.4), 19, "21", False),
+    "one electrode of 19, unrelated noise": (partial(at_one_electrode, 0.55), 19, "21", True),
+    "power, 1 channel": (partial(in_power, 0.5), 1, "21", False),
+    "power, 19 channels": (partial(in_power, 0.5), 19, "21", False),
+    "three deep, 1 channel": (partial(on_the_scalp, 1.1), 1, "012", False),
+    "three deep, 19 channels": (partial(on_the_scalp, 1.1), 19, "012", False),
+}
+
+
+def finds(name: str, seed: int, tiny: bool) -> bool:
+    effect, n_channels, carrier, unrelated = CASES[name]
+    n_channels, n_stimuli = (min(n_channels, 3), 60) if tiny else (n_channels, 793 if n_channels < 64 else 490)
+    rng = np.random.default_rng(seed)
+    symbols = built_in("ternary").sample(n_stimuli, rng)
+    noise = rest_noise(rng, n_channels, n_stimuli * STEP / REST_RATE, tiny)
+    if n_channels > 1:
+        noise = noise - noise.mean(axis=0)
+    epochs = noise.reshape(n_channels, n_stimuli, STEP)[..., :BEAT].swapaxes(0, 1).copy()
+    if unrelated:
+        epochs = np.stack([rng.permutation(epochs[:, n]) for n in range(n_channels)], axis=1)
     text = "".join(map(str, symbols))
-    strings, groups = np.unique([text[n - 3 : n] for n in range(3, len(text) + 1)], return_inverse=True)
-    return epochs, symbols, strings, groups
-
-
-def bridge_statistic(n: int, epochs: np.ndarray, question: str) -> float:
-    _, _, strings, groups = person(n)
-    last = np.array([string[-1] for string in strings])
-    pairs = np.triu((last[:, None] == last) | (question == "any"), 1)
-    return float(ks_statistics(BRIDGES @ epochs[2:].T, groups).mean(axis=0)[pairs].mean())
-
-
-def bridge_threshold(n: int, question: str) -> float:
-    rng = np.random.default_rng(n)
-    return float(
-        np.quantile([bridge_statistic(n, rng.permutation(person(n)[0]), question) for _ in range(400)], 0.95)
-    )
-
-
-def thresholds(job: tuple[str, int, float]) -> tuple[float, float]:
-    """For one draw of noise and waves, the amplitude in µV from which each method finds the effect."""
-    effect, seed, threshold = job
-    rng, n, question = np.random.default_rng(seed), seed % 3, EFFECTS[effect]
-    real, symbols, strings, groups = person(n)
-    noise = rng.permutation(real)
-    carriers = {"on context 21": ["21"], "on the strong beat": ["2"]}.get(effect, TREE.contexts)
-    waves = np.zeros_like(noise)
-    for context in carriers:
-        wave = rng.choice([-1, 1]) * bump(rng.uniform(0.08, 0.32), rng.uniform(0.02, 0.05))
-        waves[2:][np.char.endswith(strings, context)[groups]] = wave
-
-    def by_default(amplitude: float) -> bool:
-        verdict = eegprint.analyze(noise + amplitude * waves, symbols).channels["EEG"].verdict
-        return verdict == "history" or (question == "any" and verdict == "last-stimulus")
-
-    def by_bridges(amplitude: float) -> bool:
-        return bridge_statistic(n, noise + amplitude * waves, question) > threshold
-
-    found = []
-    for finds in (by_default, by_bridges):
-        low, high = 0.5, 64.0
-        for _ in range(7):
-            middle = np.sqrt(low * high)
-            low, high = (low, middle) if finds(middle) else (middle, high)
-        found.append(float(np.sqrt(low * high)))
-    return found[0], found[1]
+    carries = np.array([text.endswith(carrier, 0, n + 1) for n in range(n_stimuli)])
+    epochs[carries] += effect(rng, noise, carries.sum())
+    found = eegprint.analyze(epochs, symbols, sfreq=REST_RATE).to_dict()
+    return any(one["verdict"] == "history" for one in (found.get("head"), *found["channels"].values()) if one)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
-    runs = parser.parse_args().runs
-    for effect in EFFECTS:
-        limits = [bridge_threshold(n, EFFECTS[effect]) for n in range(3)]
-        jobs = [(effect, seed, limits[seed % 3]) for seed in range(FIRST_SEED, FIRST_SEED + runs)]
-        found = np.array([pair for _, pair in sorted(Workers().map(thresholds, jobs, effect))])
-        default, bridges = np.quantile(found, 0.8, axis=0)
-        resampled = np.quantile(
-            found[np.random.default_rng(0).integers(runs, size=(2000, runs))], 0.8, axis=1
-        )
-        low, high = np.quantile(resampled[:, 0] / resampled[:, 1], [0.025, 0.975])
-        print(
-            f"A bump {effect:<20} default {default:.1f} µV, bridges {bridges:.1f} µV, "
-            f"ratio {default / bridges:.2f} ({low:.2f} to {high:.2f})",
-            flush=True,
-        )
+    parser.add_argument("--only", nargs="*", default=[""], help="the cases whose name starts with one of these")
+    parser.add_argument("--seed", type=int, default=FIRST_SEED)
+    parser.add_argument("--tiny", action="store_true", help="one short run of each case, on made-up noise")
+    options = parser.parse_args()
+    seeds = range(options.seed, options.seed + (1 if options.tiny else options.runs))
+    for name in CASES:
+        if name.startswith(tuple(options.only)):
+            hits = sum(finds(name, seed, options.tiny) for seed in seeds)
+            print(f"{name:<40}{share_text(hits, len(seeds))}", flush=True)
 
 
 if __name__ == "__main__":

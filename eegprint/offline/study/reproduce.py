@@ -103,7 +103,7 @@ def simulate(run: Repetition) -> dict[str, dict[str, Any]]:
     given = free if len(free[0]) == k else _default(epochs, symbols, k, seed)
     findings = (published_method(epochs, symbols, k, run.directions, seed), given, free)
     return {
-        method: {"order": order, "exact": _are_contexts(clusters, tree)}
+        method: {"order": order, "exact": are_contexts(clusters, tree)}
         for method, (clusters, order) in zip(METHODS, findings, strict=True)
     }
 
@@ -128,7 +128,7 @@ def _default(
     return channel.clusters, channel.order
 
 
-def _are_contexts(clusters: Clusters, tree: ContextTree) -> bool:
+def are_contexts(clusters: Clusters, tree: ContextTree) -> bool:
     """Whether each cluster holds the strings of one context, and no other cluster has any of them."""
     contexts = [{tree.context_of(string) for string in cluster} for cluster in clusters]
     return bool(clusters) and sum(map(len, contexts)) == len(set().union(*contexts)) == len(clusters)
