@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 )
 @click.option("--remove-blinks", is_flag=True, help="Remove the blink component, found by ICA.")
 @click.option("--components", type=click.IntRange(min=1), metavar="N", help="Analyse N spatial components.")
+@click.option("--models", is_flag=True, help="Also rank models of the sequence, on held-out data.")
 @tree_option
 @reading_options
 @analysis_options
@@ -33,10 +34,9 @@ def command(
 ) -> None:
     """Analyse one participant. Several files are several runs."""
     from eegprint.offline.analyze import analyze
-    from eegprint.offline.summary import summary
 
     how_to_read = {name: value for name, value in vars(reading).items() if name != "labels"}
     findings = analyze(files, **changes, **how_to_read, **options, progress=True)
     for report in findings.reports:
         tell(f"Report: {report}")
-    emit(findings.to_dict(), summary(findings.snapshot), as_json)
+    emit(findings.to_dict(), findings.summary(), as_json)

@@ -1,12 +1,9 @@
 """Results on standard output, and everything else on standard error."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
-
-if TYPE_CHECKING:
-    from eegprint.core.results import Snapshot
 
 
 def emit(document: Any, text: str, as_json: bool) -> None:
@@ -16,9 +13,3 @@ def emit(document: Any, text: str, as_json: bool) -> None:
 
 def tell(message: str) -> None:
     click.echo(message, err=True)
-
-
-def summary(snapshot: "Snapshot") -> str:
-    from eegprint.offline.summary import summary
-
-    return summary(snapshot)

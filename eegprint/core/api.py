@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, Unpack, get_args, get_origin, get_type_hints
 
 from eegprint.core.errors import AnalysisWarning, InputError
 
@@ -35,7 +35,11 @@ def public(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
             return function(*values, **named)
         signature = inspect.signature(function)
         for name, value in signature.bind(*values, **named).arguments.items():
-            _check_type(name, value, signature.parameters[name])
+            parameter = signature.parameters[name]
+            if get_origin(parameter.annotation) is Unpack:
+                _check_keywords(value, get_type_hints(get_args(parameter.annotation)[0]))
+            elif value is not parameter.default and parameter.annotation is not parameter.empty:
+                _check_type(name, value, parameter.annotation)
         with as_written():
             try:
                 result = function(*values, **named)
@@ -75,19 +79,25 @@ def several(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-def _check_type(name: str, value: Any, parameter: inspect.Parameter) -> None:
+def _check_keywords(keywords: dict[str, Any], types: dict[str, Any]) -> None:
+    for name, value in keywords.items():
+        if name not in types:
+            raise TypeError(f"got an unexpected keyword argument '{name}'")
+        if value is not None:
+            _check_type(name, value, types[name])
+
+
+def _check_type(name: str, value: Any, annotation: Any) -> None:
     from pydantic import ConfigDict, TypeAdapter, ValidationError
 
     # A quoted annotation names a library that is slow to import. The function checks that argument itself.
-    if value is parameter.default or isinstance(parameter.annotation, str):
+    if isinstance(annotation, str):
         return
-    if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-        return
-    adapter = TypeAdapter(tuple[parameter.annotation], config=ConfigDict(arbitrary_types_allowed=True))  # type: ignore[name-defined]
+    adapter = TypeAdapter(tuple[annotation], config=ConfigDict(arbitrary_types_allowed=True))
     try:
         adapter.validate_python((_builtin(value),), strict=True)
     except ValidationError:
-        expected = re.sub(r"[\w.]+\.(?=\w)", "", inspect.formatannotation(parameter.annotation))
+        expected = re.sub(r"[\w.]+\.(?=\w)", "", inspect.formatannotation(annotation))
         raise InputError(f"`{name}` must be {expected}, not {value!r:.60}.") from None
 
 

@@ -1,6 +1,7 @@
 """One participant, from any source. The command `eegprint analyze` runs this."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -11,8 +12,8 @@ from eegprint.core.settings import Method
 from eegprint.core.writing import check_writable
 from eegprint.offline import inputs
 from eegprint.offline.findings import Findings
-from eegprint.offline.inputs import Names, Tree, given
 from eegprint.offline.participant import Choices, analyze_recordings
+from eegprint.offline.setting_arguments import Names, Tree, as_changes, as_trees, given, symbols_by_label
 from eegprint.stream.files import Reading
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ def analyze(
     conditions: "ArrayLike | None" = None,
     out: str | PathLike | None = None,
     epochs_out: str | PathLike | None = None,
+    models: bool = False,
     progress: bool = False,
 ) -> Findings:
     """Finds whether, where, when and how much one participant's EEG depends on the stimuli.
@@ -132,6 +134,8 @@ def analyze(
         A folder for the report, as `Findings.save` writes it.
     epochs_out : path
         A new file that ends in -epo.fif, for the cleaned epochs.
+    models : bool
+        Whether the result and its report also rank models of the sequence, as `Findings.models` does.
     progress : bool
         Whether to show progress bars in a terminal.
 
@@ -145,7 +149,7 @@ def analyze(
     InputError
         If the input is wrong. The message says what to do.
     """
-    changes = inputs.changes(
+    settings = given(
         events=events,
         regions=regions,
         reference=reference,
@@ -164,6 +168,7 @@ def analyze(
         medoids=medoids,
         seed=seed,
     )
+    changes = as_changes(settings)
     of_recordings = given(
         events_table=events_table and Path(events_table),
         stream=stream,
@@ -174,7 +179,7 @@ def analyze(
     of_epochs = given(
         symbols=symbols, selection=selection, breaks=breaks, names=several(names), conditions=conditions
     )
-    choices = Choices(remove_blinks, components, inputs.trees(tree), progress)
+    choices = Choices(remove_blinks, components, as_trees(tree), progress)
     _check_outputs(out, epochs_out)
 
     if sources := inputs.continuous(epochs):
@@ -186,10 +191,12 @@ def analyze(
         recording = inputs.of_epochs(epochs, sfreq=sfreq, tmin=changes.pop("tmin", None), **of_epochs)
         recordings = [recording.only(condition) if condition else recording]
         if symbols is not None and events is None:
-            changes["events"] = inputs.symbols_by_label({one.label: one.label for one in recording.markers})
+            changes["events"] = symbols_by_label({one.label: one.label for one in recording.markers})
 
     pipeline = analyze_recordings(recordings, changes, choices)
     findings = Findings.of(pipeline, [one.path.name for one in recordings], recordings[0].info)
+    if models:
+        findings = replace(findings, ranking=findings.models())
     if epochs_out:
         findings.save_epochs(epochs_out)
     if out:

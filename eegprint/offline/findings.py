@@ -1,18 +1,25 @@
 """What `analyze` returns: one participant's results, with the ways to read, draw and save them."""
 
+import html
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
+from eegprint.core import fields
 from eegprint.core.api import for_python, public
 from eegprint.core.errors import InputError
-from eegprint.core.records import Dropped, Outcome
+from eegprint.core.learning import LearningCurves, ModelRanking, Prediction
+from eegprint.core.records import Condition, Dropped, Outcome
 from eegprint.core.results import ChannelResult, Result, Snapshot
 from eegprint.core.settings import Settings
+from eegprint.core.symbols import LETTERS, typed_symbol
+from eegprint.core.waves import ContrastResult
 from eegprint.core.writing import whole_file
+from eegprint.offline import evoked
+from eegprint.offline.learning import curves, model_ranking
 from eegprint.offline.summary import summary
 from eegprint.pipeline.pipeline import Pipeline
 from eegprint.stream.epoching.epoch_file import to_epochs
@@ -20,6 +27,9 @@ from eegprint.stream.epoching.epocher import Epocher
 
 if TYPE_CHECKING:
     import mne
+    import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +42,10 @@ class Findings:
         The results of each condition. A recording without conditions has the one name "".
     head, channels, contrasts
         Those of the only condition.
+    prediction : Prediction
+        Whether the response follows the trees' probabilities, over all conditions together.
+    learning : LearningCurves
+        That effect in each run and along a run.
     warnings : list of str
         The caveats on these results.
     """
@@ -41,11 +55,15 @@ class Findings:
     """What became of each stimulus, in order."""
     settings: Settings
     epocher: Epocher
+    stated: Mapping[str, Condition]
+    """What the recording said of each condition."""
+    learning: LearningCurves
     sources: Sequence[str] = ()
     info: "mne.Info | None" = None
     """What the recording said of its electrodes."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """Listed in the report as they are, such as the participant, the protocol and notes."""
+    ranking: ModelRanking | None = None
     reports: list[Path] = field(default_factory=list)
     """The pages that `save` has written."""
 
@@ -57,10 +75,18 @@ class Findings:
         info: "mne.Info | None" = None,
         details: Mapping[str, Any] | None = None,
     ) -> "Findings":
-        snapshot = pipeline.finish()
-        assert pipeline.epocher
+        snapshot, outcomes, epocher = pipeline.finish(), pipeline.outcomes, pipeline.epocher
+        assert epocher
         return cls(
-            snapshot, pipeline.outcomes, pipeline.settings, pipeline.epocher, sources, info, details or {}
+            snapshot,
+            outcomes,
+            pipeline.settings,
+            epocher,
+            pipeline.conditions,
+            curves(snapshot, outcomes, epocher),
+            sources,
+            info,
+            details or {},
         )
 
     @property
@@ -74,6 +100,14 @@ class Findings:
     @property
     def channels(self) -> dict[str, ChannelResult]:
         return self._only.channels
+
+    @property
+    def contrasts(self) -> dict[str, ContrastResult]:
+        return self._only.contrasts
+
+    @property
+    def prediction(self) -> Prediction | None:
+        return self.snapshot.prediction
 
     @property
     def used(self) -> int:
@@ -103,18 +137,105 @@ class Findings:
         return replace(self, snapshot=snapshot, outcomes=outcomes, reports=[])
 
     def __repr__(self) -> str:
-        return for_python(summary(self.snapshot))
+        return for_python(self.summary())
+
+    def _repr_html_(self) -> str:
+        table = self.to_data_frame()[
+            ["condition", "channel", *(one.key for one in fields.COLUMNS if one.shown)]
+        ]
+        return (
+            f'<pre style="white-space: pre-wrap">{html.escape(repr(self))}</pre><details><summary>Channels'
+            f"</summary>{table.to_html(index=False, na_rep='', float_format='{:.3g}'.format)}</details>"
+        )
+
+    def summary(self) -> str:
+        """The text that the command prints."""
+        text = summary(self.snapshot)
+        return f"{text}\n\n{self.ranking!r}" if self.ranking else text
 
     def to_dict(self) -> dict[str, Any]:
         """Everything as plain dicts and lists, exactly as ``--json`` prints it."""
-        return self.snapshot.to_dict()
+        models = {"models": self.ranking.to_dict()} if self.ranking else {}
+        return self.snapshot.to_dict() | {"learning": self.learning.to_dict()} | models
+
+    def to_data_frame(self) -> "pd.DataFrame":
+        """A row for each channel in each condition, with its verdict, p-values, clusters and order."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {"condition": condition, "channel": name, **fields.row(channel)}
+            for condition, result in self.conditions.items()
+            for name, channel in result.channels.items()
+        )
+
+    @public
+    def to_evoked(self, name: str | int) -> "mne.Evoked":
+        """A difference wave or a mean response, with the electrodes' positions.
+
+        Parameters
+        ----------
+        name : str or int
+            A contrast such as "21-11", a string such as "21", a symbol, or "prediction". Several conditions
+            are pooled; select one with ``result["name"]``.
+
+        Returns
+        -------
+        mne.Evoked
+            In volts, or in volts a bit for "prediction" and "surprise".
+        """
+        name = LETTERS[typed_symbol(name)] if not isinstance(name, str) else name.strip().lower()
+        found = evoked.named(name, self.snapshot, self.outcomes, self.epocher)
+        return evoked.placed(found, self.info)
+
+    @public
+    def plot(
+        self,
+        effect: str | None = None,
+        part: Literal["wave", "scalp", "distances"] | None = None,
+        ax: "Axes | None" = None,
+    ) -> "Figure":
+        """Draws an effect's wave and scalp map, and the distances between strings.
+
+        Parameters
+        ----------
+        effect : str
+            A contrast's name, or "prediction". By default, prediction and each condition's clearest contrast.
+        part : "wave", "scalp" or "distances"
+            Draw only this.
+        ax : matplotlib.axes.Axes
+            Draw here. It takes one part, which is the wave unless `part` says otherwise.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        from matplotlib.axes import Axes
+
+        from eegprint.offline.report.glance import glance
+
+        if ax is not None and not isinstance(ax, Axes):
+            raise InputError(f"`ax` must be matplotlib's Axes, not {type(ax).__name__}.")
+        return glance(self.snapshot, effect, part, ax)
+
+    @public
+    def models(self, columns: Mapping[str, Any] | None = None) -> ModelRanking:
+        """Ranks models of the sequence by how well they predict held-out EEG.
+
+        Parameters
+        ----------
+        columns : dict
+            Models of your own, each a name and one number for every stimulus.
+        """
+        return model_ranking(self.snapshot, self.outcomes, self.epocher, columns)
 
     def to_epochs(self) -> "mne.EpochsArray":
         """The cleaned epochs. ``epochs["2"]`` selects a symbol, and the metadata hold their histories."""
-        epocher = self.epocher
-        return to_epochs(
-            self.outcomes, epocher.cleaner.names, epocher.times, epocher.acquisition, self.settings
-        )
+        conditions = [
+            replace(self.stated.get(name, Condition(name, result.tree)), tree=result.tree)
+            for name, result in self.conditions.items()
+            if result.tree
+        ]
+        return to_epochs(self.outcomes, self.epocher, conditions, self.info)
 
     def save_epochs(self, path: str | PathLike) -> None:
         """Writes `to_epochs` to a new file, whose name should end in -epo.fif."""
@@ -132,6 +253,7 @@ class Findings:
         page = write_report(
             self.snapshot,
             Path(folder),
+            title=str(self.details.get("Participant", "")),
             sources=self.sources,
             details=self.details,
             acquisition=self.epocher.acquisition,

@@ -1,51 +1,20 @@
-"""The arguments that a script gives, as recordings, settings and trees."""
+"""Whatever a script gives `analyze`, as recordings."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from eegprint.core.api import several
 from eegprint.core.errors import InputError
 from eegprint.core.records import Acquisition, Marker, Record, Trial
-from eegprint.core.symbols import typed_symbol
-from eegprint.core.tree import ContextTree, load_tree
+from eegprint.stream.epoching.epoch_file import stored_settings
 from eegprint.stream.epoching.trials import as_labels, from_arrays, from_epochs
-from eegprint.stream.events.labels import plain
 from eegprint.stream.files import Reading, Recording, open_recordings
 
 ARRAY_SFREQ = 250.0
-
-Names = str | Sequence[str]
-Tree = ContextTree | str | PathLike
-
-
-def given(**arguments: Any) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if value is not None}
-
-
-def changes(**arguments: Any) -> dict[str, Any]:
-    """The settings that were given, in the form that `Settings.changed` takes."""
-    found = given(**arguments)
-    for name in found.keys() & {"contrasts", "channels", "bads", "reference"}:
-        if not (name == "reference" and str(found[name]) in ("auto", "average", "none")):
-            found[name] = tuple(several(found[name]))
-    if "regions" in found:
-        found["regions"] = {name: tuple(several(members)) for name, members in found["regions"].items()}
-    if "events" in found:
-        found["events"] = symbols_by_label(found["events"])
-    return found
-
-
-def trees(tree: Tree | Mapping[str, Tree] | None) -> dict[str, ContextTree]:
-    """By condition. A lone tree has the empty name."""
-    named = tree if isinstance(tree, Mapping) else given(**{"": tree})
-    return {
-        name: one if isinstance(one, ContextTree) else load_tree(fspath(one)) for name, one in named.items()
-    }
 
 
 def continuous(source: Any) -> list[Any]:
@@ -108,16 +77,17 @@ def of_epochs(
     markers = [Marker(one.time, one.label, condition=one.condition, run=one.run) for one in trials]
     n_samples = sum(trial.data.shape[-1] for trial in trials if trial.data is not None)
     info = getattr(epochs, "info", None)
+    stored = stored_settings(epochs) if info else None
     return Recording(
-        Path("The epochs"), "epochs", acquisition, n_samples, markers, records.__iter__, info=info
+        Path("The epochs"),
+        "epochs",
+        acquisition,
+        n_samples,
+        markers,
+        records.__iter__,
+        settings=stored,
+        info=info,
     )
-
-
-def symbols_by_label(events: Mapping[Any, Any]) -> dict[str, int]:
-    try:
-        return {str(label): typed_symbol(plain(str(symbol))) for label, symbol in events.items()}
-    except InputError as error:
-        raise InputError(f"{error} Give each label a symbol with --event.") from None
 
 
 def _check_agrees(name: str, given: float | None, own: float) -> None:

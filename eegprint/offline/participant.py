@@ -55,15 +55,15 @@ def analyze_recordings(
 
 
 def settings_for(recordings: Sequence[Recording], changes: Mapping[str, Any]) -> Settings:
-    """The first stored settings, with the user's changes. Bad channels add up."""
+    """The first stored settings, with the user's changes."""
     stored = next((one.settings for one in recordings if one.settings), Settings())
-    bads = tuple(dict.fromkeys([*stored.bads, *changes.get("bads", ())]))
-    return stored.changed(**{**changes, "bads": bads or None})
+    return stored.changed(**changes)
 
 
 def plan_for(recordings: Sequence[Recording], settings: Settings) -> Plan | None:
-    """None for a recording that was watched live: it states its own plan, or had an open end."""
-    if len(recordings) == 1 and recordings[0].format == "eegprint XDF":
+    """None for a session that was watched live: it states its own plan, or had an open end."""
+    watched = all(recording.format == "eegprint XDF" for recording in recordings)
+    if watched and sum(not recording.continues for recording in recordings) <= 1:
         return None
     return plan_of([marker for recording in recordings for marker in recording.markers], settings)
 
@@ -95,8 +95,9 @@ def _run(recordings: Sequence[Recording], settings: Settings, choices: Choices) 
     for recording, step in zip(recordings, steps, strict=True):
         originals, records = tee(_with_progress(recording) if choices.progress else recording.records())
         for n, (record, original) in enumerate(zip(step(records), originals, strict=True)):
-            if not (isinstance(record, Condition) and record.name in trees):
-                pipeline.push(record, original)
+            if isinstance(record, Condition) and record.name in trees:
+                record = replace(record, tree=trees[record.name].tree)
+            pipeline.push(record, original)
             if n == 0:
                 starts.append(len(pipeline.outcomes))  # a recording's first record settles the one before
         prefix = f"{recording.path.name}: " if len(recordings) > 1 else ""

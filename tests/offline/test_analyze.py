@@ -165,7 +165,7 @@ def test_the_published_method_says_what_it_is_and_reports_an_order_for_noise():
         ({"method": "magic"}, "method"),
         ({"symbols": [1, 2]}, "400 epochs and 2 symbols"),
         ({"symbols": ["left"] * 400}, "'left' is no symbol.*`events`"),
-        ({"symbols": np.random.default_rng(0).integers(10, size=400)}, "over 128 different strings"),
+        ({"symbols": np.random.default_rng(0).integers(10, size=400), "depth": 3}, "different strings"),
         ({"epochs": np.full((400, 20), np.nan)}, "NaN"),
         ({"epochs": np.zeros(400)}, "Shape the epochs"),
     ],

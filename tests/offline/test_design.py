@@ -54,7 +54,10 @@ def test_a_fixed_cycle_has_no_history():
             {"conditions": [REVERSAL.conditions[0], REVERSAL.conditions[1].changed(sounds={0: "weak"})]},
             "sounds",
         ),
-        ({"conditions": [REVERSAL.conditions[0], REVERSAL.conditions[1].changed(interval=0.9)]}, "stimuli come every"),
+        (
+            {"conditions": [REVERSAL.conditions[0], REVERSAL.conditions[1].changed(interval=0.9)]},
+            "stimuli come every",
+        ),
     ],
 )
 def test_a_stopping_rule_that_the_design_cannot_test(changes, reason):

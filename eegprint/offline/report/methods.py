@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from eegprint import __version__
 from eegprint.analysis.clustering import clusters
-from eegprint.analysis.evidence import electrode as evidence
+from eegprint.analysis.evidence import features
 from eegprint.analysis.order import sequence
 from eegprint.analysis.order.bootstrap import RESAMPLES
 from eegprint.core.records import LONGEST_HISTORY
@@ -113,7 +113,7 @@ def analysis(result: Result) -> str:
     return (
         f"Epochs were grouped by their last {settings.depth} stimuli. Dependence on the stimuli was tested "
         "on scores of each epoch's waveform and power. Contrasts between groups were standardised by their "
-        f"variance under permutation within blocks of about {evidence.BLOCK} epochs and referred to the "
+        f"variance under permutation within blocks of about {features.BLOCK} epochs and referred to the "
         "normal tail, and their p-values were combined by a weighted harmonic mean (Wilson 2019). History "
         "was tested in the same way within each current stimulus, and overlap by first fitting an additive "
         f"waveform for each of the last {LONGEST_HISTORY} stimuli. {_clustering(result)} The Markov order "

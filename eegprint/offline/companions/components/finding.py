@@ -13,12 +13,13 @@ import numpy as np
 from eegprint.analysis import components as decompose
 from eegprint.analysis.spikes.synchrony import SUSPICIOUS_SHARE, coincident_shares
 from eegprint.core.api import for_python, public
+from eegprint.core.channels import listing
 from eegprint.core.errors import InputError
 from eegprint.core.settings import Settings
 from eegprint.offline.companions.columns import spelled_alike
 from eegprint.offline.companions.components.result import Components, Positions
 from eegprint.offline.companions.sequences import holds_samples, is_text
-from eegprint.offline.companions.spikes import Spikes, SpikeTiming, as_spikes, listed, read_spikes
+from eegprint.offline.companions.spikes import Spikes, SpikeTiming, as_spikes, read_spikes
 from eegprint.offline.preprocess.continuous import as_recording, reading_notes
 from eegprint.offline.preprocess.spatial import clean_eeg
 from eegprint.stream.files import Reading, Recording, open_recording
@@ -37,9 +38,9 @@ class ComponentsResult(Components):
     def save(self, folder: Path | str) -> Path:
         """Writes the figures, and returns their folder, which is a new one if need be."""
         from eegprint.offline.companions.components.figures import component_figures
-        from eegprint.offline.figure_folder import save_all
+        from eegprint.offline.companions.saving import save_results
 
-        return save_all(component_figures(self), Path(folder))[0].parent
+        return save_results(folder, component_figures(self), {})
 
 
 @public
@@ -120,7 +121,7 @@ def _of_array(
     if len(everyone) > MOST_ELECTRODES:
         raise InputError(f"There are {len(everyone):,} electrodes, and the limit is {MOST_ELECTRODES:,}.")
     if unknown := [name for name in bads if name not in everyone]:
-        raise InputError(f"There is no electrode {listed(unknown)}. Choose from {listed(everyone)}.")
+        raise InputError(f"There is no electrode {listing(unknown)}. Choose from {listing(everyone)}.")
     excluded = dict.fromkeys(spikes.silent, "silent") | dict.fromkeys(bads, "marked as bad")
     names = [name for name in spikes.trains if name not in excluded]
     start, n_windows = spikes.bins(width, MOST_RATES // len(everyone))
@@ -214,5 +215,5 @@ def _given_positions(positions: Any, names: list[str]) -> Positions:
         str(name): (float(x), float(y)) for name, (x, y) in positions.items() if np.isfinite([x, y]).all()
     }
     if missing := [name for name in names if name not in known]:
-        raise InputError(f"There is no position for {listed(missing)}.")
+        raise InputError(f"There is no position for {listing(missing)}.")
     return known

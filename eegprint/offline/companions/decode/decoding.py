@@ -34,9 +34,9 @@ class DecodeResult(Decodings):
     def save(self, folder: Path | str) -> Path:
         """Writes the figures, and returns their folder, which is a new one if need be."""
         from eegprint.offline.companions.decode.figures import decode_figures
-        from eegprint.offline.figure_folder import save_all
+        from eegprint.offline.companions.saving import save_results
 
-        return save_all(decode_figures(self), Path(folder))[0].parent
+        return save_results(folder, decode_figures(self), {})
 
 
 @public

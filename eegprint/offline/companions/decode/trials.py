@@ -11,13 +11,12 @@ import numpy as np
 from eegprint.analysis.spikes.victor_purpura import as_trains
 from eegprint.core.errors import InputError
 from eegprint.offline.companions.columns import (
-    heading_unit,
     naming_column,
     per_second,
     spelled_alike,
     time_column,
 )
-from eegprint.stream.tables.numerals import natural_order
+from eegprint.stream.tables.numerals import natural_order, time_unit
 from eegprint.stream.tables.table import Table
 
 _OTHER_TIMES = ("time", "time_s", "onset", "onset_s", "onset_ms", "seconds", "start_s", "sample")
@@ -68,9 +67,7 @@ def from_table(table: Table, unit: str | None, sfreq: float | None, notes: list[
         columns[0] = [f"{kind} {name}" for name, kind in zip(*columns[:2], strict=True)]
     labels: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
     times, timeless = defaultdict(list), {}
-    for (line, _), value, name, kind, *group in zip(
-        table.whole.rows, table.numbers(time), *columns, strict=True
-    ):
+    for (line, _), value, name, kind, *group in zip(table.rows, table.numbers(time), *columns, strict=True):
         if labels[tuple(group)].setdefault(name, kind) != kind:
             raise InputError(
                 f"{table.path.name}, line {line}: trial {name} already has the label "
@@ -94,7 +91,7 @@ def from_table(table: Table, unit: str | None, sfreq: float | None, notes: list[
         trains = as_trains(times[*values, name] for name in order)
         groups.append(Trials(trains, [own[name] for name in order], dict(zip(keys, values, strict=True))))
     heading = table.names[time].casefold()
-    unit = unit or (heading if heading in ("sample", "seconds") else heading_unit(heading))
+    unit = unit or (heading if heading in ("sample", "seconds") else time_unit(heading))
     return _in_seconds(groups, unit, sfreq, notes)
 
 
@@ -128,7 +125,7 @@ def from_events(
 def _names(table: Table, column: int) -> list[str]:
     texts = table.texts(column)
     if "" in texts:
-        line = table.whole.rows[texts.index("")][0]
+        line = table.rows[texts.index("")][0]
         raise InputError(f"{table.path.name}, line {line}: the {table.names[column]} is missing. Fill it in.")
     return spelled_alike(texts)
 

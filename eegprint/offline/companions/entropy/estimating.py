@@ -17,6 +17,7 @@ from eegprint.analysis.entropy.bias import bias_against_length, known_sources, r
 from eegprint.analysis.entropy.mixture import fit_mixture
 from eegprint.analysis.entropy.weighting import fit_tree
 from eegprint.core.api import for_python, public
+from eegprint.core.channels import listing
 from eegprint.core.errors import InputError
 from eegprint.core.settings import ALPHA
 from eegprint.offline.companions.entropy.result import Entropies, Firing, SequenceResult
@@ -29,7 +30,7 @@ from eegprint.offline.companions.sequences import (
     read_columns,
     stimulus_symbols,
 )
-from eegprint.offline.companions.spikes import Spikes, SpikeTiming, as_spikes, listed, read_spikes
+from eegprint.offline.companions.spikes import Spikes, SpikeTiming, as_spikes, read_spikes
 from eegprint.stream.files import Reading
 from eegprint.stream.tables.table import read_table
 
@@ -56,9 +57,9 @@ class EntropyResult(Entropies):
     def save(self, folder: Path | str) -> Path:
         """Writes the figures, and returns their folder, which is a new one if need be."""
         from eegprint.offline.companions.entropy.figures import entropy_figures
-        from eegprint.offline.figure_folder import save_all
+        from eegprint.offline.companions.saving import save_results
 
-        return save_all(entropy_figures(self), Path(folder))[0].parent
+        return save_results(folder, entropy_figures(self), {})
 
 
 @public
@@ -156,7 +157,7 @@ def entropy(
     if renewal_test and not any(one.renewal_test for one in result.sequences.values()):
         raise InputError("The renewal test needs spike times, or bins of 0 and 1, with more than 30 spikes.")
     if constant := [name for name, one in result.sequences.items() if len(one.alphabet) == 1]:
-        note = f"There is only one symbol in {listed(constant)}. Any estimate above 0 is bias."
+        note = f"There is only one symbol in {listing(constant)}. Any estimate above 0 is bias."
         result = replace(result, warnings=(*result.warnings, note))
     return replace(result, bias=_study_bias(result, bias, seed)) if bias else result
 
@@ -214,7 +215,7 @@ def _of_symbols(symbols: Symbols, choices: _Choices) -> SequenceResult:
 
 def _of_spikes(spikes: Spikes, chosen: list[str], width: float, choices: _Choices) -> EntropyResult:
     if unknown := [name for name in chosen if name not in spikes.trains]:
-        raise InputError(f"There are no spikes of {listed(unknown)}. Choose from {listed(spikes.trains)}.")
+        raise InputError(f"There are no spikes of {listing(unknown)}. Choose from {listing(spikes.trains)}.")
     names = list(dict.fromkeys(chosen)) or list(spikes.trains)
     start, n_bins = spikes.bins(width, MOST_BINS)
 
@@ -252,7 +253,7 @@ def _of_spikes(spikes: Spikes, chosen: list[str], width: float, choices: _Choice
     notes = list(spikes.warnings)
     if crowded := [name for name, one in results.items() if one.firing and one.firing.merged_share > 0.05]:
         notes.append(
-            f"Over 5% of the spikes of {listed(crowded)} share a bin and count once. Use finer bins."
+            f"Over 5% of the spikes of {listing(crowded)} share a bin and count once. Use finer bins."
         )
     return EntropyResult(results, span=(start, start + n_bins * width), warnings=tuple(notes))
 

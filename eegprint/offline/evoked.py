@@ -1,0 +1,77 @@
+"""Mean responses and difference waves as MNE's `Evoked`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from eegprint.core.channels import montage
+from eegprint.core.contrast_names import REST, SURPRISE, checked_contrasts, sides
+from eegprint.core.errors import InputError
+from eegprint.core.records import Epoch, Outcome
+from eegprint.core.results import Snapshot
+from eegprint.core.waves import Wave
+from eegprint.stream.epoching.epocher import Epocher
+
+if TYPE_CHECKING:
+    import mne
+
+
+def named(name: str, snapshot: Snapshot, outcomes: Sequence[Outcome], epocher: Epocher) -> "mne.Evoked":
+    """The wave that was tested under this name, or else the epochs' own mean or difference of means."""
+    import mne
+
+    if name == "prediction":
+        prediction = snapshot.prediction
+        if not (prediction and prediction.wave):
+            raise InputError(prediction.sentence() if prediction else "Prediction was not tested.")
+        return of_wave(prediction.wave, name)
+    if "-" not in name and name != SURPRISE:
+        return _mean_response(outcomes, epocher, name)
+    (name,) = checked_contrasts((name,))
+    contrasts = [result.contrasts.get(name) for result in snapshot.results.values()]
+    waves = [of_wave(one.wave, name, sum(one.counts)) for one in contrasts if one and one.wave]
+    if waves and len({(tuple(wave.ch_names), len(wave.times)) for wave in waves}) == 1:
+        found = mne.combine_evoked(waves, "nave")
+    elif name == SURPRISE or REST in sides(name):
+        raise InputError(f"There is no one wave for '{name}'. Name it in `contrasts`, or select a condition.")
+    else:
+        found = mne.combine_evoked([_mean_response(outcomes, epocher, side) for side in sides(name)], [1, -1])
+    found.comment = name
+    return found
+
+
+def placed(evoked: "mne.Evoked", source: "mne.Info | None") -> "mne.Evoked":
+    """With the recording's own positions in place of the standard ones, if it has one for every channel."""
+    measured = source.get_montage() if source else None
+    if measured and set(evoked.ch_names) <= set(measured.ch_names):
+        evoked.set_montage(measured, verbose="error")
+    return evoked
+
+
+def _mean_response(outcomes: Sequence[Outcome], epocher: Epocher, ending: str) -> "mne.Evoked":
+    """The mean of the epochs whose history has this ending. A channel that is never usable is marked bad."""
+    epochs = [one for one in outcomes if isinstance(one, Epoch) and one.stimulus.history.endswith(ending)]
+    if not epochs:
+        raise InputError(f"No epoch has a history that ends in '{ending}'.")
+    counts = np.sum([epoch.valid for epoch in epochs], axis=0)
+    total = sum(np.where(epoch.valid[:, None], epoch.data.astype(float), 0) for epoch in epochs)
+    names = epocher.cleaner.names
+    evoked = _as_evoked(total / counts.clip(1)[:, None], names, epocher.times, ending, len(epochs))
+    evoked.info["bads"] = [name for name, count in zip(names, counts, strict=True) if not count]
+    return evoked
+
+
+def of_wave(wave: Wave, comment: str = "", nave: int = 1) -> "mne.Evoked":
+    return _as_evoked(wave.values.copy(), wave.names, wave.times, comment, nave)
+
+
+def _as_evoked(
+    volts: np.ndarray, names: Sequence[str], times: np.ndarray, comment: str, nave: int
+) -> "mne.Evoked":
+    import mne
+
+    info = mne.create_info(list(names), 1 / np.diff(times).mean(), "eeg")
+    if (standard := montage(names)).ch_names:
+        info.set_montage(standard, on_missing="ignore", verbose="error")
+    return mne.EvokedArray(volts, info, times[0], comment, nave, verbose="error")
