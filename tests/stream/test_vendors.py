@@ -2,14 +2,16 @@
 
 import struct
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pytest
 
 from eegprint.core.errors import InputError
-from eegprint.core.lsl import Description
+from eegprint.core.lsl import Description, encode
+from eegprint.core.records import Marker
 from eegprint.stimulus.outlet import MarkerOutlet
+from eegprint.stream.sources import lsl as lsl_source
 from eegprint.stream.sources.lsl import LslSource
 from eegprint.stream.xdf import Channel, Header, RecordingWriter, Stream
 from eegprint.stream.xdf import format as xdf
@@ -164,13 +166,39 @@ def test_the_best_marker_streams(streams, chosen):
 
 
 @pytest.mark.realtime
-def test_our_presenter_is_heard_beside_another_marker_stream():
-    _others = marker_outlet(unique("amplifier")), marker_outlet(unique("psychopy"))
+def test_our_presenter_is_heard_beside_another_marker_stream(monkeypatch):
+    tag, scan = unique(""), lsl_source._scan
+    # Other tests may have presenters of their own on this computer.
+    monkeypatch.setattr(lsl_source, "_scan", lambda: [one for one in scan() if tag in one[0].name])
+    _others = marker_outlet(f"amplifier{tag}"), marker_outlet(f"psychopy{tag}")
     with pytest.raises(InputError, match="marker streams match"):
         LslSource("markers").connect()
-    _ours = MarkerOutlet(name := unique("ours"), Description(trees={}, interval=0.45, runs=()))
+    _ours = MarkerOutlet(name := f"ours{tag}", Description(trees={}, interval=0.45, runs=()))
     with closing(LslSource("markers").connect()) as inlet:
         assert (inlet.stream.name, inlet.stream.detailed) == (name, True)
+
+
+@pytest.mark.realtime
+def test_another_recorder_keeps_our_letters_and_conditions(tmp_path):
+    symbols = (0, 10, 35)
+    description = Description(trees={}, interval=0.45, runs=(), symbols=symbols)
+    _outlet = MarkerOutlet(name := unique("ours"), description)
+    with closing(LslSource("markers", name).connect()) as inlet:
+        details = inlet.stream
+    sent = [Marker(STAMPS[onset], "0az"[n % 3], condition="up", index=n) for n, onset in enumerate(ONSETS)]
+    streams = [
+        (
+            Stream("amp", "EEG", 250, "float32", (Channel("Fz", "uV"), Channel("Cz", "uV"))),
+            MICROVOLTS,
+            STAMPS,
+        ),
+        (Stream("port", "Markers", 0, "int32", (Channel(""),)), WITH_RELEASES, STAMPS[BOTH_EDGES]),
+        (details.plain(), [[marker.label] for marker in sent], STAMPS[ONSETS]),
+        (details, [encode(marker) for marker in sent], STAMPS[ONSETS]),
+    ]
+    recording = opened(as_foreign(tmp_path / "a.xdf", streams))
+    assert [replace(marker, sample=None) for marker in recording.markers] == sent
+    assert recording.settings.events == dict(zip("0az", symbols, strict=True))
 
 
 @pytest.mark.realtime

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
+
+from eegprint.core.symbols import LETTERS
 
 EGI_SYMBOLS = {"v2": 2, "v1a": 1, "v1b": 1, "v0": 0, "miss": 0}
 EGI_PAUSE = "sil"
@@ -26,6 +28,12 @@ def symbol_of(label: str, events: Mapping[str, int]) -> int | None:
         if symbols := {symbol for name, symbol in events.items() if plain(name) == spelling}:
             return symbols.pop() if len(symbols) == 1 else None
     return None
+
+
+def presenter_events(symbols: Collection[int]) -> dict[str, int]:
+    """Our own presenter's labels for these symbols, unless the standard labels cover them."""
+    events = {LETTERS[symbol]: symbol for symbol in symbols}
+    return {} if events.items() <= STANDARD_SYMBOLS.items() else events
 
 
 def code_of(label: str) -> int | None:

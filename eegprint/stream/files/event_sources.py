@@ -16,6 +16,8 @@ from eegprint.stream.events.releases import ReleaseFilter
 from eegprint.stream.events.triggers import TriggerChannel
 from eegprint.stream.files.timeline import Timeline
 
+MOST_LABELS = 256
+"""Pairing learns a code for each label, which a label for each event would make slow."""
 _DECODED_AT_ONCE = 2**18
 
 
@@ -112,10 +114,11 @@ def _pair(first: EventSource, second: EventSource, events: Mapping[str, int], wa
 
 
 def _symbols(first: EventSource, second: EventSource, events: Mapping[str, int]) -> dict[str, int]:
-    """The labels worth pairing: the stimuli, and those of both sources. With no stimuli, all of the first."""
+    """The labels worth pairing: the stimuli, and those of both sources. With no stimuli, the first's."""
     ours, theirs = ({marker.label for marker in source.markers} for source in (first, second))
     named = {label: symbol for label in ours | theirs if (symbol := symbol_of(label, events)) is not None}
-    others = sorted(label for label in (ours & theirs if named else ours) if not is_about_recording(label))
+    common = {label for label, _ in Counter(one.label for one in first.markers).most_common(MOST_LABELS)}
+    others = sorted(label for label in (ours & theirs if named else common) if not is_about_recording(label))
     return {label: n for n, label in enumerate(others, MAX_SYMBOLS)} | named
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from eegprint.core.channels import listing
 from eegprint.core.errors import InputError
 from eegprint.core.records import Chunk, Condition, Gap, Marker, Record
+from eegprint.core.settings import Settings
 from eegprint.stream.description import Columns, DeclaredChannel, describe, volts_of
 from eegprint.stream.epoching.breaks import RATE_TOLERANCE
 from eegprint.stream.files import events
@@ -47,6 +48,8 @@ class Signal:
     info: "mne.Info | None" = None
     first_time: float = 0.0
     """What the file's own clock read at time 0 of the timeline: MNE's `first_time`."""
+    events: dict[str, int] = field(default_factory=dict)
+    """The labels of the stimuli, where the file names them."""
     band: tuple[float, float] = (0.0, 0.0)
     """The high-pass and low-pass that the file states, where there is no `info`."""
 
@@ -101,9 +104,8 @@ def assemble(path: Path, signal: Signal, reading: Reading) -> Recording:
         events.take_boundaries(source, timeline)
         source.drop_releases()
         source.markers = timeline.place(source.markers)
-    markers = timeline.place(
-        merge(sources, None if signal.table else reading.markers, reading.labels, warnings)
-    )
+    labels = reading.labels or signal.events
+    markers = timeline.place(merge(sources, None if signal.table else reading.markers, labels, warnings))
     if stepwise and not markers:
         warnings.append(f"These may hold the events: {listing(stepwise)}. Name one with --markers.")
     durations = {key: seconds for source in sources for key, seconds in source.durations.items()}
@@ -125,6 +127,7 @@ def assemble(path: Path, signal: Signal, reading: Reading) -> Recording:
         markers,
         records,
         warnings,
+        settings=Settings(events=signal.events) if signal.events else None,
         event_sources={source.name: len(source.markers) for source in sources},
         trigger_masks={source.name: source.mask for source in sources if source.mask is not None},
         gaps=timeline.gaps,

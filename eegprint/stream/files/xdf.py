@@ -15,6 +15,7 @@ from eegprint.core.errors import InputError
 from eegprint.core.lsl import DETAILS_SUFFIX
 from eegprint.core.records import Condition
 from eegprint.stream.epoching.breaks import true_rate
+from eegprint.stream.events.labels import presenter_events
 from eegprint.stream.files.event_sources import EventSource
 from eegprint.stream.files.recording import Reading
 from eegprint.stream.files.signals import Signal, Spool
@@ -104,6 +105,7 @@ def read_xdf(path: Path, reading: Reading) -> Signal:
     signal.band = declared_band(stream)
     for n in _choose_markers(contents, events, reading.markers):
         if description := contents.streams[n].presenter:
+            signal.events |= presenter_events(description.symbols)
             signal.conditions += [Condition(name, tree) for name, tree in description.trees.items()]
             if description.version > 1 and not contents.streams[n].detailed:
                 warnings.append(
