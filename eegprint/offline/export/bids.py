@@ -44,9 +44,7 @@ def write_bids(recordings: list[Recording], root: Path, names: BidsNames) -> lis
     ]
     for path in paths:
         for taken in path.directory.glob(path.basename.removesuffix("eeg.vhdr") + "[ec]*"):
-            raise InputError(
-                f"{taken} exists, and is never overwritten. Give another --participant or --run."
-            )
+            raise InputError(f"{taken} exists, and is never overwritten. Change --participant or --run.")
     with staged(root, overwrite=True) as scratch:
         for recording, path in zip(recordings, paths, strict=True):
             _write_run(recording, path.copy().update(root=scratch))
