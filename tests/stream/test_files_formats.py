@@ -78,7 +78,7 @@ def test_epochs_agree_with_mne_to_the_sample(tmp_path, ending):
     np.testing.assert_allclose(samples_of(recording), raw.get_data(), atol=1e-11)
 
     labels = {"10": 0, "11": 1, "12": 2} if ending in (".bdf", ".csv") else {}
-    outcomes = outcomes_of(recording, events=labels)
+    outcomes = outcomes_of(recording, events=labels, tmax=0.4)
     assert [outcome.stimulus.symbol for outcome in outcomes] == [symbol for _, symbol in rhythm()]
     raw.filter(1, 30, method="iir", iir_params={"order": 4, "ftype": "butter"})
     theirs = mne.Epochs(raw, events[2:], tmin=-0.048, tmax=0.4).get_data()

@@ -233,6 +233,25 @@ def test_eeglabs_history_tells_of_filters_and_minus_99_of_cuts(tmp_path, history
     )
 
 
+def test_eeglabs_epochs_tell_the_tempo_without_their_original_events(tmp_path):
+    def table(*names, rows):
+        return np.array(rows, dtype=[(name, object) for name in names])
+
+    events = [(1.0 + n % 2, 13.0 + 113 * n + lag, n + 1.0) for n in range(20) for lag in (0, 50)]
+    fields = {"data": noise(113 * 20).reshape(3, 113, 20), "nbchan": 3.0, "trials": 20.0, "pnts": 113.0}
+    fields |= {
+        "srate": 250.0,
+        "xmin": -0.048,
+        "xmax": 0.4,
+        "event": table("type", "latency", "epoch", rows=events),
+    }
+    fields["chanlocs"] = table("labels", rows=[(name,) for name in NAMES])
+    listed = [([2.0 * n + 1, 2.0 * n + 2], np.array(["1", "1"], object), [0.0, 200.0]) for n in range(20)]
+    fields["epoch"] = table("event", "eventtype", "eventlatency", rows=listed)
+    scipy.io.savemat(tmp_path / "a.set", fields, appendmat=False)
+    assert opened(tmp_path / "a.set").acquisition.interval == pytest.approx(0.2)
+
+
 def test_epochs_and_neuromats_files_tell_of_their_filters(tmp_path, data):
     epochs = saved(mne.Epochs(make_raw([(500, 1)]).filter(1, 30)), tmp_path / "a-epo.fif")
     for recording in map(opened, [epochs, data / "neuromat" / "V02_response.mat"]):

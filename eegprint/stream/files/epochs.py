@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -134,11 +133,23 @@ def read_eeglab_epochs(path: Path, reading: Reading, band: tuple[float, float]) 
     acquisition = trials.acquisition_of(epochs)
     _, *rest = trials.from_arrays(epochs.get_data(), labels, sfreq, selection=selection, breaks=breaks)
     records: Iterable[Record] = [acquisition, *rest]
+    kinds = {labels[n] for n in selection or range(len(labels))}
+
+    def is_stimulus(label: object) -> bool:
+        return label_text(label) in kinds or symbol_of(label_text(label), reading.labels) is not None
+
+    stimuli = [trial for trial in rest if isinstance(trial, Trial) and is_stimulus(trial.label)]
     if selection:
-        times, kinds = np.array(originals["latency"], float) / sfreq, {labels[n] for n in selection}
-        is_stimulus = [label in kinds or symbol_of(label, reading.labels) is not None for label in labels]
-        stimuli = [trial for trial in compress(rest, is_stimulus) if isinstance(trial, Trial)]
-        records = trials.timed(acquisition, stimuli, times[selection], np.diff(times[is_stimulus]))
+        times = np.array(originals["latency"], float) / sfreq
+        intervals = np.diff(times[list(map(is_stimulus, labels))])
+        records = trials.timed(acquisition, stimuli, times[selection], intervals)
+    else:
+        # Even so, an epoch lists the later stimuli that fall in it. Its beat must end before them.
+        inside = np.append(np.sort(onsets[list(map(is_stimulus, events["type"]))]), np.inf)
+        intervals = (inside[inside.searchsorted(onsets[own] + 1, "right")] - onsets[own]) / sfreq
+        if (intervals <= epochs.tmax).any():
+            intervals = np.minimum(intervals, epochs.tmax + 1 / sfreq)
+            records = trials.timed(acquisition, stimuli, np.cumsum(intervals) - intervals, intervals)
     return replace(of_trials(path, "EEGLAB epochs", records, reading, 1e-6, warnings, band), info=epochs.info)
 
 

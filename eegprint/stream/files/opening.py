@@ -63,10 +63,6 @@ def open_recordings(sources: Iterable[Openable], reading: Reading = Reading()) -
     return recordings
 
 
-def open_raw(raw: "mne.io.BaseRaw", reading: Reading = Reading()) -> Recording:  # noqa: B008
-    return open_recording(raw, reading)
-
-
 def is_recording(path: Path) -> bool:
     """Whether a search of a folder should open this file. Parts and sidecars of a recording are not."""
     from eegprint.stream.files.formats import OTHER, format_of

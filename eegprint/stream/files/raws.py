@@ -174,7 +174,8 @@ def read_brainvision(path: Path) -> Signal:
         r"^Ch(\d+)=[^,\n]*,[^,\n]*,[^,\n]*,([^,\n]*[vV]\w*)", header, re.MULTILINE
     ):
         n = int(number) - 1
-        if (volts := volts_per_unit(unit)) and raw.get_channel_types([n]) == ["misc"]:
+        is_known = unit in ("V", "mV", "µV", "uV", "nV")
+        if not is_known and (volts := volts_per_unit(unit)) and raw.get_channel_types([n]) == ["misc"]:
             signal.channels[n] = DeclaredChannel(raw.ch_names[n], channel_kind(raw.ch_names[n]), volts)
     return signal
 
