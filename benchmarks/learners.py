@@ -16,7 +16,14 @@ from eegprint.stream.simulator.background import read_background
 from eegprint.stream.simulator.participant import Participant
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.responses import sensory_wave, surprise_wave
-from eegprint.stream.simulator.topography import AUDITORY, CINGULATE, dipole_pattern
+from eegprint.stream.simulator.topography import (
+    AUDITORY,
+    CINGULATE,
+    FRONTOCENTRAL,
+    dipole_pattern,
+    patch,
+    places,
+)
 
 SFREQ, BEAT, RUN = 125, 49, 133
 TREES = {
@@ -62,12 +69,12 @@ def sequence(order: Sequence[str], rng: np.random.Generator) -> HeardSequence:
         if mirrored and symbols:  # These trees look the same from every symbol.
             drawn = (drawn - drawn[0] + rng.choice(3, p=TREES[name].transitions[str(symbols[-1])])) % 3
         symbols += drawn.tolist()
-    places = np.arange(len(symbols))
-    starts = places == 0 if mirrored else places % RUN == 0
-    intervals = 0.45 + (rng.uniform(-0.04, 0.04, len(places)) if mirrored else 0) + 15 * starts
+    count = np.arange(len(symbols))
+    starts = count == 0 if mirrored else count % RUN == 0
+    intervals = 0.45 + (rng.uniform(-0.04, 0.04, len(count)) if mirrored else 0) + 15 * starts
     conditions = [name for name in order for _ in range(RUN)]
     return HeardSequence(
-        np.array(symbols), intervals.cumsum(), (places // RUN).tolist(), conditions, TREES, starts
+        np.array(symbols), intervals.cumsum(), (count // RUN).tolist(), conditions, TREES, starts
     )
 
 
@@ -98,24 +105,34 @@ def responses(
     sensory_uv: np.ndarray | float = 10.0,
     surprise_uv: np.ndarray | float = 0.0,
     tail: bool = False,
+    broad: bool = False,
     prefilter: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> Responses:
-    """The beats of a listener whose two waves have these sizes, in noise played forwards and backwards."""
+    """The beats of a listener whose two waves have these sizes, in noise played forwards and backwards.
+
+    `broad` puts both in one wide patch, which is more like the noise than a dipole is, and so harder to see.
+    """
     onsets = np.round(heard.onsets * SFREQ).astype(int)
     length = onsets[-1] + len(SENSORY)
-    sensory = (sensory_uv * (0.8 + 0.1 * heard.symbols), SENSORY + TAIL if tail else SENSORY, AUDITORY)
+    spread = patch(places(noise.names), FRONTOCENTRAL, 0.8)
+    spread = (spread - spread.mean()) / np.abs(spread - spread.mean()).max()
+    sources = [
+        (sensory_uv * (0.8 + 0.1 * heard.symbols), SENSORY + TAIL if tail else SENSORY, AUDITORY),
+        (surprise_uv, SURPRISE, CINGULATE),
+    ]
     looped = np.hstack([noise.data, noise.data[:, ::-1]])
     data = looped.take(rng.integers(looped.shape[1]) + np.arange(length), axis=1, mode="wrap")
-    for sizes, wave, dipoles in (sensory, (surprise_uv, SURPRISE, CINGULATE)):
+    for sizes, wave, dipoles in sources:
         pulses = np.zeros(length)
         pulses[onsets] = 1e-6 * sizes
-        data += np.outer(dipole_pattern(noise.names, dipoles), signal.oaconvolve(pulses, wave)[:length])
+        pattern = spread if broad else dipole_pattern(noise.names, dipoles)
+        data += np.outer(pattern, signal.oaconvolve(pulses, wave)[:length])
     if prefilter:
         data = prefilter(data)
-    places = np.flatnonzero(heard.elapsed >= 2)
-    beats = data[:, onsets[places, None] + np.arange(BEAT)].transpose(1, 0, 2)
+    used = np.flatnonzero(heard.elapsed >= 2)
+    beats = data[:, onsets[used, None] + np.arange(BEAT)].transpose(1, 0, 2)
     beats = (beats - beats.mean(axis=2, keepdims=True)).astype(np.float32)
-    return Responses(places, beats, np.ones(beats.shape[:2], bool), noise.names, np.arange(BEAT) / SFREQ)
+    return Responses(used, beats, np.ones(beats.shape[:2], bool), noise.names, np.arange(BEAT) / SFREQ)
 
 
 def rate(hits: Sequence[bool]) -> str:

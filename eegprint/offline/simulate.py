@@ -14,7 +14,7 @@ from eegprint.core.errors import InputError
 from eegprint.core.protocol import Protocol, load_protocol
 from eegprint.core.symbols import number
 from eegprint.core.tree import ContextTree, load_tree
-from eegprint.offline.inputs import Names, Tree
+from eegprint.offline.setting_arguments import Names, Tree
 from eegprint.stimulus.schedule import make_plan, onsets
 from eegprint.stream.files import Recording, open_recording
 from eegprint.stream.simulator.background import read_background

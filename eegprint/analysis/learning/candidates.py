@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from eegprint.analysis.entropy.weighting import ContextWeighting
+from eegprint.analysis.evidence.features import indicators
 from eegprint.analysis.learning.design import tree_problem
 from eegprint.analysis.learning.sequence import HeardSequence
 from eegprint.analysis.learning.terms import MOST_CROSSED, SensoryTerms
-from eegprint.analysis.waves.linear import indicators
 from eegprint.core.observer import LeakyObserver, Statistic
 
 CURRENT = "current stimulus"

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from eegprint.analysis.evidence.features import indicators
 from eegprint.analysis.learning.regression import SurpriseRegression
 from eegprint.analysis.learning.sequence import HeardSequence
 from eegprint.analysis.learning.terms import Projection, crossed
-from eegprint.analysis.waves.linear import indicators
 from eegprint.core.learning import Growth, LearningCurves, Measured, StretchEffect
 from eegprint.core.settings import ALPHA
 
@@ -93,7 +93,7 @@ class _Meter:
     def halfway(self) -> Measured:
         """By profile likelihood, if the old rule's surprise gives way to the new one's exponentially."""
         heard, places = self._regression.heard, self._regression.places
-        new, old = self._regression.surprise, _surprise_by_last_rule(heard)[places]
+        new, old = self._regression.surprise, surprise_by_last_rule(heard)[places]
         # Beyond a third of a rule's reign, following it late looks like following it with the other sign.
         reign = len(heard) / (1 + np.count_nonzero(np.diff(heard.rules)))
         tried, fits = [n for n in HALFWAYS if n <= max(1, reign / 3)], []
@@ -125,7 +125,7 @@ class _Meter:
         return _Slope(float(weights @ sizes), math.sqrt(max(pooled, unequal)))
 
 
-def _surprise_by_last_rule(heard: HeardSequence) -> np.ndarray:
+def surprise_by_last_rule(heard: HeardSequence) -> np.ndarray:
     """Under the rule before the present one, or under the present one where that gives no chance."""
     bits = heard.surprise.copy()
     for place, before in enumerate((np.arange(len(heard)) - heard.since_change - 1).tolist()):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from eegprint.analysis.evidence.features import indicators
 from eegprint.analysis.learning.sequence import HeardSequence
 from eegprint.analysis.learning.terms import EARLIER, LATER, Projection, SensoryTerms
-from eegprint.analysis.waves.linear import indicators
 from eegprint.core.symbols import LETTERS
 
 LEAST_INFORMATION = 10.0

@@ -10,8 +10,10 @@ from eegprint.analysis.learning.responses import Responses
 from eegprint.analysis.learning.sequence import HeardSequence
 from eegprint.analysis.learning.terms import EARLIER, LATER, Projection, SensoryTerms
 
+MARGIN = 1.3
+"""Chosen: p-values are raised by this factor, to leave room for adaptation that the terms fit only nearly."""
 SPILL_LEVEL = 0.05
-"""The p-value under which neighbours count as reaching a beat. Tuned by benchmarks/prediction.py."""
+"""Chosen: the p-value under which neighbours count as reaching a beat. See benchmarks/prediction.py."""
 
 
 class UntestableError(Exception):
@@ -49,7 +51,7 @@ class SurpriseRegression:
     def p_value(self, seed: int) -> float:
         # Flipped weights are made blind to the sensory terms again, as the true ones are.
         others = self.projection.residuals(flipped(self.unexplained, np.random.default_rng(seed)))
-        return flip_p_value(self.noise, np.column_stack([self.unexplained, others]))
+        return min(1.0, MARGIN * flip_p_value(self.noise, np.column_stack([self.unexplained, others])))
 
     def _strictest_projection(self) -> Projection:
         if not len(self.places):

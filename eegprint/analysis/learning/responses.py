@@ -10,7 +10,7 @@ from eegprint.analysis.evidence.features import BUMP_WIDTHS, capped, centred, co
 HIGHEST_HZ = 30.0
 """Chosen: the published low-pass, above which evoked responses hold little."""
 WILD, LONGEST = 3.0, 1.3
-"""Caps on an epoch's length in medians, before and after a fit. Tuned by benchmarks/prediction.py."""
+"""Chosen: caps on an epoch's length in medians, before and after a fit, so that no artefact can dominate."""
 SMOOTH_SHAPES = 10
 """Chosen: so many directions in time hold nearly all of every bump."""
 MOST_COMPONENTS = 32

@@ -3,10 +3,11 @@
 import numpy as np
 from scipy import special
 
+from eegprint.analysis.evidence.features import indicators
 from eegprint.analysis.learning.regression import SurpriseRegression
 from eegprint.analysis.learning.responses import bump_shapes
 from eegprint.analysis.waves.describe import from_onset
-from eegprint.analysis.waves.linear import LinearModel, coefficient_weights, indicators, without_artefacts
+from eegprint.analysis.waves.linear import LinearModel, coefficient_weights, without_artefacts
 from eegprint.core.learning import Measured
 from eegprint.core.settings import ALPHA
 from eegprint.core.waves import Wave

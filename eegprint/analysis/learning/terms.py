@@ -6,16 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from eegprint.analysis.evidence.features import centred
+from eegprint.analysis.evidence.features import centred, indicators
 from eegprint.analysis.learning.sequence import HeardSequence
-from eegprint.analysis.waves.linear import indicators
 
 OVERLAP_LAGS = 7
 """Chosen: responses that last up to 3 s at the published pace."""
 RECOVERIES = np.array([0.3, 1.0, 3.0, 10.0])
 """Chosen: time constants in seconds, close enough for their mixtures to follow any in between."""
 DEPLETION = 0.6
-"""The share of its resource that a response uses up. Tuned by benchmarks/prediction.py."""
+"""Chosen: the share of its resource that a response uses up. benchmarks/prediction.py tries 0.2 to 1."""
 EARLIER, LATER = (1, 2, 3), (-1, -2)
 """Chosen: the lags from which an adapted response reaches a beat, by its tail or by an earlier filter."""
 MOST_CROSSED = 6
