@@ -6,6 +6,7 @@ python benchmarks/blinks.py ../shared/data/blinks/ear_eog_raw.fif
 from dataclasses import replace
 
 import click
+import mne
 import numpy as np
 
 from eegprint.core.records import Acquisition
@@ -24,10 +25,21 @@ def live_times(recording: Recording, channel: str) -> np.ndarray:
     return np.array(companions.blink_times)
 
 
+def planted() -> mne.io.RawArray:
+    times, peaks = np.arange(3000) / 100, np.arange(2, 29, 2.5)
+    volts = np.random.default_rng(0).normal(0, 5e-6, len(times))
+    volts += 150e-6 * np.exp(-0.5 * ((times - peaks[:, None]) / 0.07) ** 2).sum(axis=0)
+    raw = mne.io.RawArray(volts[None], mne.create_info(["Fp1"], 100, "eeg"), verbose="error")
+    return raw.set_annotations(mne.Annotations(peaks, 0, "blink"))
+
+
 @click.command()
-@click.argument("file")
-def main(file: str) -> None:
-    recording = open_recording(file)
+@click.argument("file", required=False)
+@click.option("--tiny", is_flag=True, help="Use half a minute of planted blinks, to check that this runs.")
+def main(file: str | None, tiny: bool) -> None:
+    if not (file or tiny):
+        raise click.UsageError("Name a recording, or give --tiny.")
+    recording = open_recording(file or planted())
     print(f"{len(closures(recording))} closures")
     for n in electrodes(recording.acquisition, "eeg", "eog"):
         channel = recording.acquisition.names[n]
