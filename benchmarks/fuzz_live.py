@@ -102,6 +102,7 @@ def fuzz(name: str, attempt: Callable[[np.random.Generator], None], seconds: flo
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=120, help="for each parser")
+    parser.add_argument("--tiny", action="store_const", dest="seconds", const=0.5)
     seconds = parser.parse_args().seconds
     warnings.simplefilter("error")
     counts = np.random.default_rng(0).integers(-(2**23), 2**23, (200, 9), dtype="<i4")

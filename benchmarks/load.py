@@ -89,7 +89,10 @@ def main() -> None:
     parser.add_argument("--sfreq", type=int, default=2048)
     parser.add_argument("--stimuli", type=int, default=800)
     parser.add_argument("options", nargs="*", help="further options for watch, after --")
+    parser.add_argument("--tiny", action="store_true")
     given = parser.parse_args()
+    if given.tiny:
+        given.channels, given.sfreq, given.stimuli = 2, 250, 4
     noise = np.random.default_rng(0).normal(0, 20, (PERIOD, given.channels)).astype(np.float32)
     name = f"load-{secrets.token_hex(4)}"
     with tempfile.TemporaryDirectory() as out:

@@ -1,6 +1,8 @@
-"""Times `eegprint --help`, and the demo from its command to its drawn window.
+"""Times `eegprint --help`, the demo up to its window and its first sound, and `replay` against `analyze`.
 
 python benchmarks/startup.py
+
+The first sound is timed with nothing compiled, as on the very first start.
 """
 
 import argparse
@@ -24,10 +26,20 @@ def draw_once(application):
 QApplication.exec = draw_once
 main(["demo", "--out", sys.argv[1]])
 """
+FIRST_SOUND = """
+import sys, time
+import eegprint
+
+session = eegprint.demo(out=sys.argv[1]).feed
+while not (session.sound and session.sound.total_played) and not session.wait(0.02):
+    pass
+print("sound", flush=True)
+session.abandon()
+"""
 
 
-def seconds_to_first_line(*arguments: str) -> float:
-    environment = {"QT_QPA_PLATFORM": "offscreen"} | os.environ
+def seconds_to_first_line(*arguments: str, **variables: str) -> float:
+    environment = {"QT_QPA_PLATFORM": "offscreen"} | os.environ | variables
     start = time.perf_counter()
     with subprocess.Popen(
         [sys.executable, *arguments], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment
@@ -38,14 +50,32 @@ def seconds_to_first_line(*arguments: str) -> float:
     return seconds
 
 
+def report(name: str, values: list[float], unit: str = "s") -> None:
+    print(f"{name}: median {statistics.median(values):.2f} {unit} ({min(values):.2f} to {max(values):.2f})")
+
+
+def replay_against_analyze(out: str, stimuli: int, repeats: int) -> list[float]:
+    path = os.path.join(out, "long.xdf")
+    seconds_to_first_line("-m", "eegprint", "simulate", "--out", path, "--stimuli", str(stimuli), "--json")
+    replay, analyze = (("-m", "eegprint", *words, path) for words in (("replay", "--headless"), ("analyze",)))
+    return [seconds_to_first_line(*replay) / seconds_to_first_line(*analyze) for _ in range(repeats)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=5)
-    repeats = parser.parse_args().repeats
+    parser.add_argument("--stimuli", type=int, default=8000, help="of the recording that is replayed")
+    parser.add_argument("--tiny", action="store_true")
+    given = parser.parse_args()
+    repeats = range(1 if given.tiny else given.repeats)
+    report("--help", [seconds_to_first_line("-m", "eegprint", "--help") for _ in repeats])
+    if given.tiny:
+        return
     with tempfile.TemporaryDirectory() as out:
-        for name, arguments in {"--help": ("-m", "eegprint", "--help"), "demo": ("-c", DEMO, out)}.items():
-            times = [seconds_to_first_line(*arguments) for _ in range(repeats)]
-            print(f"{name}: median {statistics.median(times):.2f} s, at most {max(times):.2f} s")
+        report("window", [seconds_to_first_line("-c", DEMO, out) for _ in repeats])
+        caches = [os.path.join(out, f"cache-{n}") for n in repeats]
+        report("first sound", [seconds_to_first_line("-c", FIRST_SOUND, out, NUMBA_CACHE_DIR=one) for one in caches])
+        report("replay", replay_against_analyze(out, given.stimuli, given.repeats), "times analyze")
 
 
 if __name__ == "__main__":

@@ -37,6 +37,13 @@ class Complete:
 
 
 @dataclass(frozen=True)
+class Detail:
+    """The channels to follow from beat to beat, such as the one that the window shows."""
+
+    channels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Assignment:
     paths: tuple[Path, ...]
     """The last is being written. Any others are earlier parts of the same session."""
@@ -76,6 +83,8 @@ def analyse(parent: Parent, assignment: Assignment) -> None:
 
     def told(kind: type) -> bool:
         commands.update((type(command), command) for command in parent.commands())
+        if detail := commands.pop(Detail, None):
+            analyst.detail(detail)
         return kind in commands or parent.stopping
 
     analyst = Analyst(parent, assignment.settings, assignment.stimuli, assignment.warm_first)
@@ -134,6 +143,10 @@ class Analyst:
             self._begun = True
         if self.pipeline.push(record):
             self._news, self._refined = True, False
+
+    def detail(self, detail: Detail) -> None:
+        self.pipeline.detail(detail.channels)
+        self._news, self._refined = True, False
 
     def follow(self, source: RecordSource, until: Callable[[], bool]) -> None:
         while not (until() or self._parent.stopping):

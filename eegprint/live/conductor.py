@@ -3,24 +3,28 @@
 import time
 from collections.abc import Callable
 
+from eegprint.core.records import TARGET, Marker, Record
 from eegprint.core.results import Snapshot
 from eegprint.live import workers
 from eegprint.live.child import Child, Heartbeat
+from eegprint.live.job import SimulatedPress
 from eegprint.live.workers import Control
 from eegprint.pipeline.stopping import reason_to_stop
 from eegprint.stimulus.state import Setup, State
 from eegprint.stream.xdf import log
 
 RETRY_SECONDS = 1.0
+LONGEST_LAG = 60.0
+"""Seconds of recording. A quick rehearsal waits for an analysis that lags more, or it would stop too late."""
 
 
 class Conductor:
     """Unless it is `attended`, the sound starts once all is ready, and resumes once a fault has passed."""
 
     def __init__(
-        self, setup: Setup, attended: bool, recording: Heartbeat, write: Callable[[log.Entry], None]
+        self, setup: Setup, attended: bool, simulated: bool, recording: Heartbeat, write: Callable[[log.Entry], None]
     ) -> None:
-        self.setup, self.attended = setup, attended
+        self.setup, self.attended, self._simulated = setup, attended, simulated
         self.presenter = Child("presenter", workers.present, setup, recording)
         self._write = write
         self._phase = "ready"
@@ -32,10 +36,16 @@ class Conductor:
     def state(self) -> State | None:
         return self.presenter.newest(State)
 
-    def step(self, snapshot: Snapshot, may_play: bool) -> None:
+    def step(self, snapshot: Snapshot, lag: float, may_play: bool) -> None:
         if (state := self.state) is None:
             return
         self._log(state)
+        if self._simulated and state.phase == "break":
+            self.presenter.send(Control.END_BREAK)
+        if self.setup.protocol.stop and self.setup.speed > 1:
+            may_play = may_play and lag < LONGEST_LAG / 4
+            if lag > LONGEST_LAG and state.phase == "playing":
+                self.presenter.send(Control.PAUSE)
         wanted = not self.attended and state.phase in ("ready", "paused")
         if wanted and may_play and time.monotonic() - self._started_at > RETRY_SECONDS:
             self._started_at = time.monotonic()
@@ -43,6 +53,14 @@ class Conductor:
         if self._reason is None and (reason := reason_to_stop(self.setup.protocol, snapshot)):
             self._reason = reason
             self.presenter.send(Control.END_AFTER_RUN)
+
+    def simulated_press(self, record: Record) -> SimulatedPress | None:
+        """A simulated participant answers every target."""
+        task = self.setup.protocol.task
+        if not (self._simulated and task and isinstance(record, Marker) and record.fault == TARGET):
+            return None
+        earliest, latest = task.window
+        return SimulatedPress(record.time + earliest + (latest - earliest) / 4)
 
     def finish(self) -> str | None:
         """Ends the presenter. Gives the stopping rule's reason, if that rule has cut the session short."""

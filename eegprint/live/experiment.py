@@ -200,6 +200,10 @@ class Session:
     def snapshot(self) -> Snapshot:
         return self.live.snapshot() if self.live else self._nothing
 
+    def detail(self, channels: tuple[str, ...]) -> None:
+        if self.live:
+            self.live.detail(channels)
+
     def stop(self) -> None:
         self._end_search()
         if self.live:

@@ -50,5 +50,8 @@ class Feed(Protocol):
     def snapshot(self) -> Snapshot:
         """The newest one. It is the same object until there is news."""
 
+    def detail(self, channels: tuple[str, ...]) -> None:
+        """Asks that later snapshots follow these channels from beat to beat, with their stability."""
+
     def stop(self) -> None:
         """Asks for the end: the sound stops, the recording is kept, and a final snapshot follows."""

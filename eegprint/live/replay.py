@@ -13,7 +13,7 @@ from eegprint.core.records import PUBLISHED_INTERVAL, Acquisition, Chunk, Condit
 from eegprint.core.results import Snapshot
 from eegprint.core.settings import Settings
 from eegprint.core.tree import ContextTree
-from eegprint.live.analyst import Analyst, Concluded, Reached
+from eegprint.live.analyst import Analyst, Concluded, Detail, Reached
 from eegprint.live.child import Child, Parent
 from eegprint.live.feed import Phase, Status, Traces
 from eegprint.live.trace_buffer import TraceBuffer
@@ -105,6 +105,9 @@ class Replay:
 
     def snapshot(self) -> Snapshot:
         return self._analyst.newest(Snapshot) or self._empty
+
+    def detail(self, channels: tuple[str, ...]) -> None:
+        self._analyst.send(Detail(channels))
 
     def stop(self) -> None:
         self._stopped = True
@@ -217,22 +220,25 @@ def _length(recording: Recording) -> float:
 class _Inbox:
     """The records that have come down the pipe. Its time is the seconds played."""
 
-    def __init__(self, parent: Parent) -> None:
+    def __init__(self, parent: Parent, analyst: Analyst) -> None:
         self.time = 0.0
         self.end: _End | None = None
-        self._parent = parent
+        self._parent, self._analyst = parent, analyst
 
     def read(self) -> Iterator[Record]:
         for command in self._parent.commands():
             if isinstance(command, _End):
                 self.end = command
+            elif isinstance(command, Detail):
+                self._analyst.detail(command)
             else:
                 yield from command.records
                 self.time = command.played
 
 
 def _analyse(parent: Parent, settings: Settings, stimuli: int, warnings: list[str], source: str) -> None:
-    analyst, inbox = Analyst(parent, settings, stimuli), _Inbox(parent)
+    analyst = Analyst(parent, settings, stimuli)
+    inbox = _Inbox(parent, analyst)
     analyst.pipeline.notes += warnings
     parent.publish(Reached(0.0))
     analyst.follow(inbox, until=lambda: inbox.end is not None)

@@ -13,7 +13,7 @@ from eegprint.core.records import TARGET, Marker
 from eegprint.core.results import Snapshot
 from eegprint.live import wording, workers
 from eegprint.live.analysis_keeper import AnalysisKeeper
-from eegprint.live.analyst import Assignment
+from eegprint.live.analyst import Assignment, Detail
 from eegprint.live.child import Child, Heartbeat
 from eegprint.live.conductor import Conductor
 from eegprint.live.feed import Phase, Status, Traces
@@ -70,10 +70,10 @@ class Supervisor:
         job.path.parent.mkdir(parents=True, exist_ok=True)
         heartbeat = Heartbeat()
         self.recorder = Child("recorder", record, job, heartbeat)
-        self.conductor = Conductor(setup, attended, heartbeat, self.log) if setup else None
+        self.conductor = Conductor(setup, attended, bool(simulation), heartbeat, self.log) if setup else None
         self.presenter = self.conductor.presenter if self.conductor else None
         self.simulator = Child("simulator", workers.simulate, simulation, setup) if simulation else None
-        warm_first = bool(setup and not simulation)  # with a participant in the chair
+        warm_first = bool(setup and (setup.protocol.stop or not simulation))  # a plain demo need not wait
         self.analysis = AnalysisKeeper(
             Assignment((*earlier, job.path), settings, self._planned or USUAL_STIMULI, warm_first)
         )
@@ -84,15 +84,13 @@ class Supervisor:
         phase, message = self._phase()
         eeg, sound = self._inputs.eeg.stream, None if self.ended else self.sound
         markers = None if self.presenter else self._inputs.markers.stream
-        newest, reached = self._recording and self._recording.time, self.analysis.reached
-        lag = newest - reached if newest and reached and not self.ended else 0.0
         return Status(
             phase,
             source=" + ".join(stream.name for stream in (eeg, markers) if eeg and stream),
             message=message,
             simulated=bool(self.simulator or (eeg and eeg.simulated)),
             recording=str(self.job.path) if self._recording else None,
-            lag=max(0.0, lag / self.job.header.speed),
+            lag=0.0 if self.ended else self._lag / self.job.header.speed,
             stimuli_planned=self._planned,
             seconds_left=sound.seconds_left if sound else None,
             fault=bool(sound and sound.fault),
@@ -109,6 +107,9 @@ class Supervisor:
             early = self.presenter and not any(result.stimuli for result in newest.results.values())
             self._published, self._snapshot = newest, replace(newest, problem=None) if early else newest
         return self._snapshot
+
+    def detail(self, channels: tuple[str, ...]) -> None:
+        self.analysis.child.send(Detail(channels))
 
     def stop(self) -> None:
         self.stopped = self.stopped or not self.ended
@@ -150,6 +151,12 @@ class Supervisor:
         if not (self.analysis.ready and self.sound and inputs.markers.connected):
             return "Getting ready. The very first start takes longer, as the analysis is compiled."
         return wording.missing_others(inputs)
+
+    @property
+    def _lag(self) -> float:
+        """In seconds of the recording."""
+        newest, reached = self._recording and self._recording.time, self.analysis.reached
+        return max(0.0, newest - reached) if newest and reached else 0.0
 
     @property
     def _inputs(self) -> RecorderState:
@@ -209,9 +216,7 @@ class Supervisor:
         self._read()
         self.analysis.step()
         if self.conductor:
-            self.conductor.step(self.analysis.snapshot, may_play=not self.obstacle)
-            if self.simulator and self.sound and self.sound.phase == "break":
-                self.conductor.presenter.send(Control.END_BREAK)
+            self.conductor.step(self.analysis.snapshot, self._lag, may_play=not self.obstacle)
 
     def _read(self) -> None:
         if self.recorder.newest(RecorderState) is None:
@@ -221,16 +226,11 @@ class Supervisor:
             self.analysis.begin()
         for item in self._recording.read():
             self.trace_buffer.push(item)
-            if isinstance(item, Marker) and item.fault == TARGET:
-                self._simulate_response(item)
+            if self.conductor and (press := self.conductor.simulated_press(item)):
+                self.recorder.send(press)
         self._trigger_warnings = self._recording.trigger_warnings
         if (settings := self._recording.header.settings).events != self.analysis.assignment.settings.events:
             self.analysis.change(settings)
-
-    def _simulate_response(self, target: Marker) -> None:
-        if self.simulator and self.conductor and (task := self.conductor.setup.protocol.task):
-            earliest, latest = task.window
-            self.recorder.send(SimulatedPress(target.time + earliest + (latest - earliest) / 4))
 
     def _reason_to_end(self) -> str | None:
         if self.stopped or not threading.main_thread().is_alive():

@@ -1,7 +1,8 @@
 """When a protocol's stopping rule is met.
 
-The rule spends no error of its own. Findings and bounds change only at planned looks, and already allow for
-all of them, so they hold whenever the session is ended.
+The rule spends no error of its own. Findings change only at planned looks and already allow for all of them,
+so they hold whenever the session is ended. A bound covers every channel and time at once, so it misses an
+effect's own peak far more rarely than 5%, which leaves room for the looks. benchmarks/stopping.py checks both.
 """
 
 from eegprint.core.protocol import Protocol

@@ -8,15 +8,17 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox
 
-from eegprint.core.protocol import single_run
+from eegprint.core.protocol import Protocol, single_run
+from eegprint.core.records import RESPONSE
 from eegprint.core.tree import built_in
 from eegprint.gui.run.window import RunWindow
 from eegprint.live.experiment import Session
 from eegprint.live.inputs import Inputs
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.server import spawned
+from tests.amplifiers import local_clock
 from tests.pulse import sound_server
-from tests.sessions import log_of
+from tests.sessions import log_of, markers_in
 
 LEFT = Qt.MouseButton.LeftButton
 ID = "<i>P01</i>"
@@ -32,8 +34,8 @@ def amplifier(monkeypatch):
 
 
 @contextmanager
-def opened(qtbot, folder, **options):
-    session = Session(single_run(built_in("ternary"), 400), folder, Inputs(), **options)
+def opened(qtbot, folder, protocol=None, **options):
+    session = Session(protocol or single_run(built_in("ternary"), 400), folder, Inputs(), **options)
     try:
         qtbot.addWidget(window := RunWindow(session))
         window.resize(1366, 730)
@@ -122,3 +124,35 @@ def test_a_session_is_set_up_run_interrupted_and_offered_again(qtbot, amplifier,
         until(qtbot, window.setup_page.isVisible)
         assert window.setup_page.start.text() == "Continue"
         assert not window.setup_page.louder.isEnabled()
+
+
+@pytest.mark.realtime
+def test_the_participants_key_responds_and_ends_a_break(qtbot, amplifier, tmp_path):
+    protocol = Protocol.of(
+        version=2,
+        interval=0.3,
+        stimuli_per_run=12,
+        runs_per_block=2,
+        conditions=[{"name": "a", "tree": "ternary"}],
+        breaks=[{"after": 1, "pause": "key", "instructions": "Rest <b>your</b> eyes."}],
+        task={"key": "m", "window": (0.1, 0.8)},
+        audio={"level_db": -16},
+    )
+    with opened(qtbot, tmp_path, protocol) as (window, session):
+        begin(qtbot, window, amplifier, "P01")
+        until(qtbot, lambda: window.setup_page.start.isEnabled() and not session.live.obstacle)
+        assert window.setup_page.level.text() == "−16 dB"
+        qtbot.mouseClick(window.setup_page.start, LEFT)
+        until(qtbot, lambda: session.progress().played >= 2)
+        pressed = local_clock()
+        qtbot.keyClick(window, Qt.Key.Key_M)
+        released = local_clock()
+        until(qtbot, window.go_on.isVisible)
+        assert window.instructions.text() == "Rest <b>your</b> eyes."
+        qtbot.keyClick(window, Qt.Key.Key_Space)
+        until(qtbot, lambda: session.progress().played and session.progress().run == 2)
+        until(qtbot, lambda: not window.notice.isVisible())
+    (path,) = tmp_path.glob("*.xdf")
+    (press,) = (marker for marker in markers_in(path) if marker.label == RESPONSE)
+    assert pressed - 0.02 < press.time < released + 0.02
+    assert not log_of(path, "note")  # M is also the key of a quick note

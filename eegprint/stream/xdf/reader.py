@@ -98,7 +98,7 @@ class RecordingReader:
 
     @property
     def masks(self) -> dict[str, int]:
-        return self.markers.masks
+        return self.markers.masks | (self._segment.masks if self._segment else {})
 
     @property
     def simulated(self) -> bool:
