@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 # The real command, with an event loop that draws once and then closes.
 DEMO = """
@@ -55,7 +56,7 @@ def report(name: str, values: list[float], unit: str = "s") -> None:
 
 
 def replay_against_analyze(out: str, stimuli: int, repeats: int) -> list[float]:
-    path = os.path.join(out, "long.xdf")
+    path = str(Path(out, "long.xdf"))
     seconds_to_first_line("-m", "eegprint", "simulate", "--out", path, "--stimuli", str(stimuli), "--json")
     replay, analyze = (("-m", "eegprint", *words, path) for words in (("replay", "--headless"), ("analyze",)))
     return [seconds_to_first_line(*replay) / seconds_to_first_line(*analyze) for _ in range(repeats)]
@@ -73,8 +74,11 @@ def main() -> None:
         return
     with tempfile.TemporaryDirectory() as out:
         report("window", [seconds_to_first_line("-c", DEMO, out) for _ in repeats])
-        caches = [os.path.join(out, f"cache-{n}") for n in repeats]
-        report("first sound", [seconds_to_first_line("-c", FIRST_SOUND, out, NUMBA_CACHE_DIR=one) for one in caches])
+        caches = [str(Path(out, f"cache-{n}")) for n in repeats]
+        report(
+            "first sound",
+            [seconds_to_first_line("-c", FIRST_SOUND, out, NUMBA_CACHE_DIR=one) for one in caches],
+        )
         report("replay", replay_against_analyze(out, given.stimuli, given.repeats), "times analyze")
 
 

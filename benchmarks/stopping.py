@@ -43,7 +43,9 @@ def ending(protocol: Protocol, session: SimulatedSession) -> Ending:
                 break
         pipeline.push(record)
     prediction = pipeline.finish().prediction
-    return Ending(len(pipeline.outcomes) / len(session.markers), reason, bool(prediction and prediction.found))
+    return Ending(
+        len(pipeline.outcomes) / len(session.markers), reason, bool(prediction and prediction.found)
+    )
 
 
 def rate(hits: list[bool]) -> str:

@@ -22,7 +22,12 @@ class Conductor:
     """Unless it is `attended`, the sound starts once all is ready, and resumes once a fault has passed."""
 
     def __init__(
-        self, setup: Setup, attended: bool, simulated: bool, recording: Heartbeat, write: Callable[[log.Entry], None]
+        self,
+        setup: Setup,
+        attended: bool,
+        simulated: bool,
+        recording: Heartbeat,
+        write: Callable[[log.Entry], None],
     ) -> None:
         self.setup, self.attended, self._simulated = setup, attended, simulated
         self.presenter = Child("presenter", workers.present, setup, recording)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from wakepy import keep
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import TARGET, Marker
+from eegprint.core.records import Marker
 from eegprint.core.results import Snapshot
 from eegprint.live import wording, workers
 from eegprint.live.analysis_keeper import AnalysisKeeper
@@ -17,10 +17,10 @@ from eegprint.live.analyst import Assignment, Detail
 from eegprint.live.child import Child, Heartbeat
 from eegprint.live.conductor import Conductor
 from eegprint.live.feed import Phase, Status, Traces
-from eegprint.live.job import Job, RecorderState, SimulatedPress
+from eegprint.live.job import Job, RecorderState
 from eegprint.live.recorder import record
 from eegprint.live.trace_buffer import TraceBuffer
-from eegprint.live.workers import Control, Simulation
+from eegprint.live.workers import Simulation
 from eegprint.stimulus.state import Setup, State
 from eegprint.stream.xdf import RecordingReader, log
 

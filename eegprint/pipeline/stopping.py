@@ -2,7 +2,7 @@
 
 The rule spends no error of its own. Findings change only at planned looks and already allow for all of them,
 so they hold whenever the session is ended. A bound covers every channel and time at once, so it misses an
-effect's own peak far more rarely than 5%, which leaves room for the looks. benchmarks/stopping.py checks both.
+effect's own peak far more rarely than 5%, which leaves room for the looks. See benchmarks/stopping.py.
 """
 
 from eegprint.core.protocol import Protocol

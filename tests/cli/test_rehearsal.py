@@ -20,7 +20,7 @@ stimuli_per_run = 60
 pause = 0
 counterbalance = false
 order = ["up", "down", "down", "up", "up", "down", "down", "up", "up", "down", "down", "up"]
-breaks = [{ after = 1, pause = "key", instructions = "Rest your eyes." }]
+breaks = [{ after_runs = 1, pause = "key", instructions = "Rest your eyes." }]
 task = { rate = 0.02 }
 stop = { finding = "response", condition = "up", min_stimuli = 130 }
 

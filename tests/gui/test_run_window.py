@@ -134,7 +134,7 @@ def test_the_participants_key_responds_and_ends_a_break(qtbot, amplifier, tmp_pa
         stimuli_per_run=12,
         runs_per_block=2,
         conditions=[{"name": "a", "tree": "ternary"}],
-        breaks=[{"after": 1, "pause": "key", "instructions": "Rest <b>your</b> eyes."}],
+        breaks=[{"after_runs": 1, "pause": "key", "instructions": "Rest <b>your</b> eyes."}],
         task={"key": "m", "window": (0.1, 0.8)},
         audio={"level_db": -16},
     )

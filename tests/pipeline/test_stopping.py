@@ -17,7 +17,9 @@ def snapshot(p_value):
     contrasts = {"01-21": ContrastResult("01-21", True, p_value, UNDER_1_UV)}
     result = Result(Settings(), {"0": 300}, 300, {}, {}, np.zeros(1), contrasts=contrasts)
     looks = () if p_value is None else (PredictionLook(600, p_value / 50, 0.001),)
-    return Snapshot({"up": result, "down": replace(result, contrasts={})}, prediction=Prediction(looks, UNDER_1_UV))
+    return Snapshot(
+        {"up": result, "down": replace(result, contrasts={})}, prediction=Prediction(looks, UNDER_1_UV)
+    )
 
 
 @pytest.mark.parametrize(
