@@ -15,6 +15,7 @@ import numpy as np
 
 from eegprint.analysis.entropy.context_kernels import count_words, weigh
 from eegprint.analysis.entropy.symbols import MAX_SYMBOLS, encode
+from eegprint.core.api import public
 from eegprint.core.errors import InputError
 
 MAX_DEPTH = 2000
@@ -64,11 +65,18 @@ class TreeFit:
         return tuple(map(tuple, sorted(children - inner)))
 
 
+@public
 def ctw(symbols: Any, depth: int = 10, *, beta: float | None = None) -> float:
     """The entropy rate of a sequence in bits per symbol, by context-tree weighting.
 
-    The alphabet is the symbols that occur, and the first `depth` of them serve as context only.
-    `beta` is the prior chance that a node is a leaf: by default 1 - 2^(1 - m), for m symbols.
+    Parameters
+    ----------
+    symbols : sequence
+        The alphabet is the symbols that occur.
+    depth : int
+        The longest context. The first `depth` symbols serve as context only.
+    beta : float
+        The prior chance that a node is a leaf: by default 1 - 2^(1 - m), for m symbols.
     """
     codes, alphabet = encode(symbols)
     return fit_tree(codes, len(alphabet), depth, beta).bits_per_symbol

@@ -18,8 +18,13 @@ MOST_STEPS = 1e11
 def victor_purpura(trains: Iterable[ArrayLike], q: ArrayLike) -> np.ndarray:
     """The matrix of distances between trains of times in seconds, or a stack of them if `q` is a list.
 
-    Adding or removing an event costs 1, and moving it costs `q` (in Hz) for each second. At infinite `q`,
-    events that coincide still cost nothing. Trains may be empty or unsorted.
+    Parameters
+    ----------
+    trains : list of arrays
+        The times of each train's events. Trains may be empty or unsorted.
+    q : float or list of float
+        The cost of moving an event by a second, in Hz. Adding or removing one costs 1. At infinite `q`,
+        events that coincide still cost nothing.
     """
     times, bounds = _end_to_end(trains)
     try:
