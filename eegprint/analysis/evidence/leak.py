@@ -11,15 +11,18 @@ import numpy as np
 from scipy import fft
 
 from eegprint.analysis.evidence.beats import Beats
-from eegprint.analysis.evidence.features import squared_lengths
 from eegprint.analysis.evidence.spatial import Components
 
 USUAL_CUTOFF, UNSEEN_CUTOFF = 1.0, 0.1
 """Chosen, in Hz: the highest high-pass that is assumed, and the highest that a recording's drift can hide."""
 NEIGHBOURS = (-3, -2, -1, 1, 2, 3)
 """Chosen: the beats from which a leak is followed. More distant ones add the same slow curves."""
-TOLERATED = 1.0
+TOLERATED = 3.0
 """The squared z-score that the worst filter may leave. Tuned by benchmarks/calibration.py."""
+ABOVE_NOISE = 1.3
+"""A response counts once it is so many times the strongest in noise. Tuned by benchmarks/calibration.py."""
+HALF_STRETCH = 24
+"""Chosen: the halves of the data take turns after so many epochs, which few noises outlast."""
 MOST_LEFT_OUT = 10
 """Chosen: by then a leak is below what 32-bit samples hold."""
 DRIFT_BEATS = 16
@@ -62,20 +65,31 @@ def leak_waveforms(
 
 
 def _responses(beats: Beats, pooled: np.ndarray, components: Components, groups: np.ndarray) -> np.ndarray:
-    """The waveforms in which the groups differ by more than noise, each as long as its z-score."""
-    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
+    """The waveforms in which the groups differ by more than noise, each as long as its z-score.
+
+    The noise is the difference between two halves of the data. An artefact is in one half only.
+    """
+    halves = np.arange(len(groups)) // HALF_STRETCH % 2
+    one, other = (_differences(beats, pooled, components, groups, halves == half) for half in (0, 1))
+    if not len(one):
+        return one
+    both, noise = (one + other) / np.sqrt(2), (one - other) / np.sqrt(2)
+    left, strength, _ = np.linalg.svd(both @ components.in_time, full_matrices=False)
+    by_chance = np.linalg.norm(noise @ components.in_time, 2)
+    real = strength > ABOVE_NOISE * by_chance
+    return (left[:, real] * np.sqrt(1 - (by_chance / strength[real]) ** 2)).T @ both
+
+
+def _differences(
+    beats: Beats, pooled: np.ndarray, components: Components, groups: np.ndarray, chosen: np.ndarray
+) -> np.ndarray:
+    """Each group's mean less the mean of all, as z-scores: (components times groups, cosines)."""
+    members = [np.flatnonzero(chosen & (groups == group)) for group in np.unique(groups)]
     counts = np.array([len(rows) for rows in members])
     means = np.stack([beats.means(rows)[pooled, : beats.n_wave] for rows in members], axis=1)
     seen = np.stack([beats.valid[:, rows].any(axis=1)[pooled] for rows in members], axis=1)
-    means -= np.average(means, axis=1, weights=counts)[:, None]
-    mixed = (components(means, seen) * np.sqrt(counts)[:, None]).reshape(-1, beats.n_wave)
-    if not len(mixed):
-        return mixed
-    left, strength, _ = np.linalg.svd(mixed @ components.in_time, full_matrices=False)
-    # The largest singular value of noise (Marchenko and Pastur).
-    n_rows = len(components.variances) * (len(members) - 1)
-    real = strength > np.sqrt(n_rows) + np.sqrt(np.count_nonzero(squared_lengths(components.in_time)))
-    return (left[:, real] * np.sqrt(1 - n_rows / strength[real] ** 2)).T @ mixed
+    means -= (counts @ means / max(1, counts.sum()))[:, None]
+    return (components(means, seen | (counts == 0)) * np.sqrt(counts)[:, None]).reshape(-1, beats.n_wave)
 
 
 @lru_cache(maxsize=4)
