@@ -56,6 +56,3 @@ def spelled_alike(texts: list[str]) -> list[str]:
 def _bare(text: str) -> str:
     whole, _, fraction = text.replace(",", ".").partition(".")
     return whole.lstrip("0") or "0" if whole.isdecimal() and not fraction.strip("0") else text
-
-
-heading_unit = time_unit

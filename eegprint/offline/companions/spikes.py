@@ -248,6 +248,3 @@ def _check_unit(trains: list[np.ndarray], unit: str | None) -> list[str]:
     if rate > FASTEST_HZ or (rate < SLOWEST_HZ and not unit):
         raise InputError(doubt)
     return [*notes, doubt] if rate < SLOWEST_HZ else notes
-
-
-listed = listing

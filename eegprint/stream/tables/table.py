@@ -52,10 +52,6 @@ class Table:
     def rows(self) -> list[Row]:
         return list(self._data_rows()) if self.chosen is None else self.chosen
 
-    @property
-    def whole(self) -> "Table":
-        return self
-
     def only(self, rows: list[Row]) -> "Table":
         return replace(self, chosen=rows)
 
