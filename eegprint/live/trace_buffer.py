@@ -24,7 +24,7 @@ class TraceBuffer:
     """Takes records from one thread and gives traces to any other."""
 
     def __init__(self, events: Mapping[str, int] | None = None) -> None:
-        self._events = dict(events or {})
+        self.events = dict(events or {})
         self._lock = threading.Lock()
         self._acquisition: Acquisition | None = None
         self._stretch: _Stretch | None = None
@@ -112,7 +112,7 @@ class TraceBuffer:
             self._shown.extend(times[fresh][::step], trial.data[self._picks][:, fresh][:, ::step])
 
     def _mark(self, time: float, label: str) -> None:
-        if (symbol := symbol_of(label, self._events)) is not None:
+        if (symbol := symbol_of(label, self.events)) is not None:
             self._marks.append((float(time), symbol))
 
 

@@ -1,5 +1,7 @@
 """Arrays, MNE's epochs and our saved ones: every argument takes effect or is refused."""
 
+import pickle
+
 import mne
 import numpy as np
 import pytest
@@ -80,6 +82,7 @@ def saved(tmp_path_factory):
     ]
     records = [Acquisition(NAMES, ("eeg",) * 3, 500.0), Chunk(data, np.arange(15_000) / 500), *markers]
     epocher, found = epoched(records, regions={"back": ("cz", "Pz")}, contrasts=("21-11",), highpass=0.5)
+    epocher = pickle.loads(pickle.dumps(epocher))  # as a live result crosses a pipe
     path = tmp_path_factory.mktemp("saved") / "x-epo.fif"
     epoch_file.to_epochs(found, epocher, [Condition("a", TREE, "tones")]).save(path, verbose="error")
     return found, mne.read_epochs(path, verbose="error")

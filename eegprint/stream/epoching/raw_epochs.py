@@ -30,7 +30,10 @@ from eegprint.stream.events.labels import is_pause, symbol_of
 PACE_STIMULI, PACE_SECONDS, PACE_WAIT = 8, 9.0, 12.0
 """An unknown tempo is learnt from so many stimuli within so many seconds, whose markers may be late."""
 
-_beat_filter = lru_cache(maxsize=16)(BeatFilter)
+
+@lru_cache(maxsize=16)
+def _beat_filter(sfreq: float, beat_rate: float, n_times: int, lowpass: float) -> BeatFilter:
+    return BeatFilter(sfreq, beat_rate, n_times, lowpass)
 
 
 class Unfiltered(NamedTuple):
