@@ -74,7 +74,7 @@ _CHANNELS: dict[str, Any] = {
 
 def _setting(option: str, help: str, default: object = None, **attributes: Any) -> click.Option:
     """The option for a field of `Settings`. Its default is only shown, as a stored value comes first."""
-    field = ARGUMENTS.get(option, option)
+    field = ARGUMENTS.get(option, option.replace("-", "_"))
     default = default or Settings.model_fields[field].default
     shown = f"{default:g}" if isinstance(default, float) else default
     return click.Option(
@@ -123,6 +123,13 @@ _ANALYSIS = (
     _setting("tmin", "Start of an epoch.", type=float, metavar="SECONDS"),
     _setting("tmax", "End of an epoch.", "what the interval leaves", type=float, metavar="SECONDS"),
     _setting("reject", "Largest peak-to-peak amplitude of an epoch.", type=float, metavar="µV"),
+    _setting(
+        "response-window",
+        "The seconds after a target within which a response is a hit.",
+        " ".join(map(str, Settings().response_window)),
+        type=(float, float),
+        metavar="FROM TO",
+    ),
     _setting("method", "paper and law reproduce published procedures.", type=_choice("method")),
     _setting("k", "Number of clusters.", "from the data", type=int),
     _setting("depth", "Stimuli in a string.", type=int),

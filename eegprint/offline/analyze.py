@@ -43,6 +43,7 @@ def analyze(
     tmin: float | None = None,
     tmax: float | None = None,
     reject_uv: float | None = None,
+    response_window: Sequence[float] | None = None,
     remove_blinks: bool = False,
     components: int | None = None,
     method: Method | None = None,
@@ -102,6 +103,8 @@ def analyze(
         first sample, 0 by default.
     reject_uv : float
         The largest peak-to-peak amplitude of a usable epoch, in microvolts.
+    response_window : (float, float)
+        With a task, the seconds after a target within which a response is a hit.
     remove_blinks : bool
         Whether to remove the blink component, found by ICA.
     components : int
@@ -161,6 +164,7 @@ def analyze(
         tmin=tmin,
         tmax=tmax,
         reject_uv=reject_uv,
+        response_window=response_window,
         method=method,
         depth=depth,
         k=k,

@@ -29,6 +29,7 @@ class SettingArguments(TypedDict, total=False):
     tmin: float
     tmax: float
     reject_uv: float
+    response_window: Sequence[float]
     method: Method
     depth: int
     k: int

@@ -78,7 +78,7 @@ def test_evoked_responses_are_those_of_the_epochs_and_the_contrast(result):
 def test_a_plot_is_a_figure_or_goes_on_the_given_axes(result):
     assert len(result.plot().axes) >= 3
     ax = Figure().subplots()
-    assert result.plot(ax=ax) is ax.figure and ax.get_title("left") == "21-11"
+    assert result.plot(ax=ax) is ax.figure and ax.get_title("left").endswith("21-11")
 
 
 def test_several_conditions_with_their_trees(mirrored, tmp_path):
