@@ -1,9 +1,10 @@
 """`eegprint power`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
 
 from eegprint.cli.options import json_option
 from eegprint.cli.output import emit, tell
@@ -11,19 +12,30 @@ from eegprint.cli.parallel_options import parallel_options
 from eegprint.cli.simulation_options import simulation_options
 
 if TYPE_CHECKING:
-    from eegprint.offline.study.power import PowerTable
+    import numpy as np
+
+    from eegprint.offline.study.parallel import Workers
+    from eegprint.offline.study.power import PowerResult
+    from eegprint.stream.simulator.profile import Profile
 
 
 @click.command()
+@click.option("--protocol", metavar="FILE", help="The protocol to play.  [default: one run of --tree]")
+@click.option(
+    "--finding",
+    help="What to seek: history, response, prediction, surprise or a contrast such as 21-11.  "
+    "[default: what --kind or the protocol's stopping rule calls for, or history]",
+)
+@click.option("--condition", help="The condition in which to seek it.  [default: the first]")
 @click.option(
     "--strength",
     "strengths",
     type=float,
     multiple=True,
     default=(1.0, 2.0, 4.0),
-    help="Peak of the response in µV. Repeat for several.",
+    help="The response's peak in µV, or for the kinds surprise and learning in µV a bit. Repeatable.",
 )
-@click.option("--stimuli", type=click.IntRange(1, 20_000), default=800, help="The most stimuli to consider.")
+@click.option("--stimuli", type=int, help="The longest session to try.  [default: the protocol's, or 800]")
 @click.option(
     "--participants",
     type=click.IntRange(1, 500),
@@ -32,7 +44,9 @@ if TYPE_CHECKING:
     help="A size of group. Repeat for several.",
 )
 @click.option(
-    "--conditions", type=click.IntRange(min=1), default=1, help="Conditions that the group test allows for."
+    "--conditions",
+    type=click.IntRange(min=1),
+    help="Conditions that a group's test allows for.  [default: the protocol's]",
 )
 @click.option("--tree", default="ternary", metavar="NAME|FILE", help="A built-in tree or a TOML file.")
 @click.option("--epsilon", default=0.2, help="Chance that a weak beat is omitted.")
@@ -49,31 +63,69 @@ if TYPE_CHECKING:
 @simulation_options
 @parallel_options
 @json_option
-def command(tree: str, epsilon: float, out: Path, as_json: bool, **options: Any) -> None:
-    """Find how many stimuli and participants an effect needs, in simulated noise or that of a --pilot."""
-    from eegprint.core.tree import load_tree
-    from eegprint.offline.report.power import write_power_report
-    from eegprint.offline.study.power import power
+def command(
+    protocol: str | None,
+    finding: str | None,
+    condition: str | None,
+    strengths: tuple[float, ...],
+    stimuli: int | None,
+    participants: tuple[int, ...],
+    conditions: int | None,
+    tree: str,
+    epsilon: float,
+    target: float,
+    runs: int,
+    out: Path,
+    profile: "Profile",
+    background: "np.ndarray | None",
+    workers: "Workers",
+    as_json: bool,
+) -> None:
+    """Find how many stimuli and participants an effect needs, in simulated noise or that of a --pilot.
 
-    out.mkdir(parents=True, exist_ok=True)  # to fail now rather than after the simulation
-    table = power(tree=load_tree(tree, epsilon), **options)
-    report = write_power_report(table, out)
+    Where prediction or surprise is sought, the kind is surprise unless you give another.
+    """
+    from eegprint.core.tree import load_tree
+    from eegprint.core.writing import check_writable
+    from eegprint.offline.study.power.estimating import estimate_power
+    from eegprint.offline.study.power.scenario import Scenario
+
+    def given(option: str) -> bool:
+        return click.get_current_context().get_parameter_source(option) != ParameterSource.DEFAULT
+
+    if protocol and any(map(given, ("tree", "epsilon", "interval"))):
+        raise click.UsageError("A protocol sets --tree, --epsilon and --interval. Leave them out.")
+    if profile.per_bit_uv is not None:
+        raise click.UsageError("Give the µV a bit as --strength, which can be repeated.")
+    check_writable(out)
+    scenario = Scenario.of(
+        protocol or load_tree(tree, epsilon),
+        profile,
+        background,
+        kind=profile.kind if given("kind") else None,
+        finding=finding,
+        condition=condition,
+        stimuli=stimuli,
+    )
+    table = estimate_power(scenario, strengths, participants, conditions, runs, target, workers)
+    report = table.save(out)
     emit(table.to_dict() | {"report": str(report)}, _text(table), as_json)
     tell(f"Table and plot: {report}")
 
 
-def _text(table: "PowerTable") -> str:
+def _text(table: "PowerResult") -> str:
     lengths = table.values("stimuli")
-    lines = [f"SIMULATED. The chance of finding {table.verdict}, by participants and stimuli."]
+    lines = [f"SIMULATED. The chance of finding {table.sought}, by participants and stimuli."]
     for strength in table.values("strength_uv"):
+        label = f"{strength:g} {table.scenario.unit}"
         lines += [
             "",
-            f"{f'{strength:g} uV':<10}{''.join(f'{n:>6}' for n in lengths)}   for {table.target:.0%}",
+            f"{label:<14}{''.join(f'{n:>6}' for n in lengths)}   for {table.target:.0%}",
         ]
         for size in table.values("participants"):
             chances = "".join(f"{cell.power:>6.0%}" for cell in table.row(strength, size))
             lines.append(
-                f"{size:>10}{chances}   {table.stimuli_needed(strength, size) or f'over {lengths[-1]}'}"
+                f"{size:>14}{chances}   {table.stimuli_needed(strength, size) or f'over {lengths[-1]}'}"
             )
     return "\n".join(
         [*lines, "", f"These rest on {table.runs} simulated participants. The plot shows their uncertainty."]

@@ -1,0 +1,193 @@
+"""`eegprint.power`, and the simulation behind it and the command."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import product
+from os import PathLike
+
+import numpy as np
+
+from eegprint.analysis.waves.contrasts import NAMED_SHARE
+from eegprint.core.api import public
+from eegprint.core.errors import InputError
+from eegprint.core.settings import ALPHA
+from eegprint.offline.inputs import Names, Tree
+from eegprint.offline.simulate import named_trees, simulated_person
+from eegprint.offline.study.parallel import Workers
+from eegprint.offline.study.power import chances
+from eegprint.offline.study.power.participant import FinalLook, final_looks
+from eegprint.offline.study.power.result import PowerResult
+from eegprint.offline.study.power.scenario import Scenario
+from eegprint.offline.study.power.table import Cell
+from eegprint.stream.simulator.profile import Kind
+
+STRENGTHS = (1.0, 2.0, 4.0)
+PARTICIPANTS = (1, 3, 5, 8, 12, 16, 20, 30)
+MOST_PARTICIPANTS, MOST_RUNS = 500, 100_000
+
+
+@public
+def power(
+    protocol: str | PathLike | None = None,
+    finding: str | None = None,
+    *,
+    strength_uv: float | Sequence[float] = STRENGTHS,
+    participants: int | Sequence[int] = PARTICIPANTS,
+    stimuli: int | None = None,
+    condition: str | None = None,
+    tree: Tree | None = None,
+    kind: Kind | None = None,
+    pilot: str | PathLike | None = None,
+    channels: Names | int | None = None,
+    planted: Names | None = None,
+    sfreq: float | None = None,
+    interval: float | None = None,
+    noise_uv: float | None = None,
+    blinks_per_minute: float | None = None,
+    mains_hz: float | None = None,
+    recovery: float | None = None,
+    memory: float | None = None,
+    gain_change: float | None = None,
+    conditions: int | None = None,
+    target: float = 0.8,
+    runs: int = 40,
+    seed: int = 0,
+    jobs: int | None = None,
+    dask: str | None = None,
+) -> PowerResult:
+    """Finds how many stimuli and participants an effect needs, by simulating and analysing whole sessions.
+
+    Parameters
+    ----------
+    protocol : name or path
+        The protocol to play, such as "reversal". By default, one run of `tree`.
+    finding : str
+        "history", "response", "prediction", "surprise" or a contrast such as "21-11". By default, that which
+        `kind` calls for, or else that of the protocol's stopping rule, or else "history".
+    strength_uv : float or list of float
+        The peak of the response. For the kinds "surprise" and "learning", it is in µV a bit.
+    participants : int or list of int
+        The sizes of group. 1 stands for one person's own result.
+    stimuli : int
+        The longest session to try, over all conditions. By default, the protocol's own length, or 800.
+    condition : str
+        Where to seek any finding but prediction. By default, the stopping rule's condition or the first.
+    tree : ContextTree, name or path
+        Without a protocol, the tree of the one run. By default, the ternary chain.
+    kind : str
+        What the response depends on, as in `simulate`. By default "surprise" where prediction or surprise is
+        sought, and otherwise "context".
+    pilot : path
+        A real recording to use as the noise, at its own channels and rate.
+    channels, planted, sfreq, interval, noise_uv, blinks_per_minute, mains_hz, recovery, memory, gain_change
+        The simulated participants, as in `simulate`.
+    conditions : int
+        How many conditions a group's test allows for. By default, the protocol's.
+    target : float
+        The power that is wanted.
+    runs : int
+        How many participants are simulated for each strength.
+    seed : int
+        The seed of all that is random.
+    jobs : int
+        The number of processes. By default, one for each core.
+    dask : str
+        The address of a Dask scheduler to run on instead.
+
+    Returns
+    -------
+    PowerResult
+        It has `stimuli_needed`, `to_data_frame`, `to_dict`, `plot` and `save`.
+
+    Raises
+    ------
+    InputError
+        If an argument is wrong, or the design cannot test the finding.
+
+    Examples
+    --------
+    >>> result = eegprint.power("reversal", "prediction", strength_uv=[0.5, 1], participants=[1, 12])
+    >>> result.stimuli_needed(1, participants=12)
+    """
+    if protocol is not None and (tree is not None or interval is not None):
+        raise InputError("A protocol sets --tree and --interval. Leave them out.")
+    profile, background = simulated_person(
+        pilot,
+        channels=channels,
+        planted=planted,
+        sfreq=sfreq,
+        interval=interval,
+        noise_uv=noise_uv,
+        blinks_per_minute=blinks_per_minute,
+        mains_hz=mains_hz,
+        recovery=recovery,
+        memory=memory,
+        gain_change=gain_change,
+        seed=seed,
+    )
+    (heard,) = named_trees(tree).values() if protocol is None else [protocol]
+    scenario = Scenario.of(
+        heard, profile, background, kind=kind, finding=finding, condition=condition, stimuli=stimuli
+    )
+    strengths, sizes = np.ravel(strength_uv).tolist(), np.ravel(participants).tolist()
+    return estimate_power(scenario, strengths, sizes, conditions, runs, target, Workers(jobs, dask))
+
+
+def estimate_power(
+    scenario: Scenario,
+    strengths: Sequence[float],
+    sizes: Sequence[int],
+    conditions: int | None,
+    runs: int,
+    target: float,
+    workers: Workers,
+) -> PowerResult:
+    """`runs` participants are simulated for each strength, and groups are drawn from them."""
+    conditions = len(scenario.protocol.conditions) if conditions is None else conditions
+    strengths, sizes = sorted(set(map(float, strengths))), sorted(set(sizes))
+    if not strengths or not sizes or not 1 <= sizes[0] <= sizes[-1] <= MOST_PARTICIPANTS:
+        raise InputError(f"Give at least one strength, and --participants from 1 to {MOST_PARTICIPANTS}.")
+    if not (2 <= runs <= MOST_RUNS and 0 < target <= 1 and conditions >= 1):
+        raise InputError(
+            f"Give --runs from 2 to {MOST_RUNS:,}, a --target in (0, 1], and --conditions from 1."
+        )
+    needs_noise = scenario.has_wave and sizes[-1] > 1
+    pools = {
+        strength: [scenario.person(number, strength) for number in range(runs)]
+        for strength in ([*strengths, None] if needs_noise else strengths)
+    }
+    people = list(dict.fromkeys(person for pool in pools.values() for person in pool))
+    looks = dict(workers.map(partial(final_looks, scenario=scenario), people, "Simulating"))
+
+    def at(strength: float | None, place: int) -> list[FinalLook]:
+        return [looks[person][place] for person in pools.get(strength, [])]
+
+    jobs = [
+        (strength, length, size, at(strength, place), at(None, place))
+        for strength, size, (place, length) in product(strengths, sizes, enumerate(scenario.lengths))
+    ]
+    n_named = len(scenario.protocol.settings.contrasts)
+    allowance = {"prediction": 1, "response": conditions, "history": conditions}.get(
+        scenario.finding, conditions * n_named / NAMED_SHARE
+    )
+    cell = partial(_cell, finding=scenario.finding, allowance=allowance, seed=scenario.profile.seed)
+    found = [one for _, one in workers.map(cell, jobs, "Drawing groups")]
+    cells = sorted(found, key=lambda one: (one.strength_uv, one.participants, one.stimuli))
+    return PowerResult(scenario, conditions, runs, target, cells)
+
+
+def _cell(
+    job: tuple[float, int, int, list[FinalLook], list[FinalLook]], finding: str, allowance: float, seed: int
+) -> Cell:
+    """`allowance` is the factor by which `group` raises this p-value for the others that it tests."""
+    strength, length, size, looks, noises = job
+    if size == 1:
+        chance = chances.share(sum(look.p_value <= ALPHA for look in looks), len(looks))
+    elif finding in ("response", "history"):
+        response, history = np.transpose([look.for_group for look in looks])
+        tested = history if finding == "history" else response
+        chance = chances.combined(response, tested, size, round(allowance), seed)
+    else:
+        waves, noise = ([look.wave for look in own] for own in (looks, noises))
+        chance = chances.of_waves(waves, noise, size, ALPHA / allowance, seed)
+    return Cell(strength, length, size, *(round(float(value), 3) for value in chance))

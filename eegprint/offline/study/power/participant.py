@@ -1,0 +1,60 @@
+"""One simulated participant, analysed as if the session had been planned to end at each length."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eegprint.analysis import group
+from eegprint.analysis.evidence.looks import LAST_SHARE, PlannedLook
+from eegprint.analysis.evidence.verdicts import HEAD
+from eegprint.core.waves import Wave
+from eegprint.offline.study.power.scenario import Scenario
+from eegprint.pipeline.contrasts import ContrastAnalysis
+from eegprint.pipeline.pipeline import Pipeline, run
+from eegprint.pipeline.prediction import PredictionAnalysis
+from eegprint.pipeline.verdicts import VerdictAnalysis
+from eegprint.stream.simulator.profile import Profile
+
+
+@dataclass(frozen=True, eq=False)
+class FinalLook:
+    """The defaults stand for a session too short to be tested."""
+
+    p_value: float = 1.0
+    """The participant's own, with every allowance."""
+    for_group: tuple[float, float] = (1.0, 1.0)
+    """Of the head: the p-values for a response and for history that a group would combine."""
+    wave: Wave | None = None
+
+
+def final_looks(person: Profile, scenario: Scenario) -> list[FinalLook]:
+    session = scenario.session(person)
+    pipeline = run(session.records(), session.settings)
+    return [_final_look(pipeline, scenario, length) for length in scenario.lengths]
+
+
+def _final_look(pipeline: Pipeline, scenario: Scenario, length: int) -> FinalLook:
+    assert pipeline.epocher
+    if scenario.condition is None:
+        analysis = PredictionAnalysis(pipeline.outcomes, pipeline.stores, pipeline.epocher)
+        analysis.look(PlannedLook(length, LAST_SHARE))
+        prediction = analysis.result()
+        return (
+            FinalLook() if prediction.p_value is None else FinalLook(prediction.p_value, wave=prediction.wave)
+        )
+    own = sum(outcome.stimulus.condition == scenario.condition for outcome in pipeline.outcomes[:length])
+    if not own:
+        return FinalLook()
+    store, look = pipeline.stores[scenario.condition], PlannedLook(own, LAST_SHARE)
+    if scenario.is_contrast:
+        contrasts = ContrastAnalysis(store, pipeline.epocher)
+        contrasts.look(look)
+        contrast = contrasts.contrasts()[scenario.finding]
+        return FinalLook() if contrast.p_value is None else FinalLook(contrast.p_value, wave=contrast.wave)
+    tests = VerdictAnalysis(store, pipeline.epocher)
+    tests.look(look)
+    if not (looks := tests.verdicts.looks[HEAD]):
+        return FinalLook()
+    response, history = group.evened(np.array(tests.verdicts.raw[HEAD]))
+    p_value = looks[-1].p_history if scenario.finding == "history" else looks[-1].p_response
+    return FinalLook(p_value, (response, history))
