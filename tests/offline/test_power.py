@@ -78,7 +78,7 @@ def test_a_simulated_participant_gets_the_p_value_that_analyze_gives(heard, find
         "prediction": lambda: snapshot.prediction.p_value,
     }[finding]()
     assert expected < 1
-    assert final_looks(person, scenario)[-1].p_value == pytest.approx(expected, rel=1e-3)
+    assert final_looks(person, scenario, [stimuli])[0].p_value == pytest.approx(expected, rel=1e-3)
 
 
 def test_prediction_from_python(tmp_path):

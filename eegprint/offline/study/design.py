@@ -39,12 +39,19 @@ class Question:
     reason: str | None = None
     """Why the protocol cannot answer it."""
 
+    def smallest_effect(self, noise_uv: float) -> float:
+        """The µV, or µV a bit, that the whole session finds in about 8 of 10 participants."""
+        return (
+            STANDARD_ERRORS.get(self.name, STANDARD_ERRORS["contrast"])
+            * noise_uv
+            / math.sqrt(self.information)
+        )
+
     def stimuli_needed(self, effect_uv: float, noise_uv: float) -> int | None:
-        """The length of a session of this kind that finds the effect in about 8 of 10 participants."""
+        """The length of a session of this kind that finds the effect as often."""
         if self.reason:
             return None
-        errors = STANDARD_ERRORS.get(self.name, STANDARD_ERRORS["contrast"])
-        needed = self.stimuli * (errors * noise_uv / effect_uv) ** 2 / self.information
+        needed = self.stimuli * (self.smallest_effect(noise_uv) / effect_uv) ** 2
         return max(FEWEST_STIMULI, 10 * math.ceil(needed / 10))
 
     def to_dict(self, effect_uv: float, noise_uv: float) -> dict[str, Any]:

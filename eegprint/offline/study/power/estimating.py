@@ -157,7 +157,9 @@ def estimate_power(
         for strength in ([*strengths, None] if needs_noise else strengths)
     }
     people = list(dict.fromkeys(person for pool in pools.values() for person in pool))
-    looks = dict(workers.map(partial(final_looks, scenario=scenario), people, "Simulating"))
+    looks = dict(
+        workers.map(partial(final_looks, scenario=scenario, lengths=scenario.lengths), people, "Simulating")
+    )
 
     def at(strength: float | None, place: int) -> list[FinalLook]:
         return [looks[person][place] for person in pools.get(strength, [])]

@@ -27,10 +27,10 @@ class FinalLook:
     wave: Wave | None = None
 
 
-def final_looks(person: Profile, scenario: Scenario) -> list[FinalLook]:
+def final_looks(person: Profile, scenario: Scenario, lengths: list[int]) -> list[FinalLook]:
     session = scenario.session(person)
     pipeline = run(session.records(), session.settings)
-    return [_final_look(pipeline, scenario, length) for length in scenario.lengths]
+    return [_final_look(pipeline, scenario, length) for length in lengths]
 
 
 def _final_look(pipeline: Pipeline, scenario: Scenario, length: int) -> FinalLook:
