@@ -11,7 +11,7 @@ from eegprint.analysis.waves.contrasts import NAMED_SHARE
 from eegprint.core.api import public
 from eegprint.core.errors import InputError
 from eegprint.core.settings import ALPHA
-from eegprint.offline.inputs import Names, Tree
+from eegprint.offline.setting_arguments import Names, Tree
 from eegprint.offline.simulate import named_trees, simulated_person
 from eegprint.offline.study.parallel import Workers
 from eegprint.offline.study.power import chances
