@@ -14,7 +14,7 @@ import numpy as np
 
 from eegprint.core.protocol import Protocol, load_protocol, single_run
 from eegprint.core.settings import ALPHA
-from eegprint.core.tree import built_in
+from eegprint.core.tree import ContextTree
 from eegprint.offline.study.design import planned_sequence, question
 from eegprint.offline.study.design_search import search_design
 from eegprint.offline.study.power.chances import share
@@ -44,22 +44,26 @@ def search(participants: int, designs: list[tuple[int, int]]) -> None:
 
 
 def needed(runs: int, seed: int, factors: list[float], profile: Profile, stimuli: int) -> None:
-    ternary, independent = (single_run(built_in(name), stimuli) for name in ("ternary", "independent"))
+    coin = single_run(ContextTree(dict.fromkeys(["0", "01", "11"], (0.5, 0.5))), stimuli)
     reversal = load_protocol("reversal").changed(
         stimuli_per_run=stimuli // 4, order=["up", "down", "down", "up"]
     )
+    # The last number turns the effect into the simulator's strength: 01 and 11 get orthogonal waves.
     cases = [
-        (independent, "response", "last-stimulus"),
-        (independent, "2-0", "last-stimulus"),
-        (ternary, "history", "context"),
-        (reversal, "prediction", "surprise"),
+        (coin, "response", "last-stimulus", 1),
+        (coin, "1-0", "last-stimulus", 1),
+        (coin, "history", "context", 0.5**0.5),
+        (reversal, "prediction", "surprise", 1),
     ]
-    for protocol, finding, kind in cases:
+    for protocol, finding, kind, scale in cases:
         scenario = Scenario.of(protocol, profile.changed(seed=seed), kind=kind, finding=finding)
         asked = question(planned_sequence(protocol), finding, scenario.condition)
         effect = asked.smallest_effect(profile.noise_uv)
         for size in effect * np.array(factors):
-            looks = (final_looks(scenario.person(n, size), scenario, [scenario.stimuli]) for n in range(runs))
+            looks = (
+                final_looks(scenario.person(n, scale * size), scenario, [scenario.stimuli])
+                for n in range(runs)
+            )
             found = share(sum(look.p_value <= ALPHA for (look,) in looks), runs)
             print(
                 f"{finding}, {scenario.stimuli} stimuli, {size:.2f} {scenario.unit}: "
