@@ -19,8 +19,10 @@ from scipy.stats import binomtest
 
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
-from eegprint.offline.study import Member, combine, summarise
+from eegprint.offline.study.combining import combine
+from eegprint.offline.study.members import Member
 from eegprint.offline.study.parallel import Workers
+from eegprint.offline.study.summaries import summarise
 from eegprint.pipeline.pipeline import run
 from eegprint.stream.files import open_recording
 from eegprint.stream.simulator.background import read_background
@@ -31,9 +33,14 @@ TREES = {name: built_in(name) for name in ("ternary", "quaternary")}
 PLANTED = ("F3", "Fz", "F4", "P7", "Pz", "P8")
 
 
-@click.group()
-def main() -> None:
-    pass
+@click.group(invoke_without_command=True)
+@click.option("--tiny", is_flag=True, help="One small study of noise.")
+@click.pass_context
+def main(context: click.Context, tiny: bool) -> None:
+    if tiny:
+        context.invoke(null, studies=1, participants=3, stimuli=60)
+    elif not context.invoked_subcommand:
+        click.echo(context.get_help())
 
 
 @main.command()
@@ -108,7 +115,7 @@ def verdicts(
         members.append(
             Member(str(n), [], {name: summarise(result) for name, result in results.items()}, False)
         )
-    return {one.verdict for electrodes in combine(members).conditions.values() for one in electrodes.values()}
+    return {head.verdict for head in combine(members).heads.values()}  # no electrode claims more
 
 
 def eegprint(*arguments: object) -> Any:

@@ -3,17 +3,20 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 import numpy as np
 from scipy import stats
 from scipy.cluster import hierarchy
 
 Partition = Sequence[Sequence[str]]
+Standing = Literal["majority", "tie", "minority"]
 
 FEWEST_PARTICIPANTS = 2
 SIGN_FLIPS = 2**13
+"""Chosen: every pattern of signs is tried for up to 13 participants."""
 EFFECTIVE_TESTS = 40
-"""Twice as many independent tests as the null distribution of a participant's p-values resembles."""
+"""Tuned by `benchmarks/group.py null`: twice as many independent tests as a person's p-value resembles."""
 
 
 def evened(p_values: Sequence[float] | np.ndarray) -> np.ndarray:
@@ -59,6 +62,15 @@ def mode_tree(trees: Iterable[Sequence[str]]) -> list[str]:
         return [leaf for child in children for leaf in leaves(child)]
 
     return sorted(leaf for leaf in leaves("") if leaf)
+
+
+def standing(tree: Sequence[str], trees: Sequence[Sequence[str]]) -> tuple[int, Standing]:
+    """How many of the trees are this one, and whether that is most, as many as any other, or fewer."""
+    counts = Counter(frozenset(one) for one in trees)
+    own = counts.pop(frozenset(tree), 0)
+    if 2 * own > len(trees):
+        return own, "majority"
+    return own, "tie" if own == max(counts.values(), default=0) else "minority"
 
 
 def separation(partitions: Sequence[Partition]) -> tuple[list[str], np.ndarray]:

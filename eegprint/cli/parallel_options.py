@@ -9,7 +9,7 @@ from eegprint.cli.options import Command
 
 
 def parallel_options(command: Command) -> Command:
-    """Adds --jobs and --dask. The command gets them as `workers`, an `offline.parallel.Workers`."""
+    """Adds --jobs and --dask. The command gets them as `workers`, an `offline.study.parallel.Workers`."""
 
     @click.option("--jobs", type=click.IntRange(min=1), help="Number of processes.  [default: all cores]")
     @click.option("--dask", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
@@ -17,8 +17,6 @@ def parallel_options(command: Command) -> Command:
     def collect(jobs: int | None, dask: str | None, **values: Any) -> Any:
         from eegprint.offline.study.parallel import Workers
 
-        if jobs and dask:
-            raise click.UsageError("A Dask cluster has its own workers. Give --jobs or --dask, not both.")
         return command(workers=Workers(jobs, dask), **values)
 
     return collect

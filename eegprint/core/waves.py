@@ -14,6 +14,18 @@ def p_text(p_value: float) -> str:
 
 
 @dataclass(frozen=True, eq=False)
+class Leak:
+    """What a filter that was applied before we read the data may have spread into a wave."""
+
+    sources: np.ndarray
+    """How its sides differ in the responses around them, (channels, neighbours, times)."""
+    cutoff: float
+    """The highest high-pass that the data may have been through, in Hz."""
+    has_level: bool
+    """Whether the wave is as the epochs were given, and not measured from its first moments."""
+
+
+@dataclass(frozen=True, eq=False)
 class Wave:
     """An effect at each channel and time. Arrays are in volts, channels by times."""
 
@@ -29,6 +41,8 @@ class Wave:
     """The first and the last column of the deflection around the peak."""
     electrodes: tuple[str, ...]
     """Those that show the deflection, clearest first."""
+    leak: Leak | None = None
+    """The band allows for it already. A group needs it to do the same."""
 
     @property
     def channel(self) -> str:

@@ -1,18 +1,11 @@
-"""A difference wave as a drawing and as MNE's `Evoked`."""
+"""A difference wave as a drawing."""
 
-from typing import TYPE_CHECKING
-
-import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from eegprint.core.channels import montage, positions
+from eegprint.core.channels import positions
 from eegprint.core.palette import CLUSTER_COLOURS
 from eegprint.core.waves import Wave
 from eegprint.offline.figures import FAINT, INK, MUTED, head_map, style
-
-if TYPE_CHECKING:
-    import mne
 
 COLOUR = CLUSTER_COLOURS[0]
 
@@ -44,21 +37,3 @@ def draw_scalp(wave: Wave, ax: Axes, unit: str = "µV") -> None:
     discs = head_map(ax, sizes, cmap="RdBu_r", vmin=-top, vmax=top)
     ax.figure.colorbar(discs, cax=ax.inset_axes((1.02, 0.2, 0.04, 0.6)), label=unit)
     ax.set_title("{} to {} ms".format(*wave.stretch_ms), loc="center")
-
-
-@style()
-def wave_figure(wave: Wave, title: str, found: bool, unit: str = "µV") -> Figure:
-    figure = Figure((10, 3))
-    course, scalp = figure.subplots(1, 2, width_ratios=(2, 1))
-    draw_wave(wave, course, found, unit)
-    course.set_title(title)
-    draw_scalp(wave, scalp, unit)
-    return figure
-
-
-def to_evoked(wave: Wave, comment: str = "", nave: int = 1) -> "mne.Evoked":
-    import mne
-
-    info = mne.create_info(list(wave.names), 1 / np.diff(wave.times).mean(), "eeg")
-    info.set_montage(montage(wave.names), on_missing="ignore", verbose="error")
-    return mne.EvokedArray(wave.values.copy(), info, wave.times[0], comment, nave, verbose="error")

@@ -112,8 +112,7 @@ class ConditionAnalysis:
                 yield partial(self._stability, unit)
 
     def _look(self, look: PlannedLook) -> None:
-        self.tests.look(look)
-        self.contrasts.look(look)
+        self.contrasts.look(look, self.tests.look(look))
 
     def _glance(self) -> None:
         due = max((size for size in GLANCES if size <= len(self.store.histories)), default=0)

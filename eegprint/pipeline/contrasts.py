@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from eegprint.analysis.evidence.looks import PlannedLook
+from eegprint.analysis.evidence.questions import Evidence
 from eegprint.analysis.waves import contrasts
-from eegprint.analysis.waves.beats import Beats
-from eegprint.analysis.waves.describe import from_onset
+from eegprint.analysis.waves.beats import BeatContrasts, BeatSample
 from eegprint.core.waves import ContrastResult, EvokedResponse
 from eegprint.pipeline.epoch_store import EpochStore
 from eegprint.stream.epoching.epocher import Epocher
 
-FEWEST_EPOCHS = 2 * contrasts.FEWEST_A_SIDE
+OUTLASTING = 0.03
+"""Seconds. Chosen: a beat ends a little before the next stimulus, and so little is not worth a regression."""
 
 
 class ContrastAnalysis:
@@ -29,14 +30,19 @@ class ContrastAnalysis:
     def update(self) -> None:
         """Waves change only at looks, so that each stands beside its own p-value."""
 
-    def look(self, look: PlannedLook) -> None:
-        beats = self._beats(look.stimuli)
-        if beats is None:
+    def look(self, look: PlannedLook, evidence: Evidence | None) -> None:
+        """`evidence` is that of the head at the same look."""
+        if evidence is None or not evidence.testable[-1]:
             return
-        named, tree = self._store.settings.contrasts, self._store.tree
-        symbols = {history[-1] for history in beats.histories}
-        defaults = contrasts.default_contrasts(symbols, tree, named)
-        results = {name: beats.contrast(name, tree) for name in (*named, *defaults)}
+        settings, tree, sample = self._store.settings, self._store.tree, self._sample(look.stimuli)
+        named = settings.contrasts
+        defaults = contrasts.default_contrasts({history[-1] for history in sample.histories}, tree, named)
+        beats = BeatContrasts(sample, evidence, settings.depth)
+        results = beats.contrasts([*named, *defaults], tree)
+        if self._outlasts(sample.times[-1]):
+            from eegprint.pipeline.overlap import without_overlap  # its splines are slow to import
+
+            results = without_overlap(results, self._store, self._epocher, look.stimuli)
         for name, result in results.items():
             if result.p_value is not None:
                 self._lowest[name] = min(self._lowest.get(name, np.inf), result.p_value / look.share)
@@ -56,19 +62,23 @@ class ContrastAnalysis:
     def evoked_response(self) -> EvokedResponse | None:
         return self._response
 
-    def _beats(self, n_stimuli: int) -> Beats | None:
-        epochs = [epoch for place, epoch in self._store.epochs if place < n_stimuli]
-        if len(epochs) < FEWEST_EPOCHS:
-            return None
+    def _outlasts(self, beat_end: float) -> bool:
+        """Whether the epochs go on after the beat, and were cut from continuous EEG."""
+        longer = self._epocher.times[-1] > beat_end + OUTLASTING
+        return bool(longer) and self._store.epochs[0][1].baseline is not None
+
+    def _sample(self, n_stimuli: int) -> BeatSample:
         cleaner, acquisition = self._epocher.cleaner, self._epocher.acquisition
-        rows = [cleaner.names.index(name) for name in cleaner.pooled]
-        data, times = (
-            np.array([epoch.beat[rows] for epoch in epochs]),
-            epochs[0].beat_times(self._epocher.sfreq),
+        epochs, rows = self._store.until(n_stimuli), [cleaner.names.index(name) for name in cleaner.pooled]
+        # Only epochs that were cut elsewhere, from their stimulus on, keep their level.
+        start = acquisition.epoch_start
+        return BeatSample(
+            data=np.array([epoch.beat[rows] for epoch in epochs]),
+            valid=np.array([epoch.valid[rows] for epoch in epochs]),
+            names=cleaner.pooled,
+            times=epochs[0].beat_times(self._epocher.sfreq),
+            has_level=start is not None and start >= 0 and not acquisition.own_filter,
+            histories=[epoch.stimulus.history for epoch in epochs],
+            places=np.array([place for place, _ in self._store.epochs[: len(epochs)]]),
+            symbols=np.array([stimulus.symbol for stimulus in self._store.stimuli[:n_stimuli]]),
         )
-        # Epochs that were cut elsewhere and start at their stimulus are the only ones that keep their level.
-        if acquisition.epoch_start is None or acquisition.epoch_start < 0 or acquisition.own_filter:
-            data = from_onset(data, times)
-        valid = np.array([epoch.valid[rows] for epoch in epochs])
-        histories = [epoch.stimulus.history for epoch in epochs]
-        return Beats(data, valid, histories, cleaner.pooled, times, self._store.settings.depth)

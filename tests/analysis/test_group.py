@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from eegprint.analysis.evidence.electrode import Evidence
+from eegprint.analysis.evidence import features
+from eegprint.analysis.evidence.beats import Beats
+from eegprint.analysis.evidence.questions import Evidence
 from eegprint.analysis.group import combined_p, consensus, evened, group_p, mode_tree, paired_p, separation
 from eegprint.core.tree import BUILT_IN, built_in
 
@@ -79,8 +81,9 @@ def test_participants_p_values_on_noise_add_up_to_no_group_effect_once_evened():
     for n in range(60):
         text = "".join(map(str, built_in(BUILT_IN[n % 3]).sample(152, rng)))
         histories = [text[start : start + 3] for start in range(150)]
-        evidence = Evidence(rng.normal(size=(150, 50)).cumsum(axis=1), histories, 3, 125.0)
-        raw.append((evidence.response.p_value, evidence.history.p_value))
+        spectra = features.spectrum(rng.normal(size=(150, 1 + n % 4, 50)).cumsum(axis=2))
+        evidence = Evidence(Beats.of(spectra, np.ones(spectra.shape[:2], bool), 125.0), histories, 3)
+        raw.append((evidence.response.p_values[-1], evidence.history.p_values[-1]))
     # Fisher's statistic has a mean of 1 for each uniform p-value.
     assert (-np.log(evened(raw))).mean(axis=0).max() < 1.05
 

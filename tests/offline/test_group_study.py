@@ -5,21 +5,35 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from eegprint.core.api import as_written
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
-from eegprint.offline.study import Member, analyze_group, combine
+from eegprint.offline.simulate import simulate
+from eegprint.offline.study import run_store
+from eegprint.offline.study.combining import combine
 from eegprint.offline.study.folder import find_runs
+from eegprint.offline.study.group import group
+from eegprint.offline.study.members import Member
 from eegprint.offline.study.parallel import Workers
 from eegprint.offline.study.power import power
-from eegprint.stream.simulator.files import write_recording
 from eegprint.stream.simulator.profile import Profile
-from eegprint.stream.xdf import RecordingWriter
+from eegprint.stream.xdf import Header, RecordingWriter
 from tests.helpers import document, invoke, refusal
 
 TERNARY = built_in("ternary")
 PROFILE = Profile(channels=("Fz", "Pz", "=1+1"), planted=("Fz", "Pz"), sfreq=125)
 QUICK = ("--jobs", 1, "--channels", "Fz,=1+1", "--directions", 64)
 CHANGES = {"channels": ("Fz", "=1+1"), "directions": 64}
+
+
+def write(path, seed, stimuli):
+    head = {"channels": PROFILE.channels, "planted": PROFILE.planted, "sfreq": PROFILE.sfreq}
+    simulate(tree={"ternary": TERNARY}, stimuli=stimuli, seed=seed, out=path, **head)
+
+
+def analyzed(folder, out, **options):
+    with as_written():
+        return group(folder, out=out, **CHANGES, **options).results
 
 
 @pytest.fixture(scope="module")
@@ -30,9 +44,9 @@ def study(tmp_path_factory):
         ("=a.xdf", 1, 400),
         ("b.xdf", 2, 400),
         ("c/1.xdf", 3, 200),
-        ("c/2.xdf", 3, 201),
+        ("c/2.xdf", 4, 201),
     ):
-        write_recording(folder / name, PROFILE.changed(seed=seed), stimuli, {"ternary": TERNARY})
+        write(folder / name, seed, stimuli)
     (folder / "c" / "3.bdf").write_bytes(b"not EEG")
     shutil.copy(folder / "b.xdf", folder / "d.xdf")
     return folder, out, document("group", folder, "--out", out, *QUICK)
@@ -64,28 +78,37 @@ def test_the_report_lists_exclusions_and_keeps_names_as_text(study):
     _, out, found = study
     page = Path(found["report"]).read_text(encoding="utf-8")
     assert all(
-        text in page for text in ("SIMULATED", "copy of b.xdf", "Benjamini Y", "at 1 of 2 channels (Fz)")
+        text in page
+        for text in (
+            "SIMULATED",
+            "copy of b.xdf",
+            "Benjamini Y",
+            "depends on earlier stimuli",
+            "People with more than overlap",
+        )
     )
     with (out / "tables" / "participants.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
     assert (rows[1]["participant"], rows[1]["channel"], rows[1]["simulated"]) == ("'=a", "'=1+1", "True")
 
 
-def test_only_what_changed_is_computed_again(study, tmp_path):
+def test_only_what_changed_is_computed_again(study, tmp_path, monkeypatch):
     folder, out = (shutil.copytree(path, tmp_path / path.name) for path in study[:2])
     again = document("group", folder, "--out", out, *QUICK)
     assert all(one["reused"] for one in again["participants"].values())
     assert again["conditions"] == study[2]["conditions"]
     assert Path(again["report"]).parent.name == "report-2"
 
-    def computed(changes, *exclude):
-        members = analyze_group(folder, out, changes, workers=Workers(1), exclude=exclude).members
+    def computed(**options):
+        members = analyzed(folder, out, jobs=1, **options).members
         return [member.name for member in members if not member.reused]
 
     (folder / "=a.xdf").unlink()
-    write_recording(folder / "=a.xdf", PROFILE.changed(seed=9), 100, {"ternary": TERNARY})
-    assert computed(CHANGES) == ["=a"]
-    assert computed(CHANGES | {"seed": 1}, "B", "c", "d") == ["=a"]
+    write(folder / "=a.xdf", 9, 100)
+    assert computed() == ["=a"]
+    assert computed(seed=1, exclude=["B", "c", "d"]) == ["=a"]
+    monkeypatch.setattr(run_store, "_source_digest", lambda: "other code")
+    assert computed(seed=1, exclude=["B", "c", "d"]) == ["=a"]
 
 
 def test_a_dask_cluster_gives_the_same_results(study, tmp_path):
@@ -98,13 +121,10 @@ def test_a_dask_cluster_gives_the_same_results(study, tmp_path):
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
         workers = Workers(dask=cluster.scheduler_address)
-        found = analyze_group(study[0], tmp_path, CHANGES, workers=workers, exclude=["c"])
+        found = analyzed(study[0], tmp_path, dask=workers.dask, exclude=["c"])
         assert small_power(workers) == small_power(Workers(1))
     assert not any(member.reused for member in found.members)
-    assert (
-        found.conditions
-        == analyze_group(study[0], study[1], CHANGES, workers=Workers(1), exclude=["c"]).conditions
-    )
+    assert found.conditions == analyzed(study[0], study[1], jobs=1, exclude=["c"]).conditions
 
 
 def test_neuromat_pairs_are_participants(data, tmp_path):
@@ -141,18 +161,16 @@ def test_who_owns_which_files(tmp_path, files, expected):
 
 def test_a_continued_session_is_one_participant(tmp_path):
     for name in ("monday.xdf", "tuesday.xdf"):
-        with RecordingWriter(tmp_path / name, Settings(), participant="<P1>"):
+        with RecordingWriter(tmp_path / name, Header(settings=Settings(), participant="<P1>")):
             pass
     assert [run.participant for run in find_runs(tmp_path, tmp_path / "out")[0]] == ["<P1>", "<P1>"]
 
 
-def member(name, effects, p=1e-6, simulated=False, channel="Fz"):
+def member(name, effects, p=1e-6, simulated=False, channel="Fz", tree=()):
     def summary(effect):
         own = {"verdict": "history", "p_response": p, "p_history": p, "history_effect": effect}
-        return {
-            "simulated": simulated,
-            "channels": {channel: own | {"tree": [], "clusters": [], "order": None}},
-        }
+        own |= {"tree": tree, "clusters": [], "order": None, "beyond_overlap": False}
+        return {"simulated": simulated, "head": own, "channels": {channel: own}, "contrasts": {}}
 
     return Member(name, [], {condition: summary(effect) for condition, effect in effects.items()}, False)
 
@@ -174,6 +192,14 @@ def test_simulated_and_empty_participants_are_excluded_from_a_real_study():
     assert study.conditions[""]["Fz"].verdict == "insufficient-data"
 
 
+def test_three_different_trees_are_a_tie():
+    trees = (["0", "1", "2"], ["0", "01", "21", "2"], ["00", "10", "01", "21", "2"])
+    electrode = combine([member(str(n), {"": 0.1}, tree=tree) for n, tree in enumerate(trees)]).conditions[
+        ""
+    ]["Fz"]
+    assert electrode.tree_text() == "0 01 2 21 (a tie: 1 of 3)"
+
+
 def test_refusals(tmp_path):
     command = ("group", tmp_path, "--out", tmp_path / "out", "--jobs", 1)
     assert "holds no recordings" in refusal(*command)
@@ -181,3 +207,5 @@ def test_refusals(tmp_path):
     assert "a.bdf is empty" in refusal(*command)
     assert "no participant 'b'" in refusal(*command, "--exclude", "b")
     assert "depth" in refusal(*command, "--depth", 99)
+    assert "participants.tsv" in refusal(*command, "--covariate", "age")
+    assert "Nothing can be written" in refusal("group", tmp_path, "--out", tmp_path / "a.bdf" / "out")

@@ -1,3 +1,4 @@
+import os
 import socket
 
 import numpy as np
@@ -6,7 +7,7 @@ from threadpoolctl import threadpool_info
 
 from eegprint import InputError
 from eegprint.offline.study import parallel
-from eegprint.offline.study.parallel import Workers
+from eegprint.offline.study.parallel import WorkerKilled, Workers
 
 MATRICES = [np.random.default_rng(seed).normal(size=(9, 9)) for seed in range(7)]
 
@@ -48,6 +49,19 @@ def test_a_job_that_fails_stops_the_map(cluster):
     for workers in (Workers(2), cluster):
         with pytest.raises(ValueError, match="invalid literal"):
             list(workers.map(int, ["1", "one"]))
+
+
+def test_a_job_whose_worker_is_killed_is_tried_again_and_the_rest_go_on(tmp_path):
+    def work(job):
+        first_try = not (tmp_path / job).exists()
+        (tmp_path / job).touch()
+        if job == "always" or (job == "once" and first_try):
+            os._exit(1)
+        return job.upper()
+
+    found = dict(Workers(2).attempt(work, ["once", "always", "never"]))
+    assert isinstance(found.pop("always"), WorkerKilled)
+    assert found == {"once": "ONCE", "never": "NEVER"}
 
 
 def test_an_address_where_nothing_answers(monkeypatch):

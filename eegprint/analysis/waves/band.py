@@ -25,6 +25,8 @@ class Estimate:
     """The degrees of freedom of each channel's errors."""
     lengths: np.ndarray
     """How far each channel's noise turns, in radians, from the first time to the last."""
+    bias: np.ndarray | float = 0.0
+    """The most by which the values can be off for another reason than noise."""
 
     @property
     def t(self) -> np.ndarray:
@@ -33,13 +35,14 @@ class Estimate:
     @cached_property
     def p_values(self) -> np.ndarray:
         """For each channel's largest t, with allowance for all channels and times."""
-        return np.minimum(1, len(self.rows) * self._chance(np.abs(self.t).max(axis=1, keepdims=True))[:, 0])
+        heights = ((np.abs(self.values) - self.bias) / self.errors).max(axis=1, keepdims=True)
+        return np.minimum(1, len(self.rows) * self._chance(heights.clip(0))[:, 0])
 
     def band(self, level: float = ALPHA) -> np.ndarray:
         """The half-width of the simultaneous band. The channels share the level equally."""
         passed = self._chance(_HEIGHTS[None]) <= level / len(self.rows)
         heights = _HEIGHTS[np.where(passed.any(axis=1), passed.argmax(axis=1), -1)]
-        return self.errors * heights[:, None]
+        return self.errors * heights[:, None] + self.bias
 
     def _chance(self, heights: np.ndarray) -> np.ndarray:
         """A bound on the chance that a channel's |t| passes a height at some time.

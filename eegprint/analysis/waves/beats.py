@@ -1,62 +1,96 @@
-"""One look at the beats of one condition. The p-values here are for one contrast and this look alone."""
+"""One look at the contrasts of one condition. The p-values here are for one contrast and this look alone."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eegprint.analysis.waves.contrasts import FEWEST_A_SIDE, comparison
-from eegprint.analysis.waves.describe import described
-from eegprint.analysis.waves.linear import LinearModel, coefficient_weights, indicators, without_artefacts
+from eegprint.analysis.evidence import features
+from eegprint.analysis.evidence.questions import Evidence
+from eegprint.analysis.waves import leak
+from eegprint.analysis.waves.contrasts import FEWEST_A_SIDE, Comparison, comparison
+from eegprint.analysis.waves.describe import described, from_onset
+from eegprint.analysis.waves.linear import LinearModel, coefficient_weights, without_artefacts
 from eegprint.core.tree import ContextTree
-from eegprint.core.waves import ContrastResult, EvokedResponse
+from eegprint.core.waves import ContrastResult, EvokedResponse, Leak
 
-BLOCK = 48
 STRETCHES = 64
 """Chosen: so many means lose little against all the epochs."""
 
 
-class Beats:
-    """`data` is (n, channels, times), in order of time, and `valid` is (n, channels)."""
+@dataclass(frozen=True, eq=False)
+class BeatSample:
+    """The epochs of a look, in order of time."""
 
-    def __init__(
-        self,
-        data: np.ndarray,
-        valid: np.ndarray,
-        histories: Sequence[str],
-        names: Sequence[str],
-        times: np.ndarray,
-        depth: int,
-    ) -> None:
-        self.histories, self._names, self._times = histories, names, times
-        strings = np.array([history[-depth:] for history in histories])
-        self._data, self._valid = data, without_artefacts(data, valid, strings)
-        self._blocks = np.arange(len(data)) * max(1, round(len(data) / BLOCK)) // len(data)
-        self._design = np.hstack([indicators(strings), indicators(self._blocks)])
-        self._model = LinearModel(data, self._valid, self._design)
+    data: np.ndarray
+    """(epochs, channels, times)."""
+    valid: np.ndarray
+    names: Sequence[str]
+    times: np.ndarray
+    has_level: bool
+    histories: Sequence[str]
+    places: np.ndarray
+    """Of the epochs among the stimuli."""
+    symbols: np.ndarray
+    """Of all the stimuli."""
 
-    def contrast(self, name: str, tree: ContextTree | None) -> ContrastResult:
-        compared = comparison(name, self.histories, tree)
-        if compared.problem:
-            return ContrastResult(name, counts=compared.counts, note=compared.problem)
-        strata = indicators(self._blocks * (compared.groups.max() + 1) + compared.groups)
-        weights = coefficient_weights(compared.column, strata, self._valid & compared.members[:, None])
-        estimate = self._model.estimate(weights, FEWEST_A_SIDE / 2)
-        if estimate is None:
-            note = "Too few of its epochs lie near each other in time, on a channel that varies."
-            return ContrastResult(name, counts=compared.counts, note=note)
-        wave = described(estimate, self._names, self._times)
-        return ContrastResult(name, p_value=float(estimate.p_values.min()), wave=wave, counts=compared.counts)
+
+class BeatContrasts:
+    """The waves are plain means. Their tests are the head's, from the `evidence` of the same epochs."""
+
+    def __init__(self, sample: BeatSample, evidence: Evidence, depth: int) -> None:
+        self._sample, self._evidence = sample, evidence
+        strings = np.array([history[-depth:] for history in sample.histories])
+        self._data = sample.data if sample.has_level else from_onset(sample.data, sample.times)
+        self._valid = without_artefacts(self._data, sample.valid, strings)
+        self._blocks = features.blocks(len(strings))
+        design = np.hstack([features.indicators(strings), features.indicators(self._blocks)])
+        self._model = LinearModel(self._data, self._valid, design)
+        self._neighbours = leak.Neighbours(self._data, self._valid, sample.symbols, sample.places)
+
+    def contrasts(self, names: Sequence[str], tree: ContextTree | None) -> dict[str, ContrastResult]:
+        results = {}
+        alike: dict[str, dict[str, np.ndarray]] = {}
+        for name in names:
+            compared = comparison(name, self._sample.histories, tree)
+            results[name], weights = self._estimated(name, compared)
+            if results[name].wave:
+                alike.setdefault(compared.ending, {})[name] = weights
+        for ending, own in alike.items():
+            p_values = self._evidence.along(np.column_stack(list(own.values())), history=bool(ending))
+            for name, p_value in zip(own, p_values.tolist(), strict=True):
+                results[name] = replace(results[name], p_value=p_value)
+        return results
 
     def evoked_response(self) -> EvokedResponse | None:
         """Tests the means of stretches of the run, which are quicker than its epochs and linger less."""
-        n = len(self._data)
-        members = indicators(np.arange(n) * min(n, STRETCHES) // n).T * self._valid.T[:, None]
+        n, times = len(self._data), self._sample.times
+        members = features.indicators(np.arange(n) * min(n, STRETCHES) // n).T * self._valid.T[:, None]
         counts = members.sum(axis=2).T
         sums = members.astype(self._data.dtype) @ self._data.transpose(1, 0, 2)
         means = sums.transpose(1, 0, 2) / counts.clip(1)[:, :, None]
-        line = np.linalg.qr(np.vander(self._times, 2))[0]
+        line = np.linalg.qr(np.vander(times, 2))[0]
         model = LinearModel(means - means @ line @ line.T, counts > 0, np.ones((len(means), 1)))
         estimate = model.estimate(counts / counts.sum(axis=0).clip(1), FEWEST_A_SIDE)
-        if estimate is None:
+        if estimate is None or len(times) < 3:
             return None
-        return EvokedResponse(float(estimate.p_values.min()), described(estimate, self._names, self._times))
+        return EvokedResponse(float(estimate.p_values.min()), described(estimate, self._sample.names, times))
+
+    def _estimated(self, name: str, compared: Comparison) -> tuple[ContrastResult, np.ndarray]:
+        """The contrast's wave, and each epoch's weight in it where no channel is missing."""
+        result = ContrastResult(name, counts=compared.counts, note=compared.problem)
+        if compared.problem:
+            return result, np.empty(0)
+        strata = features.indicators(self._blocks * (compared.groups.max() + 1) + compared.groups)
+        valid = np.column_stack([self._valid, np.ones(len(strata), bool)]) & compared.members[:, None]
+        weights = coefficient_weights(compared.column, strata, valid)
+        estimate = self._model.estimate(weights[:, :-1], FEWEST_A_SIDE / 2)
+        if estimate is None:
+            note = "Too few of its epochs lie near each other in time, on a channel that varies."
+            return replace(result, note=note), np.empty(0)
+        sample = self._sample
+        sources, share = self._neighbours.summed(weights[:, -1], estimate.rows)
+        own_leak = Leak(sources, self._evidence.cutoff, sample.has_level)
+        leaks = leak.by_filter(own_leak, share * self._model.noise[estimate.rows, None], sample.times)
+        wave = described(replace(estimate, bias=np.abs(leaks).max(axis=0)), sample.names, sample.times)
+        return replace(result, wave=replace(wave, leak=own_leak)), weights[:, -1]

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import TypeVar
 
 import numpy as np
 
 from eegprint.core.contrast_names import REST, SURPRISE, opposite, sides
 from eegprint.core.tree import ContextTree
+
+Key = TypeVar("Key")
 
 MOST_PAIRED = 4
 """Up to so many strings are compared in pairs. Of more, each is compared with the rest."""
@@ -24,6 +27,8 @@ class Comparison:
     members: np.ndarray
     groups: np.ndarray
     counts: tuple[int, ...]
+    ending: str
+    """The latest symbols, where both sides share them, or "surprise". If it is empty, the symbols differ."""
     problem: str = ""
     """Why these stimuli cannot show the contrast."""
 
@@ -73,7 +78,11 @@ def comparison(name: str, histories: Sequence[str], tree: ContextTree | None) ->
         )
     elif fewest < FEWEST_A_SIDE:
         problem = f"Each side needs {FEWEST_A_SIDE} epochs, and {side} has {fewest}."
-    return Comparison(ours.astype(float), ours | theirs, np.zeros(len(histories), int), counts, problem)
+    endings = (first[cut:] for cut in range(1, len(first) + 1))
+    ending = next(one for one in endings if second == REST or second.endswith(one))
+    return Comparison(
+        ours.astype(float), ours | theirs, np.zeros(len(histories), int), counts, ending, problem
+    )
 
 
 def _surprise(histories: Sequence[str], tree: ContextTree | None) -> Comparison:
@@ -87,10 +96,10 @@ def _surprise(histories: Sequence[str], tree: ContextTree | None) -> Comparison:
         problem = "Surprise needs the stimulus tree. Give it with --tree."
     elif not allows_surprise(tree):
         problem = "In this tree each symbol is always equally surprising, so surprise is just the symbol."
-    return Comparison(bits, members, groups, (int(members.sum()),), problem)
+    return Comparison(bits, members, groups, (int(members.sum()),), SURPRISE, problem)
 
 
-def shares(named: Sequence[str], defaults: Sequence[str]) -> dict[str, float]:
+def shares(named: Sequence[Key], defaults: Sequence[Key]) -> dict[Key, float]:
     """Each contrast's share of the error rate."""
     for_named = (NAMED_SHARE if defaults else 1.0) if named else 0.0
     return {name: for_named / len(named) for name in named} | {
@@ -98,7 +107,7 @@ def shares(named: Sequence[str], defaults: Sequence[str]) -> dict[str, float]:
     }
 
 
-def holm(p_values: Mapping[str, float], weights: Mapping[str, float]) -> dict[str, float]:
+def holm(p_values: Mapping[Key, float], weights: Mapping[Key, float]) -> dict[Key, float]:
     """Holm's weighted step-down p-values: the share of a contrast that is found passes to the others."""
     adjusted, left, highest = {}, sum(weights[name] for name in p_values), 0.0
     for name in sorted(p_values, key=lambda name: p_values[name] / weights[name]):

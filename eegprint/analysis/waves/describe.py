@@ -8,25 +8,26 @@ from eegprint.analysis.waves.band import Estimate
 from eegprint.core.waves import Wave
 
 SMOOTHING = 0.015
-"""Seconds. A deflection is sought in t smoothed so much, the width of the narrowest auditory waves."""
+"""Seconds. Chosen: a deflection is sought in t smoothed so much, the width of the narrowest auditory wave."""
 CLEAR = 2.0
 """The t at which one point, taken alone, differs from zero at about 5%."""
+NEARLY_AS_CLEAR = 0.85
+"""Chosen: the peak is the largest of the points whose t is this share of the highest."""
 ONSET = 0.02
 """Seconds after a stimulus in which the cortex has not yet responded to it."""
 
 
 def described(estimate: Estimate, names: Sequence[str], times: np.ndarray) -> Wave:
     """`names` are those of all channels, estimated or not."""
-    t = estimate.t
     kernel = np.exp(-0.5 * ((times[:, None] - times) / SMOOTHING) ** 2)
-    smooth = t @ (kernel / kernel.sum(axis=0))
-    row, centre = map(int, np.unravel_index(np.abs(smooth).argmax(), smooth.shape))
-    sign = np.sign(smooth[row, centre]) or 1
-    height = abs(smooth[row, centre])
+    smooth, sizes = np.array([estimate.t, estimate.values]) @ (kernel / kernel.sum(axis=0))
+    # Noise differs between channels and grows along a beat, so t alone would miss the wave's own peak.
+    candidates = np.abs(smooth) >= NEARLY_AS_CLEAR * np.abs(smooth).max()
+    row, centre = map(int, np.unravel_index(np.argmax(np.abs(sizes) * candidates), smooth.shape))
+    sign, height = np.sign(smooth[row, centre]) or 1, abs(smooth[row, centre])
     first, last = _run_around(sign * smooth[row] >= min(height / 2, CLEAR), centre)
-    # Noise grows along a beat, so t peaks earlier than the wave itself.
     near = np.arange(first, last + 1)
-    near = near[np.abs(times[near] - times[centre]) <= 2 * SMOOTHING]
+    near = near[np.abs(times[near] - times[centre]) <= SMOOTHING]
     column = int(near[np.argmax(sign * estimate.values[row, near])])
 
     clearness = np.abs(smooth[:, near]).max(axis=1)

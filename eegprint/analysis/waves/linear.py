@@ -4,16 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from eegprint.analysis.evidence.beats import ROUNDING
+from eegprint.analysis.evidence.scores import LAGS
 from eegprint.analysis.evidence.tester import orthonormal
 from eegprint.analysis.waves.band import Estimate, path_length
 
-LAGS = np.arange(1, 7)
-"""Noise may linger for so many epochs."""
-EXTRA_FREEDOM = 3
+EXTRA_FREEDOM = 1.5
 """Satterthwaite's degrees of freedom are multiplied by this, because a variance is never taken as less than
-the pooled one, which all epochs estimate. Tuned on the rare strings of benchmarks/contrasts.py."""
-ROUNDING = 1e-5
-"""Of the data's size. Single precision cannot tell a smaller difference from none."""
+the pooled one, which all epochs estimate. Tuned so that a rare string with twice the variance is covered."""
 WILD = 6.0
 """An epoch this many times as large as is usual is an artefact. Noise alone does not come near it."""
 
@@ -50,6 +48,11 @@ class LinearModel:
                 self._lengths[channel] = path_length(noise)
                 self._lingering[channel] = 0 if independent else _autocorrelation(noise)
 
+    @property
+    def noise(self) -> np.ndarray:
+        """Each channel's variance in one epoch, on average over time."""
+        return self._pooled.mean(axis=1) * self._scales**2
+
     def estimate(self, weights: np.ndarray, fewest: float = 2) -> Estimate | None:
         """The sum of the epochs with these weights, (n,) or (n, channels), or None if no channel has one.
 
@@ -66,10 +69,10 @@ class LinearModel:
         # The epochs' own squares allow for unequal noise. The pooled ones keep a few quiet epochs in check.
         variance = np.maximum(own, total[rows, None] * self._pooled[rows])
         alike = np.array([np.sum(weights[rows, lag:] * weights[rows, :-lag], axis=1) for lag in LAGS]).T
-        inflation = 1 + 2 * np.sum(alike * self._lingering[rows], axis=1) / total[rows]
-        errors = np.sqrt(variance * inflation.clip(1)[:, None]).clip(ROUNDING) * self._scales[rows, None]
-        freedom = np.minimum(self._freedom[rows], EXTRA_FREEDOM * (in_effect[rows] - 1))
-        return Estimate(rows, values.astype(float), errors, freedom, self._lengths[rows])
+        inflation = np.maximum(1, 1 + 2 * np.sum(alike * self._lingering[rows], axis=1) / total[rows])
+        errors = np.sqrt(variance * inflation[:, None]).clip(ROUNDING) * self._scales[rows, None]
+        freedom = np.minimum(self._freedom[rows], EXTRA_FREEDOM * (in_effect[rows] - 1)) / inflation
+        return Estimate(rows, values.astype(float), errors, freedom.clip(1.5), self._lengths[rows])
 
 
 def coefficient_weights(column: np.ndarray, nuisance: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -84,11 +87,6 @@ def coefficient_weights(column: np.ndarray, nuisance: np.ndarray, valid: np.ndar
         if left @ left > 1e-9 * (own @ own):
             weights[:, channels] = (left / (left @ left))[:, None]
     return weights
-
-
-def indicators(labels: np.ndarray) -> np.ndarray:
-    """A column of ones and zeros for each label."""
-    return (labels[:, None] == np.unique(labels)).astype(float)
 
 
 def without_artefacts(epochs: np.ndarray, valid: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -123,6 +121,6 @@ def _medians(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
 
 
 def _autocorrelation(noise: np.ndarray) -> np.ndarray:
-    """From epoch to epoch, tapered so that the noisy later lags count less."""
+    """From epoch to epoch, over all times."""
     products = np.array([np.vdot(noise[lag:], noise[:-lag]) for lag in LAGS])
-    return products / (np.vdot(noise, noise) or 1) * (1 - LAGS / (2 * LAGS[-1]))
+    return products / (np.vdot(noise, noise) or 1)

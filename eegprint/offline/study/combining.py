@@ -1,58 +1,33 @@
-"""The findings of a folder of participants, taken together."""
+"""Participants' findings, taken together."""
 
 import itertools
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from eegprint.analysis import group
+from eegprint.core.channels import listing, respell
 from eegprint.core.errors import InputError
 from eegprint.core.results import Verdict
-from eegprint.core.settings import ALPHA, Settings
-from eegprint.offline.study.folder import Exclusion, find_runs
-from eegprint.offline.study.members import Member, Summary, analyze_members
-from eegprint.offline.study.parallel import Workers
-from eegprint.offline.study.result import Comparison, GroupElectrode, Study
-from eegprint.stream.epoching.cleaning import respell
-from eegprint.stream.files import Reading
+from eegprint.core.settings import ALPHA
+from eegprint.offline.study import population
+from eegprint.offline.study.folder import Exclusion
+from eegprint.offline.study.members import Member
+from eegprint.offline.study.result import Comparison, GroupElectrode, StudyResults
+from eegprint.offline.study.roster import Roster, key
+from eegprint.offline.study.summaries import Summary
 
 Findings = dict[str, dict[str, Any]]
 """At one electrode in one condition: the summary of each participant who has a verdict there."""
 
 
-def analyze_group(
-    folder: Path,
-    out_dir: Path,
-    changes: Mapping[str, Any] | None = None,
-    reading: Reading | None = None,
-    workers: Workers | None = None,
-    exclude: Sequence[str] = (),
-    remove_blinks: bool = False,
-) -> Study:
-    """Analyses every participant who is not yet stored in `out_dir`, and then the group."""
-    seed = Settings().changed(**(changes or {})).seed
-    runs, excluded = find_runs(folder, out_dir)
-    names = {run.participant.casefold(): run.participant for run in runs}
-    if unknown := [name for name in exclude if name.casefold() not in names]:
-        raise InputError(
-            f"There is no participant '{unknown[0]}' to exclude. They are {', '.join(names.values())}."
-        )
-    unwanted = dict.fromkeys(names[name.casefold()] for name in exclude)
-    excluded += [Exclusion(name, "Excluded on request.") for name in unwanted]
-    runs = [run for run in runs if run.participant not in unwanted]
-    reading = reading or Reading()
-    reading.check_fits(len(runs))
-    members, failed = analyze_members(
-        runs, changes or {}, reading, remove_blinks, out_dir, workers or Workers()
-    )
-    return combine(members, excluded + failed, seed)
-
-
-def combine(members: Sequence[Member], excluded: Sequence[Exclusion] = (), seed: int = 0) -> Study:
+def combine(
+    members: Sequence[Member], excluded: Sequence[Exclusion] = (), seed: int = 0, roster: Roster | None = None
+) -> StudyResults:
+    roster = roster or Roster()
     members, unfit = _screen(_spelled_alike(members))
     excluded = [*excluded, *unfit]
     if not members:
@@ -62,16 +37,53 @@ def combine(members: Sequence[Member], excluded: Sequence[Exclusion] = (), seed:
     n_tests = sum(
         len(own) >= group.FEWEST_PARTICIPANTS for each in findings.values() for own in each.values()
     )
+    heads = {condition: _electrode(_heads(members, condition), len(findings)) for condition in findings}
     conditions = {
-        condition: {name: _electrode(own, n_tests) for name, own in each.items()}
+        condition: {name: _electrode(own, n_tests, heads[condition]) for name, own in each.items()}
         for condition, each in findings.items()
     }
-    return Study(members, excluded, conditions, _compare(findings, conditions, seed), seed)
+    groups, notes = _groups(members, roster)
+    covariates: dict[str, Any] = {
+        name: {one.name: values[key(one.name)] for one in members if key(one.name) in values}
+        for name, values in roster.covariates.items()
+    }
+    return StudyResults(
+        members,
+        excluded,
+        heads,
+        conditions,
+        _compare(findings, conditions, seed),
+        population.effects(members, groups, covariates, seed),
+        seed,
+        groups,
+        tuple(covariates),
+        notes=(*roster.warnings, *notes),
+    )
+
+
+def _groups(members: Sequence[Member], roster: Roster) -> tuple[dict[str, str], list[str]]:
+    """Each participant's group, from the table or else from the folders, and what is amiss with them."""
+    notes = []
+    if roster.groups:
+        groups = {one.name: roster.groups[key(one.name)] for one in members if key(one.name) in roster.groups}
+    else:
+        groups = {one.name: one.folders[0] for one in members if len(one.folders) == 1}
+        if several := [one.name for one in members if len(one.folders) > 1]:
+            notes.append(f"The files of {listing(several)} lie in several folders, and were pooled as runs.")
+    if (groups or roster.groups) and (lacking := [one.name for one in members if one.name not in groups]):
+        notes.append(f"Comparisons of groups leave out those who have no group: {listing(lacking)}.")
+    if len(set(groups.values())) > population.MOST_GROUPS:
+        notes.append(f"Groups were not compared, because there are over {population.MOST_GROUPS}.")
+    return groups, notes
 
 
 def _spelled_alike(members: Sequence[Member]) -> list[Member]:
-    """Each electrode gets the name that it first had, so that "FZ" and "EEG Fz" are pooled with "Fz"."""
+    """Each electrode gets the name that it first had, so that "FZ" and "EEG Fz" are pooled with "Fz".
+
+    So does each condition, whatever its letter case.
+    """
     known: dict[str, None] = {}
+    titles: dict[str, str] = {}
 
     def respelled(summary: Summary) -> Summary:
         names = respell(list(summary["channels"]), list(known))
@@ -79,7 +91,13 @@ def _spelled_alike(members: Sequence[Member]) -> list[Member]:
         return summary | {"channels": dict(zip(names, summary["channels"].values(), strict=True))}
 
     return [
-        replace(member, conditions={name: respelled(one) for name, one in member.conditions.items()})
+        replace(
+            member,
+            conditions={
+                titles.setdefault(name.casefold(), name): respelled(one)
+                for name, one in member.conditions.items()
+            },
+        )
         for member in members
     ]
 
@@ -90,10 +108,10 @@ def _screen(members: Sequence[Member]) -> tuple[list[Member], list[Exclusion]]:
 
     kept, excluded, any_real = [], [], not all(map(simulated, members))
     for member in members:
-        channels = [own for summary in member.conditions.values() for own in summary["channels"].values()]
+        heads = [summary["head"] for summary in member.conditions.values()]
         if any_real and simulated(member):
             excluded.append(Exclusion(member.name, "Simulated data are never pooled with real ones."))
-        elif not any(map(_counts, channels)):
+        elif not any(map(_counts, heads)):
             excluded.append(Exclusion(member.name, "There are too few usable epochs for a verdict."))
         else:
             kept.append(member)
@@ -105,12 +123,10 @@ def _counts(channel: dict[str, Any]) -> bool:
 
 
 def _by_electrode(members: Sequence[Member]) -> dict[str, dict[str, Findings]]:
-    """Conditions that differ in letter case alone are one condition."""
     findings: dict[str, dict[str, Findings]] = {}
-    conditions: dict[str, str] = {}
     for member in members:
         for condition, summary in member.conditions.items():
-            each = findings.setdefault(conditions.setdefault(condition.casefold(), condition), {})
+            each = findings.setdefault(condition, {})
             for name, channel in summary["channels"].items():
                 own = each.setdefault(name, {})
                 if _counts(channel):
@@ -118,12 +134,20 @@ def _by_electrode(members: Sequence[Member]) -> dict[str, dict[str, Findings]]:
     return findings
 
 
-def _electrode(findings: Findings, n_tests: int) -> GroupElectrode:
+def _heads(members: Sequence[Member], condition: str) -> Findings:
+    heads = {one.name: one.conditions[condition]["head"] for one in members if condition in one.conditions}
+    return {name: head for name, head in heads.items() if _counts(head)}
+
+
+def _electrode(findings: Findings, n_tests: int, head: GroupElectrode | None = None) -> GroupElectrode:
+    """An electrode claims no more than its head does, so the two share one error rate."""
     own = list(findings.values())
     if len(own) < group.FEWEST_PARTICIPANTS:
         return GroupElectrode(len(own))
     response, history = (group.evened([one[test] for one in own]) for test in ("p_response", "p_history"))
     p_response, p_history = map(float, group.group_p(response, history, n_tests))
+    if head:
+        p_response, p_history = max(p_response, head.p_response or 0), max(p_history, head.p_history or 0)
     verdict: Verdict = (
         "no-evidence" if p_response > ALPHA else "last-stimulus" if p_history > ALPHA else "history"
     )
@@ -132,6 +156,9 @@ def _electrode(findings: Findings, n_tests: int) -> GroupElectrode:
     strings, apart = group.separation(
         partitions if p_response <= ALPHA or len(partitions) == len(own) else []
     )
+    trees = [one["tree"] for one in own]
+    mode_tree = group.mode_tree(trees)
+    support, standing = group.standing(mode_tree, trees)
     return GroupElectrode(
         participants=len(own),
         verdict=verdict,
@@ -141,7 +168,10 @@ def _electrode(findings: Findings, n_tests: int) -> GroupElectrode:
         history_effect=float(np.mean([one["history_effect"] for one in own])),
         verdicts=dict(Counter(one["verdict"] for one in own)),
         orders=dict(Counter(one["order"] for one in own if one["order"] is not None).most_common()),
-        mode_tree=group.mode_tree(one["tree"] for one in own),
+        beyond_overlap=sum(bool(one["beyond_overlap"]) for one in own),
+        mode_tree=mode_tree,
+        mode_tree_participants=support,
+        mode_tree_standing=standing,
         clusters=group.consensus(strings, apart),
         strings=strings,
         separation=apart.round(4).tolist(),

@@ -9,19 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from eegprint import __version__
 from eegprint.core.errors import InputError
-from eegprint.core.results import Result
-from eegprint.offline.participant import analyze_files
-from eegprint.offline.report import methods
+from eegprint.offline.participant import Choices, analyze_recordings
+from eegprint.offline.shared_samples import Fingerprint, fingerprint, repeats
 from eegprint.offline.study.folder import Exclusion, RunFile
 from eegprint.offline.study.parallel import Workers
 from eegprint.offline.study.run_store import RunStore
-from eegprint.stream.files import Reading, open_recording
+from eegprint.offline.study.summaries import Summary, summarise, summarise_prediction
+from eegprint.stream.files import Reading, open_recording, open_recordings
 
-STORE, SUMMARY_VERSION = "finished.jsonl", 1
-Summary = dict[str, Any]
-"""What the group needs of one participant in one condition, as JSON."""
+STORE = "finished.jsonl"
 
 
 @dataclass(frozen=True)
@@ -30,75 +27,116 @@ class Member:
     files: list[str]
     conditions: dict[str, Summary]
     reused: bool
+    prediction: Summary | None = None
+    stopped: str | None = None
+    """The finding at which a stopping rule ended a session of theirs."""
+    folders: tuple[str, ...] = ()
+    """The folders of several people that hold their files."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How everyone is analysed."""
+
+    changes: Mapping[str, Any]
+    reading: Reading
+    choices: Choices
+
+
+@dataclass(frozen=True)
+class Contents:
+    digest: str
+    participant: str
+    """The ID that the file stores, if any."""
+
+
+def read_runs(
+    runs: Sequence[RunFile], reading: Reading, workers: Workers
+) -> tuple[dict[Path, Contents], dict[Path, str]]:
+    """What each file holds, or else why it cannot be read."""
+    found = dict(
+        workers.attempt(partial(_attempt, _contents, reading), [run.path for run in runs], "Reading")
+    )
+    failures = {path: str(one) for path, one in found.items() if isinstance(one, InputError)}
+    return {path: one for path, one in found.items() if isinstance(one, Contents)}, failures
 
 
 def analyze_members(
     runs: Sequence[RunFile],
-    changes: Mapping[str, Any],
-    reading: Reading,
-    remove_blinks: bool,
-    out_dir: Path,
+    contents: Mapping[Path, Contents],
+    recipe: Recipe,
+    store: RunStore,
     workers: Workers,
 ) -> tuple[list[Member], list[Exclusion]]:
-    """A file or participant that fails is excluded with the reason, and the rest go on."""
-    store = RunStore(out_dir / STORE)
-    digests, excluded = _read(runs, replace(reading, labels=changes.get("events", {})), workers)
+    """A participant who fails is excluded with the reason, and the rest go on."""
+    runs, excluded = _without_copies(runs, contents)
     sittings: dict[tuple[str, str], tuple[Path, ...]] = {}
-    for run in digests:
+    for run in runs:
         sittings[run.participant, run.task] = (*sittings.get((run.participant, run.task), ()), run.path)
-    content = {run.path: digest for run, digest in digests.items()}
 
     def key(paths: tuple[Path, ...]) -> dict[str, Any]:
-        return {
-            "summary": SUMMARY_VERSION,
-            "eegprint": __version__,
-            "settings": dict(changes),
-            "remove_blinks": remove_blinks,
-            "runs": [content[path] for path in paths],
-        }
+        digests = [contents[path].digest for path in paths]
+        return {"settings": dict(recipe.changes), "choices": repr(recipe.choices), "runs": digests}
 
     pending = [paths for paths in sittings.values() if store.get(key(paths)) is None]
     failures = {}
-    for paths, found in workers.map(
-        partial(_attempt, _analyze, changes, reading, remove_blinks), pending, "Analysing"
-    ):
-        if isinstance(found, InputError):
-            failures[paths] = str(found)
+    for paths, outcome in workers.attempt(partial(_attempt, _analyze, recipe), pending, "Analysing"):
+        if isinstance(outcome, InputError):
+            failures[paths] = str(outcome)
         else:
-            store.add(key(paths), found)
+            store.add(key(paths), outcome)
+    finished = {paths: store.get(key(paths)) for paths in sittings.values() if paths not in failures}
+    failures |= _shared_samples(finished, {paths: name for (name, _), paths in sittings.items()})
 
     members: dict[str, Member] = {}
     for (name, task), paths in sittings.items():
         if paths in failures:
-            excluded.append(
-                Exclusion(name, failures[paths], ", ".join(path.name for path in paths) if task else None)
-            )
+            excluded.append(Exclusion(name, failures[paths], _names(paths) if task else None))
             continue
-        earlier = members.get(name, Member(name, [], {}, True))
-        conditions = {
-            _title(task, condition): summary for condition, summary in store.get(key(paths)).items()
-        }
-        files = [*earlier.files, *(path.name for path in paths)]
-        members[name] = Member(
-            name, files, earlier.conditions | conditions, earlier.reused and paths not in pending
-        )
+        folders = tuple(dict.fromkeys(run.group for run in runs if run.participant == name and run.group))
+        earlier = members.get(name, Member(name, [], {}, True, folders=folders))
+        members[name] = _with_sitting(earlier, task, paths, finished[paths], paths not in pending)
     return list(members.values()), excluded
 
 
-def _read(
-    runs: Sequence[RunFile], reading: Reading, workers: Workers
-) -> tuple[dict[RunFile, str], list[Exclusion]]:
-    """The digests of the runs that can be read and are no copies, in order."""
-    found = dict(workers.map(partial(_attempt, _digest, reading), [run.path for run in runs], "Reading"))
+def _with_sitting(member: Member, task: str, paths: Sequence[Path], found: Summary, reused: bool) -> Member:
+    """Tasks are never pooled, so a person's prediction is that of the longest task that can show it."""
+    conditions = {_title(task, name): summary for name, summary in found["conditions"].items()}
+    predictions = filter(None, (member.prediction, found["prediction"]))
+    return replace(
+        member,
+        files=[*member.files, *(path.name for path in paths)],
+        conditions=member.conditions | conditions,
+        reused=member.reused and reused,
+        prediction=max(predictions, key=lambda one: (bool(one["wave"]), one["epochs"]), default=None),
+        stopped=member.stopped or found["stopped"],
+    )
+
+
+def _without_copies(
+    runs: Sequence[RunFile], contents: Mapping[Path, Contents]
+) -> tuple[list[RunFile], list[Exclusion]]:
     first: dict[str, RunFile] = {}
     excluded = []
     for run in runs:
-        if isinstance(digest := found[run.path], InputError):
-            excluded.append(Exclusion(run.participant, str(digest), run.path.name))
-        elif (original := first.setdefault(digest, run)) is not run:
+        if (original := first.setdefault(contents[run.path].digest, run)) is not run:
             reason = f"It is a copy of {original.path.name}, of {original.participant}."
             excluded.append(Exclusion(run.participant, reason, run.path.name))
-    return {run: digest for digest, run in first.items()}, excluded
+    return list(first.values()), excluded
+
+
+def _shared_samples(
+    finished: Mapping[tuple[Path, ...], Summary], owners: Mapping[tuple[Path, ...], str]
+) -> dict[tuple[Path, ...], str]:
+    """Those whose samples count already for someone else. Of equals, eegprint's own recording is kept."""
+    order = sorted(finished, key=lambda paths: paths[0].suffix != ".xdf")
+    found = repeats([Fingerprint.from_dict(finished[paths]["fingerprint"]) for paths in order])
+    return {
+        paths: f"{_names(paths)} holds the same samples as {_names(order[n])}, of {owners[order[n]]}."
+        for paths, sources in zip(order, found, strict=True)
+        for n in sources
+        if order[n] != paths
+    }
 
 
 def _attempt(work: Callable[..., Any], *arguments: Any) -> Any:
@@ -110,52 +148,35 @@ def _attempt(work: Callable[..., Any], *arguments: Any) -> Any:
         return InputError(f"It could not be analysed ({type(error).__name__}: {error}).")
 
 
-def _digest(reading: Reading, path: Path) -> str:
-    """Of the records rather than the file, so that sidecars and reading options count too."""
+def _contents(reading: Reading, path: Path) -> Contents:
+    """The digest is of the records rather than the file, so that sidecars and reading options count too."""
     recording = open_recording(path, reading)
     digest = hashlib.sha256(repr(recording.settings).encode())
     for record in recording.records():
         for value in vars(record).values():
             digest.update(value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode())
-    return digest.hexdigest()
+    return Contents(digest.hexdigest(), recording.participant)
 
 
-def _analyze(
-    changes: Mapping[str, Any], reading: Reading, remove_blinks: bool, paths: tuple[Path, ...]
-) -> dict[str, Summary]:
-    results = analyze_files(paths, changes, reading, remove_blinks=remove_blinks).snapshot().results
-    return {condition: summarise(result) for condition, result in results.items()}
-
-
-def summarise(result: Result) -> Summary:
-    blinks = "Where ICA found a blink component, it was removed. " if result.steps else ""
+def _analyze(recipe: Recipe, paths: tuple[Path, ...]) -> Summary:
+    recordings = open_recordings(paths, recipe.reading)
+    # A tree for another task's condition is no mistake in a study.
+    present = {"", *(name.casefold() for recording in recordings for name in recording.conditions)}
+    trees = {name: tree for name, tree in recipe.choices.trees.items() if name.casefold() in present}
+    choices = replace(recipe.choices, trees=trees or recipe.choices.trees)
+    pipeline = analyze_recordings(recordings, recipe.changes, choices)
+    snapshot = pipeline.finish()
+    assert pipeline.epocher
     return {
-        "simulated": result.simulated,
-        "reproduction": result.reproduction,
-        "stimuli": sum(result.stimuli.values()),
-        "used": result.used,
-        "dropped": result.dropped,
-        "warnings": [*result.steps, *result.warnings],
-        "stimulus_tree": result.tree and list(result.tree.contexts),
-        "methods": [
-            blinks + methods.preparation(result),
-            methods.analysis(result),
-            methods.software(result.settings),
-        ],
-        "channels": {
-            name: {
-                "verdict": channel.verdict,
-                "problem": channel.problem,
-                "p_response": channel.p_response_raw,
-                "p_history": channel.p_history_raw,
-                "history_effect": channel.looks[-1].history_effect if channel.looks else None,
-                "tree": list(channel.tree),
-                "clusters": [list(cluster) for cluster in channel.clusters],
-                "order": channel.order,
-            }
-            for name, channel in result.channels.items()
-        },
+        "conditions": {condition: summarise(result) for condition, result in snapshot.results.items()},
+        "prediction": summarise_prediction(snapshot),
+        "stopped": snapshot.stopped,
+        "fingerprint": fingerprint(pipeline.outcomes, pipeline.epocher.times).to_dict(),
     }
+
+
+def _names(paths: Sequence[Path]) -> str:
+    return ", ".join(path.name for path in paths)
 
 
 def _title(task: str, condition: str) -> str:

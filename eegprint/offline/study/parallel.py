@@ -1,6 +1,8 @@
 """Independent jobs on all cores, or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -16,6 +18,11 @@ Output = TypeVar("Output")
 _CONNECT_SECONDS = 10
 
 
+class WorkerKilled(InputError):
+    def __str__(self) -> str:
+        return "The process that worked on it was killed, and again on another try. Memory may have run out."
+
+
 @dataclass(frozen=True)
 class Workers:
     """Where jobs run: in `jobs` processes (None for one on each core), or on the Dask scheduler at `dask`."""
@@ -23,10 +30,25 @@ class Workers:
     jobs: int | None = None
     dask: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.jobs and self.dask:
+            raise InputError("A Dask cluster has its own workers. Give --jobs or --dask, not both.")
+        if self.jobs is not None and self.jobs < 1:
+            raise InputError("Give --jobs as 1 or more.")
+
     def map(
         self, function: Callable[[Job], Output], jobs: Sequence[Job], label: str = ""
     ) -> Iterator[tuple[Job, Output]]:
         """Yields each job with its result as it finishes, in any order, under a progress bar."""
+        for job, output in self.attempt(function, jobs, label):
+            if isinstance(output, WorkerKilled):
+                raise output
+            yield job, output
+
+    def attempt(
+        self, function: Callable[[Job], Output], jobs: Sequence[Job], label: str = ""
+    ) -> Iterator[tuple[Job, Output | WorkerKilled]]:
+        """As `map`, but a job that loses its worker again when it is retried does not stop the others."""
         if not jobs:
             return
         finished = _on_cluster(function, jobs, self.dask) if self.dask else _here(function, jobs, self.jobs)
@@ -42,19 +64,35 @@ def _run(number: int, job: Job, function: Callable[[Job], Output]) -> tuple[int,
 
 def _here(
     function: Callable[[Job], Output], jobs: Sequence[Job], processes: int | None
+) -> Iterator[tuple[int, Output | WorkerKilled]]:
+    waiting = dict(enumerate(jobs))
+    with suppress(BrokenProcessPool):
+        for number, output in _in_processes(
+            function, waiting, min(processes or joblib.cpu_count(), len(jobs))
+        ):
+            del waiting[number]
+            yield number, output
+    # A worker was killed, most likely for want of memory. One job at a time needs less, and shows which.
+    for number, job in waiting.items():
+        try:
+            yield from _in_processes(function, {number: job}, 2)  # joblib would run one process in this one
+        except BrokenProcessPool:
+            yield number, WorkerKilled()
+
+
+def _in_processes(
+    function: Callable[[Job], Output], jobs: dict[int, Job], processes: int
 ) -> Iterator[tuple[int, Output]]:
     with joblib.parallel_config("loky", inner_max_num_threads=1):
-        parallel = joblib.Parallel(
-            min(processes or joblib.cpu_count(), len(jobs)), return_as="generator_unordered"
-        )
-    return parallel(joblib.delayed(_run)(number, job, function) for number, job in enumerate(jobs))
+        parallel = joblib.Parallel(processes, return_as="generator_unordered")
+    return parallel([joblib.delayed(_run)(number, job, function) for number, job in jobs.items()])
 
 
 def _on_cluster(
     function: Callable[[Job], Output], jobs: Sequence[Job], address: str
-) -> Iterator[tuple[int, Output]]:
+) -> Iterator[tuple[int, Output | WorkerKilled]]:
     try:
-        from distributed import Client, as_completed
+        from distributed import Client, KilledWorker, as_completed
     except ImportError:
         raise InputError("--dask needs Dask. Install eegprint with its extra: eegprint[dask].") from None
     try:
@@ -66,4 +104,7 @@ def _on_cluster(
     with client:
         futures = client.map(_run, range(len(jobs)), list(jobs), function=function, pure=False)
         for future in as_completed(futures, loop=client.loop):
-            yield future.result()
+            try:
+                yield future.result()
+            except KilledWorker:  # Dask has retried it already
+                yield futures.index(future), WorkerKilled()

@@ -1,16 +1,22 @@
-"""Finished runs of a simulation study, one JSON line each, so that an interrupted study can go on."""
+"""Finished work, one JSON line for each piece, so that an interrupted study or simulation can go on."""
 
+import functools
+import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
+import eegprint
 from eegprint.core.errors import InputError
 
 _HEADER = b'{"format": "eegprint runs", "version": 1}\n'
 
 
 class RunStore:
-    """Outcomes by key. A key holds everything that its outcome depends on. Lines are only ever added."""
+    """Outcomes by key. A key holds all that its outcome depends on, and the store adds a digest of the code.
+
+    Lines are only ever added.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -22,7 +28,7 @@ class RunStore:
             if not _HEADER.startswith(header):
                 raise InputError(
                     f"{path} is not a store of runs that this version of eegprint can read. "
-                    "Choose another file with --store."
+                    "Move it away, or choose another place."
                 )
             lines = file.readlines()
             file.write(_HEADER[len(header) :])
@@ -31,7 +37,8 @@ class RunStore:
         for line in lines:
             try:
                 row = json.loads(line)
-                self._outcomes[_text(row["key"])] = row["outcome"]
+                if row["key"]["code"] == _source_digest():
+                    self._outcomes[_text(row["key"])] = row["outcome"]
             except (ValueError, KeyError, TypeError):
                 continue  # A line cut by an interruption. Its run is done again.
 
@@ -40,10 +47,21 @@ class RunStore:
         return self._outcomes.get(_text(key))
 
     def add(self, key: dict[str, Any], outcome: Any) -> None:
-        with self._path.open("ab") as file:
-            file.write(json.dumps({"key": key, "outcome": outcome}).encode() + b"\n")
+        line = json.dumps({"key": key | {"code": _source_digest()}, "outcome": outcome})
+        try:
+            with self._path.open("ab") as file:
+                file.write(line.encode() + b"\n")
+        except OSError as error:
+            raise InputError(f"{self._path} cannot take more finished work: {error.strerror}.") from None
         self._outcomes[_text(key)] = outcome
 
 
 def _text(key: dict[str, Any]) -> str:
-    return json.dumps(key, sort_keys=True)
+    return json.dumps(key | {"code": _source_digest()}, sort_keys=True)
+
+
+@functools.cache
+def _source_digest() -> str:
+    """The work of other code must not pass for this code's, even under the same version number."""
+    sources = sorted(Path(eegprint.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]

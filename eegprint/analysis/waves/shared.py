@@ -1,0 +1,83 @@
+"""Whether a few dozen independent waves share a deflection: people's, or those of stretches of one recording.
+
+So few rows give neither a covariance over electrodes nor a null's tail, as a head's epochs do. This test
+pools electrodes through the rows' likeness instead, and is repeated with signs flipped or rows moved.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from eegprint.analysis.evidence import features
+
+Draw = Callable[[np.random.Generator, int], np.ndarray]
+"""Gives so many rows of weights, the first as observed and the rest as they might be with no effect."""
+
+DRAWS, MORE_DRAWS = 1000, 20_000
+"""The second number is drawn only where the first cannot tell how small a p-value is."""
+BUMP_WIDTHS = (0.02, 0.04, 0.08, 0.16)
+"""Seconds. Chosen wider than one person's waves, since latencies differ between people."""
+LONGEST_ROW = 1.5
+"""Times the median length. Chosen, so that one noisy person cannot drown the others."""
+BAND_SHARE = 0.1
+"""Chosen, of the error rate, for the band's own test. It alone can reach a small p-value with few rows."""
+
+
+def p_value(rows: np.ndarray, times: np.ndarray, draw: Draw, band_p: float, seed: int) -> float:
+    """`rows` is (n, channels, times), with zeros where a channel is missing."""
+    views = _views(rows, times)
+    pooled = _rank(views, draw(np.random.default_rng(seed), DRAWS))
+    if pooled <= 5 / DRAWS and band_p / BAND_SHARE > 1 / MORE_DRAWS:
+        pooled = _rank(views, draw(np.random.default_rng(seed), MORE_DRAWS))
+    return float(min(1.0, pooled / (1 - BAND_SHARE), band_p / BAND_SHARE))
+
+
+def sign_flips(n: int) -> Draw:
+    return lambda rng, count: np.vstack([np.ones(n), rng.choice((-1.0, 1.0), (count - 1, n))])
+
+
+def permutations(column: np.ndarray, nuisance: np.ndarray) -> Draw:
+    """Of what the nuisance terms leave of the column (Smith's method), each scaled like a row of signs."""
+    to_left = np.eye(len(column)) - nuisance @ np.linalg.pinv(nuisance)
+
+    def draw(rng: np.random.Generator, count: int) -> np.ndarray:
+        left = column @ to_left
+        moved = np.vstack([left, rng.permuted(np.tile(left, (count - 1, 1)), axis=1)]) @ to_left
+        return moved / np.sqrt(np.mean(moved**2, axis=1, keepdims=True)).clip(1e-6 * left.std())
+
+    return draw
+
+
+def _views(rows: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """(bumps, n, channels): each row through each bump's matched filter, with columns of unit length."""
+    n, n_channels, _ = rows.shape
+    rows = features.capped(rows.reshape(n, -1), LONGEST_ROW).reshape(rows.shape)
+    span = times[-1] - times[0]
+    bumps = np.array(
+        [
+            np.exp(-0.5 * ((times - peak) / width) ** 2)
+            for width in np.maximum(BUMP_WIDTHS, span / 40)
+            for peak in np.arange(times[0], times[-1] + width / 2, width)
+        ]
+    )
+    slowest = int(span / BUMP_WIDTHS[0]) + 2
+    cosines = features.cosines(rows.reshape(n * n_channels, -1))[:, :slowest]
+    to_white = features.whitener(cosines)
+    matched = cosines @ to_white @ (features.cosines(bumps)[:, :slowest] @ to_white).T
+    views = matched.reshape(n, n_channels, -1).transpose(2, 0, 1)
+    return views / np.linalg.norm(views, axis=1, keepdims=True).clip(np.finfo(float).tiny)
+
+
+def _rank(views: np.ndarray, weights: np.ndarray) -> float:
+    """The share of the draws whose evidence, added over bumps and ways of pooling, reaches the first's."""
+    weights, evidence = weights.astype(np.float32), np.zeros(len(weights))
+    for view in views.astype(np.float32):
+        patterns, strengths, _ = np.linalg.svd(view, full_matrices=False)
+        squares = (weights @ patterns) ** 2
+        # Strong patterns alone, strong and weak ones more alike, and each electrode by itself.
+        for total in (squares @ strengths**2, squares @ strengths):
+            root = np.cbrt(total.astype(float))  # near normal, by Wilson and Hilferty
+            z = (root - root.mean()) / root.std().clip(1e-4 * root.mean() + 1e-30)
+            evidence += np.exp(z.clip(0, 30) ** 2 / 2)
+        evidence += np.exp(((weights @ view) ** 2 / 2).clip(max=80)).mean(axis=1) / 2
+    return float(np.mean(evidence >= evidence[0] * (1 - 1e-4)))

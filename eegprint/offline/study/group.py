@@ -1,0 +1,143 @@
+"""A whole study, from its folder. The command `eegprint group` runs this."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Unpack
+
+from eegprint.core.api import public, several
+from eegprint.core.channels import listing
+from eegprint.core.errors import InputError
+from eegprint.core.settings import Settings
+from eegprint.core.writing import check_writable
+from eegprint.offline.participant import Choices
+from eegprint.offline.runs import person
+from eegprint.offline.setting_arguments import Names, SettingArguments, Tree, as_changes, as_trees
+from eegprint.offline.study.combining import combine
+from eegprint.offline.study.folder import Exclusion, by_person, find_runs, other_files
+from eegprint.offline.study.members import STORE, Recipe, analyze_members, read_runs
+from eegprint.offline.study.parallel import Workers
+from eegprint.offline.study.result import StudyResults
+from eegprint.offline.study.roster import Roster, read_roster
+from eegprint.offline.study.run_store import RunStore
+from eegprint.offline.study.study import Study
+from eegprint.stream.files import Reading
+
+
+@public
+def group(
+    folder: str | PathLike,
+    *,
+    tree: Tree | Mapping[str, Tree] | None = None,
+    by: str | None = None,
+    covariates: Names = (),
+    exclude: Names = (),
+    out: str | PathLike | None = None,
+    jobs: int | None = None,
+    dask: str | None = None,
+    remove_blinks: bool = False,
+    events_table: str | PathLike | None = None,
+    stream: str | None = None,
+    markers: str | None = None,
+    trigger_mask: int | None = None,
+    units: str | None = None,
+    sfreq: float | None = None,
+    condition: str | None = None,
+    **settings: Unpack[SettingArguments],
+) -> Study:
+    """Analyses each participant of a study, and tests what their population shows.
+
+    Parameters
+    ----------
+    folder : path
+        It holds a file or a subfolder for each participant, or a subfolder for each group, or is a BIDS
+        dataset. A participants.tsv in it gives groups and covariates.
+    tree : ContextTree, name or path, or a dict of them by condition
+        The probabilities that the stimuli were drawn with, for recordings that do not store them.
+    by : str
+        The column of participants.tsv that holds the groups to compare. By default "group", if it exists.
+    covariates : str or list of str
+        Columns of participants.tsv. Comparisons of groups allow for them, and numeric ones are tested.
+    exclude : str or list of str
+        Participants to leave out.
+    out : path
+        A folder for the report. Finished participants are stored there, and reused by the next call.
+    jobs : int
+        The number of processes. By default, one for each core.
+    dask : str
+        The address of a Dask scheduler, whose workers then do the work.
+    remove_blinks : bool
+        Whether to remove each recording's blink component, found by ICA.
+    events_table : path
+        A pattern such as "{name}_events.csv", for a table of events beside each recording.
+    stream, markers, trigger_mask, units, sfreq, condition
+        How to read the recordings; see `open_recording`.
+    **settings
+        Those of `analyze`, for everyone: ``contrasts=["21-11"]``, `events`, `channels`, `tmax` and the rest.
+
+    Returns
+    -------
+    Study
+        It prints as a summary, and has `to_dict`, `to_data_frame`, `to_evoked`, `plot` and `save`.
+
+    Raises
+    ------
+    InputError
+        If an argument is wrong or nobody can be analysed. One who fails is excluded, with a warning.
+    """
+    changes = as_changes(settings)
+    reading = Reading(
+        events_table=Path(events_table) if events_table else None,
+        stream=stream,
+        markers=markers,
+        trigger_mask=trigger_mask,
+        units=units,
+        sfreq=sfreq,
+        condition=condition,
+        labels=changes.get("events", {}),
+    )
+    recipe = Recipe(changes, reading, Choices(remove_blinks, trees=as_trees(tree)))
+    folder, workers = Path(folder), Workers(jobs, dask)
+    if not folder.is_dir():
+        raise InputError(f"{folder} is no folder. For one participant, use `analyze`.")
+    if out:
+        check_writable(Path(out))
+    roster = read_roster(folder, by, several(covariates))
+    with tempfile.TemporaryDirectory() as scratch:
+        results = _analyzed(folder, Path(out or scratch), recipe, roster, several(exclude), workers)
+    study = Study(results, folder.resolve().name)
+    if out:
+        study.save(out)
+    return study
+
+
+def _analyzed(
+    folder: Path, out: Path, recipe: Recipe, roster: Roster, exclude: Sequence[str], workers: Workers
+) -> StudyResults:
+    seed = Settings().changed(**recipe.changes).seed
+    runs, passed_over = find_runs(folder, out)
+    known = {run.path for run in runs} | set(passed_over)
+    others = tuple(path.relative_to(folder).as_posix() for path in other_files(folder, out, known))
+    recipe.reading.check_fits(len(runs))
+    contents, unreadable = read_runs(runs, recipe.reading, workers)
+    runs = by_person(runs, {path: one.participant for path, one in contents.items()}, roster.names)
+
+    names = list(dict.fromkeys(run.participant for run in runs))
+    if unknown := [name for name in exclude if person(name) not in map(person, names)]:
+        raise InputError(f"There is no participant '{unknown[0]}' to exclude. They are {listing(names, 80)}.")
+    unwanted = [name for name in names if person(name) in map(person, exclude)]
+    runs = [run for run in runs if run.participant not in unwanted]
+    excluded = [
+        *passed_over.values(),
+        *(Exclusion(name, "Excluded on request.") for name in unwanted),
+        *(
+            Exclusion(run.participant, unreadable[run.path], run.path.name)
+            for run in runs
+            if run.path in unreadable
+        ),
+    ]
+    readable = [run for run in runs if run.path in contents]
+    members, failed = analyze_members(readable, contents, recipe, RunStore(out / STORE), workers)
+    return replace(combine(members, excluded + failed, seed, roster), other_files=others)
