@@ -230,6 +230,7 @@ class Supervisor:
                 self.recorder.send(press)
         self._trigger_warnings = self._recording.trigger_warnings
         if (settings := self._recording.header.settings).events != self.analysis.assignment.settings.events:
+            self.trace_buffer.events = settings.events
             self.analysis.change(settings)
 
     def _reason_to_end(self) -> str | None:

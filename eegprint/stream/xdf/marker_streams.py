@@ -8,7 +8,7 @@ from eegprint.core.lsl import Description
 from eegprint.core.records import Marker
 from eegprint.core.symbols import LETTERS
 from eegprint.core.trigger_codes import default_code
-from eegprint.stream.events.labels import symbol_of
+from eegprint.stream.events.labels import presenter_events, symbol_of
 from eegprint.stream.events.presses import PressDecoder
 from eegprint.stream.xdf.format import Stream, Values
 from eegprint.stream.xdf.markers import MarkerDecoder
@@ -42,8 +42,7 @@ class MarkerStreams:
 
     def describe(self, stream_id: int, presenter: Description) -> dict[str, str]:
         """Takes what our own presenter says of a stream, and gives the label of each of its trigger codes."""
-        if not self.events and any(symbol_of(LETTERS[symbol], {}) is None for symbol in presenter.symbols):
-            self.events = {LETTERS[symbol]: symbol for symbol in presenter.symbols}
+        self.events = self.events or presenter_events(presenter.symbols)
         codes = presenter.trigger_codes
         self._renamed[stream_id] = renamed = _named_by_code(codes, self.events)
         return {str(code): renamed.get(LETTERS[symbol], LETTERS[symbol]) for symbol, code in codes.items()}
