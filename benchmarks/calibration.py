@@ -139,7 +139,9 @@ def claims(case: Case, made_up: bool, seed: int) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--only", nargs="*", default=[""], help="the cases whose name starts with one of these")
+    parser.add_argument(
+        "--only", nargs="*", default=[""], help="the cases whose name starts with one of these"
+    )
     parser.add_argument("--seed", type=int, default=FIRST_SEED)
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--tiny", action="store_true", help="one short run of each case, on made-up noise")

@@ -44,7 +44,9 @@ def resting(n_channels: int) -> list[np.ndarray]:
     return recordings
 
 
-def rest_noise(rng: np.random.Generator, n_channels: int, seconds: float, made_up: bool = False) -> np.ndarray:
+def rest_noise(
+    rng: np.random.Generator, n_channels: int, seconds: float, made_up: bool = False
+) -> np.ndarray:
     """Recordings end to end, each from a random start and forwards or backwards, on random channels."""
     n_samples = round(seconds * REST_RATE)
     if made_up:

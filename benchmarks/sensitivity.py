@@ -55,7 +55,9 @@ CASES: dict[str, tuple[Effect, int, str, bool]] = {
 
 def finds(name: str, seed: int, tiny: bool) -> bool:
     effect, n_channels, carrier, unrelated = CASES[name]
-    n_channels, n_stimuli = (min(n_channels, 3), 60) if tiny else (n_channels, 793 if n_channels < 64 else 490)
+    n_channels, n_stimuli = (
+        (min(n_channels, 3), 60) if tiny else (n_channels, 793 if n_channels < 64 else 490)
+    )
     rng = np.random.default_rng(seed)
     symbols = built_in("ternary").sample(n_stimuli, rng)
     noise = rest_noise(rng, n_channels, n_stimuli * STEP / REST_RATE, tiny)
@@ -74,7 +76,9 @@ def finds(name: str, seed: int, tiny: bool) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("--only", nargs="*", default=[""], help="the cases whose name starts with one of these")
+    parser.add_argument(
+        "--only", nargs="*", default=[""], help="the cases whose name starts with one of these"
+    )
     parser.add_argument("--seed", type=int, default=FIRST_SEED)
     parser.add_argument("--tiny", action="store_true", help="one short run of each case, on made-up noise")
     options = parser.parse_args()

@@ -17,6 +17,8 @@ from .offline.companions.entropy import entropy as entropy
 from .offline.companions.states import states as states
 from .offline.findings import Findings as Findings
 from .offline.simulate import simulate as simulate
+from .offline.study.group import group as group
+from .offline.study.study import Study as Study
 from .stream.files.public import open_recording as open_recording
 
 __version__: str

@@ -17,7 +17,13 @@ from eegprint.core.errors import AnalysisWarning, InputError
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
-ARGUMENTS = {"event": "events", "region": "regions", "contrast": "contrasts", "reject": "reject_uv"}
+ARGUMENTS = {
+    "event": "events",
+    "region": "regions",
+    "contrast": "contrasts",
+    "reject": "reject_uv",
+    "covariate": "covariates",
+}
 """The options whose arguments have other names."""
 
 _OPTION = re.compile(

@@ -31,6 +31,10 @@ REFERENCES = {
         "Hernández N et al. (2021). Retrieving the structure of probabilistic sequences of auditory "
         "stimuli from EEG data. Scientific Reports 11, 3520. doi:10.1038/s41598-021-83119-x"
     ),
+    "Ince et al. 2021": (
+        "Ince RAA, Paton AT, Kay JW, Schyns PG (2021). Bayesian inference of population prevalence. "
+        "eLife 10, e62461."
+    ),
     "Najman et al. 2020": (
         "Najman FA, Galves A, Vargas CD (2020). Fingerprints of data compression in EEG sequences. "
         "arXiv:2008.10760"
