@@ -130,6 +130,8 @@ class ContrastResult:
     """Whether regression on the continuous data separated the responses of neighbouring stimuli."""
     note: str = ""
     """Why there is no wave, or why it ends early."""
+    looks: tuple[tuple[int, float], ...] = ()
+    """The stimuli at each look at which it was tested, and `p_value` as it stood then."""
 
     @property
     def found(self) -> bool:

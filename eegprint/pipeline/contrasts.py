@@ -48,13 +48,13 @@ class ContrastAnalysis:
                 self._lowest[name] = min(self._lowest.get(name, np.inf), result.p_value / look.share)
         tested = {name: self._lowest[name] for name, result in results.items() if result.wave}
         adjusted = contrasts.holm(tested, contrasts.shares(named, defaults))
-        self._contrasts = {
-            name: replace(result, named=name in named, p_value=adjusted.get(name))
-            for name, result in results.items()
-        }
+        for name, p_value in adjusted.items():
+            earlier = self._contrasts.get(name, results[name]).looks
+            results[name] = replace(results[name], p_value=p_value, looks=(*earlier, (look.stimuli, p_value)))
+        self._contrasts = {name: replace(result, named=name in named) for name, result in results.items()}
         if response := beats.evoked_response():
-            earlier = self._response.p_value if self._response else 1.0
-            self._response = replace(response, p_value=min(earlier, response.p_value / look.share))
+            lowest = self._response.p_value if self._response else 1.0
+            self._response = replace(response, p_value=min(lowest, response.p_value / look.share))
 
     def contrasts(self) -> dict[str, ContrastResult]:
         return self._contrasts

@@ -49,7 +49,7 @@ def permutations(column: np.ndarray, nuisance: np.ndarray) -> Draw:
 
 
 def _views(rows: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """(bumps, n, channels): each row through each bump's matched filter, with columns of unit length."""
+    """(bumps, n, channels): each row through a filter for each bump, with columns of unit length."""
     n, n_channels, _ = rows.shape
     rows = features.capped(rows.reshape(n, -1), LONGEST_ROW).reshape(rows.shape)
     span = times[-1] - times[0]
@@ -63,8 +63,10 @@ def _views(rows: np.ndarray, times: np.ndarray) -> np.ndarray:
     slowest = int(span / BUMP_WIDTHS[0]) + 2
     cosines = features.cosines(rows.reshape(n * n_channels, -1))[:, :slowest]
     to_white = features.whitener(cosines)
-    matched = cosines @ to_white @ (features.cosines(bumps)[:, :slowest] @ to_white).T
-    views = matched.reshape(n, n_channels, -1).transpose(2, 0, 1)
+    shapes = features.cosines(bumps)[:, :slowest]
+    # A strong effect is part of what the whitener takes for noise, so every other bump is tried plainly too.
+    filters = np.vstack([shapes @ to_white @ to_white.T, shapes[::2]])
+    views = (cosines @ filters.T).reshape(n, n_channels, -1).transpose(2, 0, 1)
     return views / np.linalg.norm(views, axis=1, keepdims=True).clip(np.finfo(float).tiny)
 
 
