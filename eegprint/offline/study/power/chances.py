@@ -7,6 +7,7 @@ import numpy as np
 from scipy import stats
 
 from eegprint.analysis import group
+from eegprint.analysis.waves import population
 from eegprint.core.settings import ALPHA
 from eegprint.core.waves import Wave
 
@@ -46,8 +47,6 @@ def of_waves(
 
     Groups from one pool would share its mean noise, and find it. So each member's noise gets a random sign.
     """
-    from eegprint.analysis.waves import population
-
     pairs = [(wave, noise) for wave, noise in zip(waves, noises, strict=True) if wave and noise]
     if size * len(pairs) < population.FEWEST_PEOPLE * len(waves):
         return share(0, WAVE_GROUPS)

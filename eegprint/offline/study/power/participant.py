@@ -7,6 +7,7 @@ import numpy as np
 from eegprint.analysis import group
 from eegprint.analysis.evidence.looks import LAST_SHARE, PlannedLook
 from eegprint.analysis.evidence.verdicts import HEAD
+from eegprint.core.records import Gap
 from eegprint.core.waves import Wave
 from eegprint.offline.study.power.scenario import Scenario
 from eegprint.pipeline.contrasts import ContrastAnalysis
@@ -30,6 +31,7 @@ class FinalLook:
 def final_looks(person: Profile, scenario: Scenario, lengths: list[int]) -> list[FinalLook]:
     session = scenario.session(person)
     pipeline = run(session.records(), session.settings)
+    pipeline.push(Gap("the end"))  # settles the last stimuli, without the slow work of `finish`
     return [_final_look(pipeline, scenario, length) for length in lengths]
 
 
@@ -46,13 +48,13 @@ def _final_look(pipeline: Pipeline, scenario: Scenario, length: int) -> FinalLoo
     if not own:
         return FinalLook()
     store, look = pipeline.stores[scenario.condition], PlannedLook(own, LAST_SHARE)
+    tests = VerdictAnalysis(store, pipeline.epocher)
+    evidence = tests.look(look)
     if scenario.is_contrast:
         contrasts = ContrastAnalysis(store, pipeline.epocher)
-        contrasts.look(look)
+        contrasts.look(look, evidence)
         contrast = contrasts.contrasts()[scenario.finding]
         return FinalLook() if contrast.p_value is None else FinalLook(contrast.p_value, wave=contrast.wave)
-    tests = VerdictAnalysis(store, pipeline.epocher)
-    tests.look(look)
     if not (looks := tests.verdicts.looks[HEAD]):
         return FinalLook()
     response, history = group.evened(np.array(tests.verdicts.raw[HEAD]))
