@@ -31,7 +31,8 @@ def is_pause(interval: float | np.ndarray, usual_intervals: Iterable[float]) -> 
 def _short_and_long(intervals: Iterable[float]) -> tuple[float, float]:
     """The 15th and 80th percentiles, which a few stray or lost markers do not move."""
     ordered = sorted(intervals)
-    return ordered[int(0.15 * len(ordered))], ordered[int(0.8 * (len(ordered) - 1))]
+    last = len(ordered) - 1
+    return ordered[int(0.15 * len(ordered))], ordered[max(0, min(round(0.8 * last), last - 1))]
 
 
 class History:
