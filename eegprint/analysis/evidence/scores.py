@@ -11,14 +11,14 @@ from eegprint.analysis.evidence.spatial import Components
 
 LAGS = np.arange(1, 7)
 """Chosen: the beats over which noise may linger."""
-LONGEST = 1.25
+LONGEST = 1.0
 """In medians, for a whitened epoch. Tuned by benchmarks/sensitivity.py, as are all the constants below."""
 SMOOTH_DIRECTIONS = 16
 ELECTRODE_SHARES = {"bumps": 0.45, "smooth": 0.35, "broad": 0.1, "powers": 0.1}
 POOLED_SHARES = {"bumps": 0.6, "smooth": 0.33, "powers": 0.07}
-EXPONENTS = np.array([0, 0.5, 1])
+EXPONENTS = np.array([0, 0.4, 1])
 """Components are weighted by these powers of their variance, since no one weighting suits every head."""
-POOLED_SMOOTH = (24, 8)
+POOLED_SMOOTH = (20, 14)
 """The components, and the smooth directions of each, that are summed into one test."""
 
 

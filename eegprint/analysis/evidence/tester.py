@@ -169,8 +169,11 @@ def _tail(excess: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndarr
     """Pearson's chi-square with the first three moments of a weighted sum of squared normals."""
     alive = (third > 1e-9) & (second > 1e-6)
     freedom = np.where(alive, ratio(second**3, third**2), 1)
-    statistic = (freedom + excess * ratio(second, third)) * alive
-    return special.chdtrc(freedom, statistic.clip(0)).clip(1e-250)
+    statistic = ((freedom + excess * ratio(second, third)) * alive).clip(0)
+    # Most tests have one degree of freedom, whose tail is much quicker to find.
+    tail, others = special.erfc(np.sqrt(statistic / 2)), freedom != 1
+    tail[others] = special.chdtrc(freedom[others], statistic[others])
+    return tail.clip(1e-250)
 
 
 def p_value(strength: np.ndarray) -> np.ndarray:
