@@ -63,7 +63,10 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--directions", type=int, default=500)
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--tiny", action="store_true")
     options = parser.parse_args()
+    if options.tiny:
+        options.runs, options.directions, options.jobs = 1, 8, 1
     jobs = list(itertools.product(range(len(CELLS)), range(options.runs)))
     shares: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((len(CELLS), 2)))
     work = functools.partial(one_run, n_directions=options.directions)

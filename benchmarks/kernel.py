@@ -86,7 +86,10 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=9000)
     parser.add_argument("--directions", type=int, default=5000)
     parser.add_argument("--channels", type=int, default=1)
+    parser.add_argument("--tiny", action="store_true")
     options = parser.parse_args()
+    if options.tiny:
+        options.epochs, options.directions = 300, 16
     bridges = brownian_bridges(options.directions, SAMPLES, 0)
     measure(300, 1, bridges[:8])  # compiles the kernels
     print("epochs  update ms  load s  held MB  estimate MB  moved MB   GB/s  limit GB/s  NumPy s  ratio")

@@ -170,6 +170,8 @@ class Result:
     """The stimulus tree, where it is stored with the recording or recognised from the strings."""
     bits_per_symbol: float | None = None
     """The CTW entropy rate of the stimuli."""
+    electrodes: tuple[str, ...] = ()
+    """Every electrode of the cap, tested or not. Regions are none."""
     planned: int | None = None
     """The number of stimuli that the error rate was spent against. None is an open end."""
     left_out: int = 0
@@ -249,6 +251,8 @@ class Snapshot:
     """What keeps the analysis from working, and what to do about it."""
     blink_times: tuple[float, ...] = ()
     states: StateStrip | None = None
+    planned: int | None = None
+    """The planned stimuli of all conditions together. None is an open end."""
     prediction: Prediction | None = None
     task: TaskScore | None = None
     stopped: str | None = None

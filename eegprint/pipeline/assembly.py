@@ -29,6 +29,7 @@ def result_of(condition: ConditionAnalysis, final: bool, notes: Sequence[str], *
         times=epocher.times,
         tree=store.tree,
         bits_per_symbol=condition.stimulus_rate(),
+        electrodes=tuple(name for name in epocher.cleaner.names if name not in store.settings.regions),
         planned=condition.looks.schedule.planned,
         next_look=None if final else condition.looks.schedule.after(len(store.histories)).stimuli,
         left_out=len(condition.tests.sample.leak) if condition.tests.sample else 0,

@@ -10,6 +10,7 @@ from eegprint.analysis.clustering.methods import Adaptive, Published
 from eegprint.analysis.evidence.looks import LookQueue, PlannedLook, Schedule
 from eegprint.analysis.evidence.verdicts import HEAD
 from eegprint.analysis.order.sequence import LabelSequence, Memories
+from eegprint.core.settings import Settings
 from eegprint.pipeline.channel import ChannelClusters, Clustering
 from eegprint.pipeline.contrasts import ContrastAnalysis
 from eegprint.pipeline.epoch_store import EpochStore, Tallies
@@ -25,7 +26,7 @@ ORDER_GROWTH = 1.02
 FEW_CHANNELS = 4
 """So few are all followed in detail, since that costs little."""
 CAP_DIRECTIONS = 64
-"""For each of more channels than that. Tuned by benchmarks/cap_tables.py."""
+"""For each of more channels than that. Chosen: it is still several for each coordinate."""
 
 
 class ConditionAnalysis:
@@ -129,7 +130,7 @@ class ConditionAnalysis:
         elif self._is_detailed(unit) or verdict in ("last-stimulus", "history"):
             self._learn(unit)
         clusters.review(verdict)
-        self._order(unit)
+        self._order(unit, updated=True)
         if not self._is_followed(unit):
             clusters.start(None, 0)  # by far the largest part
 
@@ -139,16 +140,16 @@ class ConditionAnalysis:
             return
         beats = sample.beats.only(self._members(unit))
         if beats.valid.any(axis=0).sum() > 1:
-            n_directions = settings.n_directions
-            if unit != HEAD and len(self.tests.rows) > FEW_CHANNELS:
-                n_directions = settings.directions or CAP_DIRECTIONS
+            one_of_many = unit != HEAD and len(self.tests.rows) > FEW_CHANNELS
+            n_directions = settings.directions or (CAP_DIRECTIONS if one_of_many else Settings().n_directions)
             rows = [self.tests.rows[member] for member in self._members(unit)]
             method = Adaptive(beats, sample.strings, sample.leak, n_directions, rows, settings)
             self.clusters[unit].start(method, len(sample.strings))
 
-    def _order(self, unit: int) -> None:
+    def _order(self, unit: int, updated: bool = False) -> None:
         clusters = self.clusters[unit]
-        clusters.update(self.tests.verdicts.verdict(unit))
+        if not updated:
+            clusters.update(self.tests.verdicts.verdict(unit))
         clusters.find_order()
         self._ordered_at[unit] = max(1, len(self.store.histories))
         self._done["order", unit] = clusters.found.labels

@@ -238,6 +238,7 @@ class Pipeline:
             problem=None if final else self._problem(final=False),
             blink_times=self._companions.blink_times,
             states=self._companions.states(),
+            planned=self._session_looks.schedule.planned,
             prediction=self._prediction and self._prediction.result(),
             task=score_task(self._task_markers, self.settings.response_window, scored_until),
             stopped=self.stopped,

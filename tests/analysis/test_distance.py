@@ -120,13 +120,13 @@ def test_large_groups_that_lie_apart_do_not_overflow(size):
 
 def test_the_most_strings_and_arrays_that_grow():
     rng = np.random.default_rng(3)
-    labels = [f"{n:03}" for n in rng.permutation(1100) % 128]
+    labels = [f"{n:03}" for n in rng.permutation(1100) % 144]
     epochs = rng.integers(500, size=(1100, 1))
     distance = added([[1]], labels, epochs)
     np.testing.assert_allclose(distance.matrix(), slow_statistics(epochs.T, labels)[0], atol=1e-12)
-    with pytest.raises(InputError, match="over 128 different strings"):
+    with pytest.raises(InputError, match="over 144 different strings"):
         distance.add("one more", [0])
-    assert len(distance.labels) == 128
+    assert len(distance.labels) == 144
 
 
 def test_channels_are_independent_of_each_other_and_of_threads():

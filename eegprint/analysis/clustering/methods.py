@@ -12,7 +12,7 @@ from eegprint.analysis.clustering import clusters
 from eegprint.analysis.clustering.embedding import Embedding
 from eegprint.analysis.clustering.medoids import best_medoids, iterate_medoids
 from eegprint.analysis.clustering.published import brownian_bridges, clusters_by_law, pruned_tree
-from eegprint.analysis.distance.projective import ProjectiveDistance
+from eegprint.analysis.distance.projective import ProjectiveDistance, ks_statistics
 from eegprint.analysis.evidence.beats import Beats
 from eegprint.core.records import Epoch
 from eegprint.core.results import Verdict
@@ -22,6 +22,8 @@ APART_FROM, POOLED_APART_FROM = 2.0, 4.0
 """In standard deviations of the distance between equal laws."""
 CONFIRMING_LEVEL = 0.02
 """These three were tuned on the paper's tables by `eegprint reproduce`."""
+AT_ONCE_UP_TO = 256
+"""Chosen: the statistics of more directions than this would take much memory."""
 
 
 class Method(ABC):
@@ -45,11 +47,7 @@ class Method(ABC):
     def distances(self, ending: int | None = None) -> np.ndarray:
         """Between the strings, or the groups that share their last `ending` symbols, in sorted order."""
         ending = ending or self._settings.depth
-        kernel, loaded = self._kernels.get(ending) or (ProjectiveDistance(self._directions), 0)
-        if loaded < len(self._strings):
-            kernel.extend([string[-ending:] for string in self._strings[loaded:]], self._vectors[loaded:])
-        self._kernels[ending] = kernel, len(self._strings)
-        return self._corrected(kernel.matrix(), ending)
+        return self._corrected(self._measured(ending), ending)
 
     @abstractmethod
     def labels(self, verdict: Verdict, n_contexts: int) -> dict[str, int]:
@@ -73,6 +71,13 @@ class Method(ABC):
 
     @abstractmethod
     def _vector(self, epoch: Epoch) -> np.ndarray: ...
+
+    def _measured(self, ending: int) -> np.ndarray:
+        kernel, loaded = self._kernels.get(ending) or (ProjectiveDistance(self._directions), 0)
+        if loaded < len(self._strings):
+            kernel.extend([string[-ending:] for string in self._strings[loaded:]], self._vectors[loaded:])
+        self._kernels[ending] = kernel, len(self._strings)
+        return kernel.matrix()
 
     def _corrected(self, distances: np.ndarray, ending: int) -> np.ndarray:
         return distances
@@ -110,11 +115,12 @@ class Adaptive(Method):
     ) -> None:
         strings = strings[beats.valid.any(axis=0)]
         self._fitted_strings, groups = np.unique(strings, return_inverse=True)
-        self._embedding = Embedding(beats, groups, leak)
+        self._fitted_groups, self._embedding = groups, Embedding(beats, groups, leak)
         coordinates = self._embedding.fitted
         shape = (coordinates.shape[1], n_directions)
         super().__init__(np.random.default_rng(settings.seed).normal(size=shape).T, rows, settings)
         self._extend(strings.tolist(), coordinates)
+        self._at_once: dict[int, np.ndarray] = {}
         self._null_sd = clusters.null_sd(coordinates, groups, n_directions)
 
     def labels(self, verdict: Verdict, n_contexts: int) -> dict[str, int]:
@@ -140,6 +146,16 @@ class Adaptive(Method):
 
     def _vector(self, epoch: Epoch) -> np.ndarray:
         return self._embedding(epoch.beat[self._rows], epoch.valid[self._rows])
+
+    def _measured(self, ending: int) -> np.ndarray:
+        """Until a later epoch comes, the kernel need not be made ready to take one."""
+        coordinates = self._embedding.fitted
+        if len(self._strings) > len(coordinates) or len(self._directions) > AT_ONCE_UP_TO:
+            return super()._measured(ending)
+        if ending not in self._at_once:
+            groups = _groups(self._fitted_strings.tolist(), ending)[self._fitted_groups]
+            self._at_once[ending] = ks_statistics(self._directions @ coordinates.T, groups).mean(axis=0)
+        return self._at_once[ending]
 
     def _corrected(self, distances: np.ndarray, ending: int) -> np.ndarray:
         counts = np.bincount(_groups(list(self._counts), ending), list(self._counts.values()))

@@ -33,8 +33,16 @@ _CLASH_LIMIT = 1.5e-4
 class ProjectiveDistance:
     """Distances between strings, brought up to date exactly by each new epoch.
 
-    `directions` is (M, times). Instances share it, uncopied, if it is float64 in Fortran order; it must
-    not change then. Channels are spread over `threads` (default: all cores), which never changes a result.
+    The distance is the mean, over directions, of the scaled Kolmogorov-Smirnov statistic between the
+    projections of two strings' epochs.
+
+    Parameters
+    ----------
+    directions : array, shape (M, times)
+        The directions to project on. Instances share the array, uncopied, if it is float64 in Fortran
+        order; it must not change then.
+    threads : int
+        Channels are spread over so many, by default one for each core. It never changes a result.
     """
 
     def __init__(self, directions: ArrayLike, threads: int | None = None) -> None:
@@ -53,11 +61,27 @@ class ProjectiveDistance:
         return sorted(self._groups)
 
     def add(self, label: str, epoch: ArrayLike) -> None:
-        """Takes one epoch, shaped (times,) or (channels, times)."""
+        """Takes one epoch.
+
+        Parameters
+        ----------
+        label : str
+            Its string, such as "211".
+        epoch : array, shape (times,) or (channels, times)
+            Its samples. All epochs must have one shape.
+        """
         self.extend([label], [epoch])
 
     def extend(self, labels: Sequence[str], epochs: ArrayLike | Sequence[ArrayLike]) -> None:
-        """Takes many epochs, with the same result as adding them one by one. A refusal changes nothing."""
+        """Takes many epochs, with the same result as adding them one by one. A refusal changes nothing.
+
+        Parameters
+        ----------
+        labels : sequence of str
+            The string of each epoch.
+        epochs : array, shape (n, times) or (n, channels, times)
+            Their samples.
+        """
         epochs = _numbers(epochs, "epochs")
         if epochs.shape[:1] != (len(labels),):
             raise InputError(f"Give one epoch for each of the {len(labels)} labels.")
@@ -73,7 +97,13 @@ class ProjectiveDistance:
         self._each_channel(lambda n: self._channels[n].extend(groups, by_channel[n]))
 
     def matrix(self) -> np.ndarray:
-        """D_M in the order of `labels`: (strings, strings), or (channels, strings, strings)."""
+        """The distances between all strings so far.
+
+        Returns
+        -------
+        array, shape (strings, strings) or (channels, strings, strings)
+            In the order of `labels`.
+        """
         if not self._channels:
             return np.zeros((0, 0))
         order = [self._groups[label] for label in self.labels]
