@@ -115,7 +115,8 @@ def test_a_dask_cluster_gives_the_same_results(study, tmp_path):
     from distributed import LocalCluster
 
     def small_power(workers):
-        return power(PROFILE, [6], TERNARY, stimuli=120, participants=(1, 4), runs=3, workers=workers)
+        options = {"channels": ["Fz", "Pz"], "sfreq": 125, "stimuli": 120, "participants": (1, 4), "runs": 3}
+        return power(strength_uv=6, jobs=workers.jobs, dask=workers.dask, **options).cells
 
     options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}

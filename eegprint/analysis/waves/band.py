@@ -25,6 +25,8 @@ class Estimate:
     """The degrees of freedom of each channel's errors."""
     lengths: np.ndarray
     """How far each channel's noise turns, in radians, from the first time to the last."""
+    in_time: np.ndarray
+    """The noise's covariance between times, pooled over channels, in any unit."""
     bias: np.ndarray | float = 0.0
     """The most by which the values can be off for another reason than noise."""
 

@@ -13,29 +13,50 @@ CLEAR = 2.0
 """The t at which one point, taken alone, differs from zero at about 5%."""
 NEARLY_AS_CLEAR = 0.85
 """Chosen: the peak is the largest of the points whose t is this share of the highest."""
+RIDGE = 0.01
+"""Chosen, as a share of the noise's variance, so that what a low-pass has emptied is not magnified."""
 ONSET = 0.02
 """Seconds after a stimulus in which the cortex has not yet responded to it."""
 
 
 def described(estimate: Estimate, names: Sequence[str], times: np.ndarray) -> Wave:
     """`names` are those of all channels, estimated or not."""
-    kernel = np.exp(-0.5 * ((times[:, None] - times) / SMOOTHING) ** 2)
-    smooth, sizes = np.array([estimate.t, estimate.values]) @ (kernel / kernel.sum(axis=0))
-    # Noise differs between channels and grows along a beat, so t alone would miss the wave's own peak.
-    candidates = np.abs(smooth) >= NEARLY_AS_CLEAR * np.abs(smooth).max()
+    band, kernel = estimate.band(), _bumps(times, SMOOTHING)
+    smooth, sizes = np.array([estimate.t, estimate.values]) @ kernel / kernel.sum(axis=0).max()
+    matched = _matched(estimate, times, np.sign(sizes))
+    clearness = np.abs(smooth) if np.any(np.abs(estimate.values) > band) else matched
+    # Noise differs between channels and grows along a beat, so clearness alone would miss the wave's peak.
+    candidates = clearness >= NEARLY_AS_CLEAR * clearness.max()
     row, centre = map(int, np.unravel_index(np.argmax(np.abs(sizes) * candidates), smooth.shape))
-    sign, height = np.sign(smooth[row, centre]) or 1, abs(smooth[row, centre])
-    first, last = _run_around(sign * smooth[row] >= min(height / 2, CLEAR), centre)
+    sign = np.sign(smooth[row, centre]) or 1
+    first, last = _run_around(sign * smooth[row] >= min(abs(smooth[row, centre]) / 2, CLEAR), centre)
     near = np.arange(first, last + 1)
     near = near[np.abs(times[near] - times[centre]) <= SMOOTHING]
     column = int(near[np.argmax(sign * estimate.values[row, near])])
 
-    clearness = np.abs(smooth[:, near]).max(axis=1)
+    heights = np.maximum(np.abs(smooth), matched)[:, near].max(axis=1)
     own_names = tuple(names[n] for n in estimate.rows)
-    electrodes = [own_names[n] for n in np.argsort(-clearness) if clearness[n] >= min(height, CLEAR)]
-    return Wave(
-        own_names, times, estimate.values, estimate.band(), (row, column), (first, last), tuple(electrodes)
-    )
+    electrodes = tuple(own_names[n] for n in np.argsort(-heights) if heights[n] >= min(heights[row], CLEAR))
+    return Wave(own_names, times, estimate.values, band, (row, column), (first, last), electrodes)
+
+
+def _matched(estimate: Estimate, times: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    """The z of the best bump of this sign at each channel and time. It finds a weak one more often than t."""
+    variances = estimate.in_time.diagonal()
+    covariance = estimate.in_time + (RIDGE * variances.mean() or 1) * np.eye(len(times))
+    scales = np.sqrt(np.mean(estimate.errors**2, axis=1, keepdims=True) / covariance.diagonal().mean())
+    best = np.zeros_like(estimate.values)
+    for width in (SMOOTHING, 2 * SMOOTHING, 4 * SMOOTHING):
+        # Less its start, a bump can be seen in beats that are measured from their first moments too.
+        bumps = from_onset(_bumps(times, width), times).T
+        filters = np.linalg.solve(covariance, bumps)
+        z = estimate.values / scales @ filters / np.sqrt(np.sum(bumps * filters, axis=0)).clip(1e-12)
+        best = np.maximum(best, signs * z)
+    return best
+
+
+def _bumps(times: np.ndarray, width: float) -> np.ndarray:
+    return np.exp(-0.5 * ((times[:, None] - times) / width) ** 2)
 
 
 def from_onset(beats: np.ndarray, times: np.ndarray) -> np.ndarray:

@@ -12,8 +12,10 @@ from eegprint.analysis.waves.band import Estimate, path_length
 EXTRA_FREEDOM = 1.5
 """Satterthwaite's degrees of freedom are multiplied by this, because a variance is never taken as less than
 the pooled one, which all epochs estimate. Tuned so that a rare string with twice the variance is covered."""
+COVARIANCE_ROWS = 4000
+"""Chosen: so many beats, from all channels together, give the noise's covariance in time."""
 WILD = 6.0
-"""An epoch this many times as large as is usual is an artefact. Noise alone does not come near it."""
+"""Chosen: an epoch this many times as large as is usual is an artefact. Noise does not come near it."""
 
 
 class LinearModel:
@@ -32,6 +34,7 @@ class LinearModel:
         """Each residual's square, in units of its channel's scale, and enlarged for its leverage."""
         self._pooled = np.zeros((n_channels, n_times))
         self._lingering = np.zeros((n_channels, len(LAGS)))
+        self._in_time = np.zeros((n_times, n_times))
         self._scales, self._freedom, self._lengths = np.zeros((3, n_channels))
         for channels, rows, basis in _bases(design, valid):
             unexplained = (1 - np.sum(basis**2, axis=1, keepdims=True)).clip(0.05)
@@ -45,6 +48,8 @@ class LinearModel:
                     squares / unexplained,
                     squares.sum(0) / freedom,
                 )
+                some = noise[:: 1 + n * n_channels // COVARIANCE_ROWS]
+                self._in_time += some.T @ some / (np.vdot(some, some) or 1)
                 self._lengths[channel] = path_length(noise)
                 self._lingering[channel] = 0 if independent else _autocorrelation(noise)
 
@@ -72,7 +77,9 @@ class LinearModel:
         inflation = np.maximum(1, 1 + 2 * np.sum(alike * self._lingering[rows], axis=1) / total[rows])
         errors = np.sqrt(variance * inflation[:, None]).clip(ROUNDING) * self._scales[rows, None]
         freedom = np.minimum(self._freedom[rows], EXTRA_FREEDOM * (in_effect[rows] - 1)) / inflation
-        return Estimate(rows, values.astype(float), errors, freedom.clip(1.5), self._lengths[rows])
+        return Estimate(
+            rows, values.astype(float), errors, freedom.clip(1.5), self._lengths[rows], self._in_time
+        )
 
 
 def coefficient_weights(column: np.ndarray, nuisance: np.ndarray, valid: np.ndarray) -> np.ndarray:

@@ -19,16 +19,20 @@ BUMP_WIDTHS = (0.02, 0.04, 0.08, 0.16)
 """Seconds. Chosen wider than one person's waves, since latencies differ between people."""
 LONGEST_ROW = 1.5
 """Times the median length. Chosen, so that one noisy person cannot drown the others."""
+PLAIN_WEIGHT = 0.25
+"""Of the wave's plain size, against a way of pooling at every bump. It finds a large but uneven effect, which
+the matched filters take for noise. Tuned by benchmarks/population.py."""
 BAND_SHARE = 0.1
 """Chosen, of the error rate, for the band's own test. It alone can reach a small p-value with few rows."""
 
 
 def p_value(rows: np.ndarray, times: np.ndarray, draw: Draw, band_p: float, seed: int) -> float:
     """`rows` is (n, channels, times), with zeros where a channel is missing."""
-    views = _views(rows, times)
-    pooled = _rank(views, draw(np.random.default_rng(seed), DRAWS))
+    flat = features.capped(rows.reshape(len(rows), -1), LONGEST_ROW)
+    views, likeness = _views(flat.reshape(rows.shape), times), flat @ flat.T
+    pooled = _rank(views, likeness, draw(np.random.default_rng(seed), DRAWS))
     if pooled <= 5 / DRAWS and band_p / BAND_SHARE > 1 / MORE_DRAWS:
-        pooled = _rank(views, draw(np.random.default_rng(seed), MORE_DRAWS))
+        pooled = _rank(views, likeness, draw(np.random.default_rng(seed), MORE_DRAWS))
     return float(min(1.0, pooled / (1 - BAND_SHARE), band_p / BAND_SHARE))
 
 
@@ -49,9 +53,8 @@ def permutations(column: np.ndarray, nuisance: np.ndarray) -> Draw:
 
 
 def _views(rows: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """(bumps, n, channels): each row through a filter for each bump, with columns of unit length."""
+    """(bumps, n, channels): each row through each bump's matched filter, with columns of unit length."""
     n, n_channels, _ = rows.shape
-    rows = features.capped(rows.reshape(n, -1), LONGEST_ROW).reshape(rows.shape)
     span = times[-1] - times[0]
     bumps = np.array(
         [
@@ -63,23 +66,26 @@ def _views(rows: np.ndarray, times: np.ndarray) -> np.ndarray:
     slowest = int(span / BUMP_WIDTHS[0]) + 2
     cosines = features.cosines(rows.reshape(n * n_channels, -1))[:, :slowest]
     to_white = features.whitener(cosines)
-    shapes = features.cosines(bumps)[:, :slowest]
-    # A strong effect is part of what the whitener takes for noise, so every other bump is tried plainly too.
-    filters = np.vstack([shapes @ to_white @ to_white.T, shapes[::2]])
+    filters = features.cosines(bumps)[:, :slowest] @ to_white @ to_white.T
     views = (cosines @ filters.T).reshape(n, n_channels, -1).transpose(2, 0, 1)
     return views / np.linalg.norm(views, axis=1, keepdims=True).clip(np.finfo(float).tiny)
 
 
-def _rank(views: np.ndarray, weights: np.ndarray) -> float:
+def _rank(views: np.ndarray, likeness: np.ndarray, weights: np.ndarray) -> float:
     """The share of the draws whose evidence, added over bumps and ways of pooling, reaches the first's."""
-    weights, evidence = weights.astype(np.float32), np.zeros(len(weights))
+    evidence = PLAIN_WEIGHT * len(views) * _evidence(np.sum(weights @ likeness * weights, axis=1))
+    weights = weights.astype(np.float32)
     for view in views.astype(np.float32):
         patterns, strengths, _ = np.linalg.svd(view, full_matrices=False)
         squares = (weights @ patterns) ** 2
         # Strong patterns alone, strong and weak ones more alike, and each electrode by itself.
-        for total in (squares @ strengths**2, squares @ strengths):
-            root = np.cbrt(total.astype(float))  # near normal, by Wilson and Hilferty
-            z = (root - root.mean()) / root.std().clip(1e-4 * root.mean() + 1e-30)
-            evidence += np.exp(z.clip(0, 30) ** 2 / 2)
+        evidence += _evidence(squares @ strengths**2) + _evidence(squares @ strengths)
         evidence += np.exp(((weights @ view) ** 2 / 2).clip(max=80)).mean(axis=1) / 2
     return float(np.mean(evidence >= evidence[0] * (1 - 1e-4)))
+
+
+def _evidence(sums_of_squares: np.ndarray) -> np.ndarray:
+    """About 1/p for each draw. The cube root is near normal (Wilson and Hilferty)."""
+    root = np.cbrt(sums_of_squares.astype(float))
+    z = (root - root.mean()) / root.std().clip(1e-4 * root.mean() + 1e-30)
+    return np.exp(z.clip(0, 30) ** 2 / 2)
