@@ -13,7 +13,7 @@ from eegprint.analysis.evidence import features
 Draw = Callable[[np.random.Generator, int], np.ndarray]
 """Gives so many rows of weights, the first as observed and the rest as they might be with no effect."""
 
-DRAWS, MORE_DRAWS = 1000, 20_000
+DRAWS, MORE_DRAWS = 1000, 10_000
 """The second number is drawn only where the first cannot tell how small a p-value is."""
 BUMP_WIDTHS = (0.02, 0.04, 0.08, 0.16)
 """Seconds. Chosen wider than one person's waves, since latencies differ between people."""
