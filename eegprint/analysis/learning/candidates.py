@@ -49,8 +49,7 @@ def candidates(heard: HeardSequence) -> Iterator[Candidate]:
         yield from (Candidate(name, [], problem=problem) for name in ("context tree", "surprise"))
     else:
         yield _by_class("context tree", _contexts(heard))
-        known = np.isfinite(heard.surprise)
-        yield Candidate("surprise", [np.where(known, heard.surprise, math.log2(heard.n_symbols))[:, None]])
+        yield Candidate("surprise", [np.nan_to_num(heard.surprise, posinf=0)[:, None]])
     for statistic in STATISTICS:
         variants = [observer_surprise(heard, memory, statistic)[:, None] for memory in MEMORIES]
         yield Candidate(f"leaky {statistic}", variants, MEMORIES)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eegprint.analysis.learning.candidates import CHAINS, CURRENT, Candidate
+from eegprint.analysis.learning.design import tree_problem
 from eegprint.analysis.learning.responses import Responses
 from eegprint.analysis.learning.sequence import HeardSequence
 from eegprint.analysis.learning.terms import Projection
@@ -35,6 +36,8 @@ class _Fit:
 
 
 def compare(heard: HeardSequence, responses: Responses, models: Sequence[Candidate]) -> ModelRanking:
+    if not tree_problem(heard):  # All models are scored on the same epochs.
+        responses = responses.where(np.isfinite(heard.surprise))
     places = responses.places
     if len(places) < FEWEST_EPOCHS or not len(responses.usable):
         raise InputError(f"Comparing models needs {FEWEST_EPOCHS} epochs, on a channel that varies.")

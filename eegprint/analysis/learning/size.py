@@ -16,7 +16,8 @@ from eegprint.core.waves import Wave
 def surprise_size(regression: SurpriseRegression) -> tuple[Wave, Measured] | tuple[None, None]:
     """The wave, in volts a bit at the typical run's gain, and the height of its clearest deflection."""
     responses, noise = regression.responses, regression.noise
-    beats = responses.beats / regression.gains[:, None, None].astype(np.float32)
+    beats = np.where(responses.valid[..., None], responses.beats, 0)
+    beats /= regression.gains[:, None, None].astype(np.float32)
     valid = without_artefacts(beats, responses.valid, regression.pairs)
     sensory = np.hstack([indicators(regression.pairs), regression.projection.basis])
     design = np.column_stack([sensory, regression.surprise])
