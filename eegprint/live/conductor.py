@@ -31,6 +31,8 @@ class Conductor:
     ) -> None:
         self.setup, self.attended, self._simulated = setup, attended, simulated
         self.presenter = Child("presenter", workers.present, setup, recording)
+        stop = setup.protocol.stop
+        self.stop = stop.model_copy(update={"condition": setup.protocol.stop_condition}) if stop else None
         self._write = write
         self._phase = "ready"
         self._warned: set[str] = set()
@@ -47,7 +49,7 @@ class Conductor:
         self._log(state)
         if self._simulated and state.phase == "break":
             self.presenter.send(Control.END_BREAK)
-        if self.setup.protocol.stop and self.setup.speed > 1:
+        if self.stop and self.setup.speed > 1:
             may_play = may_play and lag < LONGEST_LAG / 4
             if lag > LONGEST_LAG and state.phase == "playing":
                 self.presenter.send(Control.PAUSE)

@@ -5,6 +5,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
+from eegprint.core.protocol import Stop
 from eegprint.core.results import Snapshot
 
 Phase = Literal["waiting", "running", "paused", "stalled", "finished", "failed"]
@@ -29,6 +30,8 @@ class Status:
     instructions: str = ""
     """The protocol's line for the participant, before the start and during a break."""
     awaits_key: bool = False
+    stop: Stop | None = None
+    """The protocol's stopping rule, with the condition that it watches."""
 
 
 @dataclass(frozen=True, eq=False)

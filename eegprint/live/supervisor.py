@@ -96,6 +96,7 @@ class Supervisor:
             fault=bool(sound and sound.fault),
             instructions=sound.instructions if sound else "",
             awaits_key=bool(sound and sound.phase == "break" and not self.simulator),
+            stop=self.conductor.stop if self.conductor else None,
         )
 
     def traces(self) -> Traces | None:
@@ -266,7 +267,7 @@ class Supervisor:
     def _wind_down(self) -> None:
         if self.conductor and (reason := self.conductor.finish()):
             self.log(log.StoppedEntry(reason=reason))
-            self.ended = f"The protocol's stopping rule was met ({reason})."
+            self.ended = "The protocol's stopping rule was met."  # a blind experimenter reads this too
         self.log(log.EndEntry(text=self.ended))
         self._await_last_epoch()
         self.recorder.end(patience=30)

@@ -47,13 +47,17 @@ def test_a_failure_reaches_the_script_in_its_own_words(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_an_unknown_argument_is_named(tmp_path):
+    with pytest.raises(TypeError, match="chanels"):
+        demo(out=tmp_path, chanels="Fz")
+
+
 @pytest.mark.parametrize(
     ("start", "arguments", "named"),
     [
         (demo, {"speed": "fast"}, "speed"),
         (demo, {"speed": math.nan}, "speed"),
         (demo, {"kind": "clever"}, "kind"),
-        (demo, {"chanels": "Fz"}, "chanels"),
         (demo, {"depth": "3"}, "depth"),
         (demo, {"protocol": "published", "stimuli": 10}, "stimuli"),
         (watch, {"sfreq": 256}, "biosemi"),

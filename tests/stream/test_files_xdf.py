@@ -4,7 +4,7 @@ import pytest
 from eegprint.core.errors import InputError
 from eegprint.core.records import Acquisition
 from eegprint.core.settings import Settings
-from eegprint.stream.xdf import Channel, RecordingWriter, Stream
+from eegprint.stream.xdf import Channel, Header, RecordingWriter, Stream
 from tests.recordings import (
     NAMES,
     counts_of,
@@ -105,7 +105,9 @@ def test_a_file_cut_at_any_byte_gives_whole_chunks_only(path):
 
 
 def test_our_own_recording_brings_its_settings(path):
-    with RecordingWriter(path, Settings(depth=2), simulated=True, participant="P7") as writer:
+    with RecordingWriter(
+        path, Header(settings=Settings(depth=2), simulated=True, participant="P7")
+    ) as writer:
         eeg = writer.add(Stream("amp", "EEG", 250, "float32", (Channel("Fz", "microvolts", "EEG"),)))
         cues = writer.add(Stream("cues", "Markers", 0, "string", (Channel("marker"),)))
         writer.samples(cues, [["2"]], [11.0])

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 from xml.etree import ElementTree
 
 import numpy as np
@@ -33,9 +33,7 @@ class _Tally:
 class RecordingWriter:
     """Creates the file, which must not exist."""
 
-    def __init__(self, path: Path, header: Any, **about: Any) -> None:
-        if not isinstance(header, Header):
-            header = Header(settings=header, **about)
+    def __init__(self, path: Path, header: Header) -> None:
         info = xdf.element("info", version="1.0", datetime=utc_now(), eegprint=header.to_json())
         try:
             self._file = path.open("xb", buffering=0)
