@@ -18,6 +18,7 @@ from .offline.companions.states import states as states
 from .offline.findings import Findings as Findings
 from .offline.simulate import simulate as simulate
 from .offline.study.group import group as group
+from .offline.study.power import power as power
 from .offline.study.study import Study as Study
 from .stream.files.public import open_recording as open_recording
 
