@@ -6,6 +6,7 @@ Every electrode has the participant's one set of parameters, and noise of its ow
 """
 
 import argparse
+import warnings
 
 import numpy as np
 from real_eeg import FIRST_SEED, share_text
@@ -35,6 +36,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=FIRST_SEED)
     parser.add_argument("--tiny", action="store_true")
     options = parser.parse_args()
+    warnings.simplefilter("ignore", UserWarning)
     runs, size = (1, (2, 60)) if options.tiny else (options.runs, (options.channels, options.stimuli))
     for table, (chain, generator) in TABLES.items():
         exact, first = np.sum([one_run(table, *size, options.seed + n) for n in range(runs)], axis=0).tolist()

@@ -6,6 +6,7 @@ It calls `eegprint.analyze` alone, so the same draws can be given to any release
 """
 
 import argparse
+import warnings
 from collections.abc import Callable
 from functools import partial
 
@@ -82,6 +83,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=FIRST_SEED)
     parser.add_argument("--tiny", action="store_true", help="one short run of each case, on made-up noise")
     options = parser.parse_args()
+    warnings.simplefilter("ignore", UserWarning)
     seeds = range(options.seed, options.seed + (1 if options.tiny else options.runs))
     for name in CASES:
         if name.startswith(tuple(options.only)):

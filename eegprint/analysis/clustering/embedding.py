@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import special
-from scipy.ndimage import uniform_filter1d
 
 from eegprint.analysis.clustering.mixture import Mixture
 from eegprint.analysis.evidence import features
@@ -105,7 +104,8 @@ class Discriminants:
 
 def _relevance(means: np.ndarray) -> np.ndarray:
     """Near 1 in the bands where the groups differ by more than noise, and small elsewhere."""
-    ratio = uniform_filter1d(np.sum(means**2, axis=0) / max(1, len(means) - 1), NEIGHBOURING_COSINES)
+    each = np.pad(np.sum(means**2, axis=0) / max(1, len(means) - 1), NEIGHBOURING_COSINES // 2, "symmetric")
+    ratio = np.convolve(each, np.ones(NEIGHBOURING_COSINES), "valid") / NEIGHBOURING_COSINES
     return np.sqrt(np.clip(1 - 1.3 / ratio.clip(1e-9), 0.01, 1))
 
 

@@ -8,9 +8,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
-from scipy.stats import binom
+from scipy import special
 
 from eegprint.analysis.clustering.medoids import by_first_member
 from eegprint.analysis.distance.projective import ks_statistics
@@ -54,13 +52,15 @@ def clusters_by_law(projections: np.ndarray, strings: Sequence[str]) -> np.ndarr
     The distance is the number of directions that reject equality, and complete linkage is cut where that
     number stops being plausible by chance. `strings` has one for each epoch.
     """
+    from scipy.cluster.hierarchy import fcluster, linkage  # slow to import, and rarely needed
+
     names, groups = np.unique(strings, return_inverse=True)
     if len(names) < 2:
         return np.zeros(len(names), dtype=np.int64)
     # In parts, since all the statistics of many strings would not fit in memory.
     parts = np.array_split(projections, 1 + len(projections) * len(names) ** 2 // 2**22)
     rejections = sum((ks_statistics(part, groups) > _critical(LEVEL)).sum(axis=0) for part in parts)
-    merges = linkage(squareform(rejections), "complete")
+    merges = linkage(np.asarray(rejections)[np.triu_indices(len(names), 1)], "complete")
     return by_first_member(fcluster(merges, _by_chance(len(projections)), "distance"))
 
 
@@ -77,4 +77,5 @@ def _critical(level: float) -> float:
 
 
 def _by_chance(n_directions: int) -> float:
-    return float(binom.ppf(1 - LEVEL, n_directions, LEVEL))
+    """The 95% quantile of the binomial law."""
+    return float(np.argmax(special.bdtr(np.arange(n_directions + 1), n_directions, LEVEL) >= 1 - LEVEL))

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy import fft, special
+from scipy import fft
 
 MAX_COSINES = 128
 """Chosen: a limit on the work, above any evoked wave's frequencies."""
@@ -120,20 +120,6 @@ def whiteners(residuals: np.ndarray) -> np.ndarray:
     shrunk = (1 - shrinkage) * correlation + shrinkage * np.eye(variance.shape[-1])
     matrix = transposed(np.linalg.inv(np.linalg.cholesky(shrunk)))
     return (scale[..., None] * matrix).astype(residuals.dtype)
-
-
-def normal_scores(values: np.ndarray) -> np.ndarray:
-    """Each column's ranks as normal quantiles, so that no artefact can dominate. Ties share a score."""
-    columns = np.ascontiguousarray(values.T)
-    order = np.argsort(columns, axis=1)
-    ordered = np.take_along_axis(columns, order, axis=1)
-    quantiles = special.ndtri((np.arange(len(values)) + 0.5) / len(values))
-    scores = np.empty_like(columns)
-    np.put_along_axis(scores, order, quantiles, axis=1)
-    for column in np.flatnonzero((ordered[:, 1:] == ordered[:, :-1]).any(axis=1)):
-        level = np.unique(ordered[column], return_inverse=True)[1]
-        scores[column, order[column]] = (np.bincount(level, quantiles) / np.bincount(level))[level]
-    return scores.T
 
 
 @lru_cache(maxsize=8)

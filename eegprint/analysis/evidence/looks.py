@@ -101,11 +101,3 @@ class LookQueue:
             return None
         self.taken.append(looks[len(self.taken)])
         return self.taken[-1]
-
-
-def looks_until(n_stimuli: int) -> list[PlannedLook]:
-    return Schedule().until(n_stimuli)
-
-
-def next_look(n_stimuli: int) -> int:
-    return Schedule().after(n_stimuli).stimuli

@@ -37,6 +37,11 @@ class Finding:
     def p_values(self) -> np.ndarray:
         return p_value(self.strength)
 
+    @property
+    def raw(self) -> np.ndarray:
+        """The harmonic mean of the tests' p-values, as a group combines it."""
+        return np.minimum(1, 1 / self.strength)
+
 
 @dataclass(frozen=True, eq=False)
 class Split:

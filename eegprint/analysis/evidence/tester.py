@@ -19,6 +19,8 @@ from eegprint.analysis.evidence.spatial import Components
 
 SINGLE_SHARE = 0.3
 """Of the head's test, for an effect at one electrode. Tuned by benchmarks/sensitivity.py."""
+CROWDING = 4.0
+"""Tuned on noise, real and white, by benchmarks/calibration.py: the last look then errs in under 4%."""
 ASSURED = 2.0
 """Chosen: an effect's size is given less so many standard errors, which leaves noise at 0."""
 
@@ -177,14 +179,8 @@ def _tail(excess: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndarr
 
 
 def p_value(strength: np.ndarray) -> np.ndarray:
-    return np.minimum(1, 1 / strength)
-
-
-def combined(p_values: Sequence[float] | np.ndarray, shares: Sequence[float] | None = None) -> float:
-    """The weighted harmonic mean: itself a p-value where it is small, however the tests are correlated."""
-    if not len(p_values):
-        return 1.0
-    return float(1 / np.average(1 / np.maximum(p_values, 1e-300), weights=shares))
+    """The mean of many 1/p is large by chance somewhat more often than one alone, which this allows for."""
+    return np.minimum(1, (1 + CROWDING / strength) / strength)
 
 
 def orthonormal(columns: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ class Verdicts:
         self.looks: list[tuple[Look, ...]] = [()] * (n_channels + 1)
         self.trees: list[tuple[str, ...]] = [()] * (n_channels + 1)
         self.raw: list[tuple[float | None, float | None]] = [(None, None)] * (n_channels + 1)
-        """The last look's p-values for a difference and for history, before any allowance or gate."""
+        """The last look's harmonic means for a difference and for history, before any allowance or gate."""
 
     def verdict(self, unit: int) -> Verdict:
         return self.looks[unit][-1].verdict if self.looks[unit] else "insufficient-data"
@@ -37,9 +37,8 @@ class Verdicts:
         if not testable[HEAD]:
             return
         response, history = evidence.response, evidence.history
-        raw = response.p_values, history.p_values
-        for lowest, p_values in zip(self._lowest, raw, strict=False):
-            np.minimum(lowest, p_values / look.share, out=lowest, where=testable)
+        for lowest, finding in zip(self._lowest, (response, history), strict=False):
+            np.minimum(lowest, finding.p_values / look.share, out=lowest, where=testable)
         if self._lowest[:2, HEAD].max() <= ALPHA:
             overlap = self._lowest[2]
             np.minimum(overlap, evidence.beyond_overlap() / look.share, out=overlap, where=testable)
@@ -47,7 +46,7 @@ class Verdicts:
         for unit in np.flatnonzero(testable).tolist():
             effects = float(response.effect[unit]), float(history.effect[unit])
             self.looks[unit] += (Look(look.stimuli, *gated[:, unit].tolist(), *effects),)
-            self.raw[unit] = float(raw[0][unit]), float(raw[1][unit])
+            self.raw[unit] = float(response.raw[unit]), float(history.raw[unit])
             if (verdict := self.verdict(unit)) != "no-evidence":
                 self.trees[unit] = evidence.tree(unit, history=verdict == "history")
 

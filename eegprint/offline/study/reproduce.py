@@ -1,7 +1,5 @@
 """Tables 1 to 4 of the paper: how often each method finds order 1 in its simulated EEG."""
 
-import functools
-import hashlib
 import itertools
 from collections import Counter
 from collections.abc import Sequence
@@ -16,11 +14,13 @@ from eegprint.analysis.clustering.medoids import best_medoids
 from eegprint.analysis.clustering.published import brownian_bridges
 from eegprint.analysis.distance.projective import ProjectiveDistance
 from eegprint.analysis.order.smc import height, smc
+from eegprint.core.settings import Settings
 from eegprint.core.symbols import spelled
 from eegprint.core.tree import ContextTree, built_in
-from eegprint.offline.analyze import analyze
 from eegprint.offline.study.parallel import Workers
 from eegprint.offline.study.run_store import RunStore
+from eegprint.pipeline import pipeline
+from eegprint.stream.epoching.trials import from_arrays
 from eegprint.stream.simulator.paper import SAMPLES, Generator, Reading, paper_epochs
 
 TABLES: dict[int, tuple[str, Generator]] = {
@@ -54,7 +54,7 @@ class Repetition:
 
     @property
     def key(self) -> dict[str, Any]:
-        return asdict(self) | {"code": _source_digest()}
+        return asdict(self)
 
 
 def reproduce(
@@ -124,21 +124,16 @@ def published_method(
 def _default(
     epochs: np.ndarray, symbols: np.ndarray, k: int | None, seed: int
 ) -> tuple[Clusters, int | None]:
-    (channel,) = analyze(epochs, symbols, sfreq=SAMPLES, k=k, seed=seed).channels.values()
-    return channel.clusters, channel.order
+    settings, records = Settings(k=k, seed=seed), list(from_arrays(epochs, symbols, SAMPLES))
+    plan = pipeline.plan_of(records, settings)
+    (result,) = pipeline.run([plan, *records], settings).finish().results.values()
+    return result.head.clusters, result.head.order
 
 
 def are_contexts(clusters: Clusters, tree: ContextTree) -> bool:
     """Whether each cluster holds the strings of one context, and no other cluster has any of them."""
     contexts = [{tree.context_of(string) for string in cluster} for cluster in clusters]
     return bool(clusters) and sum(map(len, contexts)) == len(set().union(*contexts)) == len(clusters)
-
-
-@functools.cache
-def _source_digest() -> str:
-    """Stored runs of other code must not pass for this code's, even under the same version number."""
-    sources = sorted(Path(eegprint.__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
 
 
 def _cell(noise: Reading, table: int, length: int, outcomes: list[dict[str, Any]]) -> dict[str, Any]:

@@ -1,1 +1,0 @@
-from eegprint.analysis.evidence.features import BLOCK as BLOCK
