@@ -1,13 +1,13 @@
 """How often is `prediction` found in listeners who only adapt, and in those who follow surprise?
 
-python benchmarks/prediction.py [false] [power] [curves] [speed] [--draws 100] [--noise RECORDING]... [--tiny]
+benchmarks/prediction.py [information|false|power|curves|speed]... [--draws 100] [--noise FILE]... [--tiny]
 
 The noise is that of the recordings in turn, scaled to 8 µV, or else the simulator's. All planned looks count.
 """
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from scipy import signal
 
 from eegprint.analysis.evidence.looks import Schedule
 from eegprint.analysis.learning.curves import learning_curves, surprise_by_last_rule
-from eegprint.analysis.learning.design import obstacle
+from eegprint.analysis.learning.design import assess, obstacle
 from eegprint.analysis.learning.regression import SurpriseRegression, UntestableError
 from eegprint.analysis.learning.responses import Responses
 from eegprint.analysis.learning.sequence import HeardSequence
@@ -123,6 +123,13 @@ def curves(draws: Draws, tiny: bool) -> None:
             print(f"  a run's interval holds their mean: {rate(held)}; mean {np.mean(effects):.2f} µV a bit")
 
 
+def information(draws: Draws, tiny: bool) -> None:
+    designs = {"ternary": ["ternary"] * 6, "quaternary": ["quaternary"] * 6, "published": PUBLISHED}
+    for name, order in (designs | {"mirrored": MIRRORED}).items():
+        bits = [astuple(assess(heard).information) for heard, _, _ in draws(order)]
+        print(f"squared bits left, {name}: {np.mean(bits, axis=0).round()}")
+
+
 def speed(draws: Draws, tiny: bool) -> None:
     heard, _, rng = next(draws(MIRRORED if tiny else MIRRORED * 3))
     beats = responses(heard, Noise(tuple(biosemi_cap(64)), rng.normal(0, 8e-6, (64, 50_000))), rng)
@@ -133,7 +140,7 @@ def speed(draws: Draws, tiny: bool) -> None:
     print(f"one look at {len(heard):,} stimuli on 64 channels: {time.process_time() - start:.2f} CPU s")
 
 
-STUDIES = {"false": false, "power": power, "curves": curves, "speed": speed}
+STUDIES = {"information": information, "false": false, "power": power, "curves": curves, "speed": speed}
 
 
 @click.command()

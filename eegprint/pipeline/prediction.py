@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from eegprint.analysis.evidence.looks import PlannedLook
+from eegprint.analysis.evidence.looks import NEARLY_COMPLETE, PlannedLook
 from eegprint.analysis.learning.design import REMEDY, obstacle, shortage
 from eegprint.analysis.learning.regression import SurpriseRegression, UntestableError
 from eegprint.analysis.learning.responses import Responses
@@ -23,8 +23,14 @@ NO_LOOK = "There are too few stimuli for a first look."
 class PredictionAnalysis:
     """`outcomes` and `stores` are the pipeline's own, and grow."""
 
-    def __init__(self, outcomes: list[Outcome], stores: Mapping[str, EpochStore], epocher: Epocher) -> None:
-        self._outcomes, self._stores, self._epocher = outcomes, stores, epocher
+    def __init__(
+        self,
+        outcomes: list[Outcome],
+        stores: Mapping[str, EpochStore],
+        epocher: Epocher,
+        planned: int | None = None,
+    ) -> None:
+        self._outcomes, self._stores, self._epocher, self._planned = outcomes, stores, epocher, planned
         self._result = Prediction(reason=NO_LOOK)
         self._undescribed: SurpriseRegression | None = None
 
@@ -35,7 +41,10 @@ class PredictionAnalysis:
         try:
             self._undescribed = regression_of(heard, outcomes, self._epocher)
         except UntestableError as error:
-            self._result, self._undescribed = Prediction(looks, reason=f"{error} {REMEDY}"), None
+            self._result, self._undescribed = (
+                Prediction(looks, reason=self._reason(error, look.stimuli)),
+                None,
+            )
             return
         p_value = self._undescribed.p_value(self._epocher.settings.seed)
         latest = PredictionLook(look.stimuli, p_value, look.level)
@@ -47,6 +56,12 @@ class PredictionAnalysis:
             wave, height = surprise_size(self._undescribed)
             self._result, self._undescribed = replace(self._result, wave=wave, height=height), None
         return self._result
+
+    def _reason(self, error: UntestableError, n_stimuli: int) -> str:
+        # Rules that are to take turns have not done so at the first looks, and the design is not at fault.
+        if self._planned and n_stimuli < NEARLY_COMPLETE * self._planned and len(self._stores) > 1:
+            return f"The first {n_stimuli:,} of {self._planned:,} planned stimuli do not allow it. {error}"
+        return f"{error} {REMEDY}"
 
 
 def regression_of(heard: HeardSequence, outcomes: Sequence[Outcome], epocher: Epocher) -> SurpriseRegression:

@@ -18,7 +18,8 @@ def surprise_size(regression: SurpriseRegression) -> tuple[Wave, Measured] | tup
     responses, noise = regression.responses, regression.noise
     beats = np.where(responses.valid[..., None], responses.beats, 0)
     beats /= regression.gains[:, None, None].astype(np.float32)
-    valid = without_artefacts(beats, responses.valid, regression.pairs)
+    rules = regression.heard.rules[regression.places]
+    valid = without_artefacts(beats, responses.valid, regression.pairs * (rules.max() + 1) + rules)
     sensory = np.hstack([indicators(regression.pairs), regression.projection.basis])
     design = np.column_stack([sensory, regression.surprise])
     weights = coefficient_weights(regression.surprise, sensory, valid)

@@ -1,6 +1,5 @@
 """Simulated sessions as XDF files, like those of a live one."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -8,18 +7,9 @@ from xml.etree import ElementTree
 from eegprint.core import lsl
 from eegprint.core.errors import InputError
 from eegprint.core.records import Chunk, Marker
-from eegprint.core.tree import ContextTree
 from eegprint.core.writing import whole_file
-from eegprint.stream.simulator.profile import Profile
-from eegprint.stream.simulator.recording import SimulatedSession, drawn_runs
+from eegprint.stream.simulator.recording import SimulatedSession
 from eegprint.stream.xdf import Channel, Header, RecordingWriter, Stream
-
-
-def write_recording(path: Path, profile: Profile, stimuli: int, trees: Mapping[str, ContextTree]) -> None:
-    write_session(
-        path,
-        SimulatedSession(profile, drawn_runs(profile, trees, [(name, stimuli) for name in trees]), trees),
-    )
 
 
 def check_new(path: Path) -> None:
