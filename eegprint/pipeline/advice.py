@@ -79,7 +79,9 @@ def warnings(result: Result, epocher: Epocher) -> Iterator[str]:
         )
     if tree and (caveat := tree.caveat()):
         yield caveat
-    if tree and tree.height > settings.depth:
+    if settings.depth < epocher.settings.depth:
+        yield f"The stimuli form very many strings, so the depth was lowered to {settings.depth}."
+    elif tree and tree.height > settings.depth:
         yield f"The stimulus tree has contexts of length {tree.height}. Use --depth {tree.height}."
     if unknown := unknown_labels(epocher.labels, settings):
         yield f"Markers that are no stimuli were ignored: {_counted(unknown)}."
@@ -91,8 +93,6 @@ def warnings(result: Result, epocher: Epocher) -> Iterator[str]:
         yield "All the stimuli are one symbol, so there is nothing to compare."
     if epocher.gaps:
         yield f"No epoch spans the {len(epocher.gaps)} break(s) in the EEG: {'; '.join(epocher.gaps[:5])}."
-    if settings.depth < epocher.settings.depth:
-        yield f"The stimuli form very many strings, so these are only {settings.depth} long."
     if problems := [f"{name} ({one.problem})" for name, one in result.channels.items() if one.problem]:
         yield f"Channels left out of most epochs and their reference: {', '.join(problems)}."
 
