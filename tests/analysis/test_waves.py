@@ -143,6 +143,13 @@ def test_a_shared_wave_is_found_and_random_signs_or_one_extreme_person_are_not()
     assert np.mean(np.array(p_values) <= 0.05) <= 0.1
 
 
+def test_a_small_group_can_pass_the_floor_of_its_signs_and_seldom_by_chance():
+    rng = np.random.default_rng(7)
+    assert effect(people(smooth_noise(rng, 6, 8) + 2 * BUMP), 0)[1] < 0.005
+    p_values = np.array([effect(people(smooth_noise(rng, 4, 2)), 0)[1] for _ in range(100)])
+    assert np.mean(p_values <= 0.05) <= 0.09
+
+
 def test_a_populations_t_is_students():
     waves = smooth_noise(np.random.default_rng(5), 9, 2)
     assert effect(people(waves), 0)[0].t == pytest.approx(stats.ttest_1samp(waves, 0).statistic, rel=1e-4)

@@ -69,7 +69,7 @@ def test_the_same_samples_count_once_and_every_file_is_listed(study):
     found, caveats = study
     assert found.participants == [f"P{n}" for n in range(10)]
     assert any("export_raw.fif holds the same samples as P0_raw.fif" in one for one in caveats)
-    assert found.to_dict()["other_files"] == ["P3.unknown", "participants.tsv"]
+    assert found.to_dict()["other_files"] == ["P3.unknown"]
 
 
 def test_a_study_prints_tabulates_draws_and_saves(study, tmp_path):

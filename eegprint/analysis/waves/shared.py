@@ -5,6 +5,7 @@ pools electrodes through the rows' likeness instead, and is repeated with signs 
 """
 
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 
@@ -23,21 +24,35 @@ PLAIN_WEIGHT = 0.25
 """Of the wave's plain size, against a way of pooling at every bump. It finds a large but uneven effect, which
 the matched filters take for noise. Tuned by benchmarks/population.py."""
 BAND_SHARE = 0.1
-"""Chosen, of the error rate, for the band's own test. It alone can reach a small p-value with few rows."""
+"""Chosen, of the error rate, for the band's own test. It finds a brief effect at one electrode."""
 
 
 def p_value(rows: np.ndarray, times: np.ndarray, draw: Draw, band_p: float, seed: int) -> float:
     """`rows` is (n, channels, times), with zeros where a channel is missing."""
     flat = features.capped(rows.reshape(len(rows), -1), LONGEST_ROW)
     views, likeness = _views(flat.reshape(rows.shape), times), flat @ flat.T
-    pooled = _rank(views, likeness, draw(np.random.default_rng(seed), DRAWS))
-    if pooled <= 5 / DRAWS and band_p / BAND_SHARE > 1 / MORE_DRAWS:
-        pooled = _rank(views, likeness, draw(np.random.default_rng(seed), MORE_DRAWS))
+    rng = np.random.default_rng(seed)
+    weights = draw(rng, DRAWS)
+    pooled = _rank(views, likeness, weights)
+    if band_p / BAND_SHARE > 1 / MORE_DRAWS:
+        if pooled <= 5 / DRAWS and len(weights) == DRAWS:
+            weights = draw(rng, MORE_DRAWS)
+            pooled = _rank(views, likeness, weights)
+        if pooled <= 1 / len(weights) and len(weights) < MORE_DRAWS:
+            # The signs have run out. Rows that vary normally may be rotated as well as flipped.
+            pooled = min(pooled, _rank(views, likeness, _rotations(rng, len(rows))))
     return float(min(1.0, pooled / (1 - BAND_SHARE), band_p / BAND_SHARE))
 
 
 def sign_flips(n: int) -> Draw:
-    return lambda rng, count: np.vstack([np.ones(n), rng.choice((-1.0, 1.0), (count - 1, n))])
+    """Every pattern of signs if they are few, and otherwise random ones."""
+
+    def draw(rng: np.random.Generator, count: int) -> np.ndarray:
+        if 2 ** (n - 1) <= count:  # flipping all signs changes nothing
+            return np.array([(1.0, *signs) for signs in product((1.0, -1.0), repeat=n - 1)])
+        return np.vstack([np.ones(n), rng.choice((-1.0, 1.0), (count - 1, n))])
+
+    return draw
 
 
 def permutations(column: np.ndarray, nuisance: np.ndarray) -> Draw:
@@ -50,6 +65,11 @@ def permutations(column: np.ndarray, nuisance: np.ndarray) -> Draw:
         return moved / np.sqrt(np.mean(moved**2, axis=1, keepdims=True)).clip(1e-6 * left.std())
 
     return draw
+
+
+def _rotations(rng: np.random.Generator, n: int) -> np.ndarray:
+    weights = np.vstack([np.ones(n), rng.normal(size=(MORE_DRAWS - 1, n))])
+    return weights / np.sqrt(np.mean(weights**2, axis=1, keepdims=True))
 
 
 def _views(rows: np.ndarray, times: np.ndarray) -> np.ndarray:

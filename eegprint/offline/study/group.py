@@ -118,7 +118,7 @@ def _analyzed(
 ) -> StudyResults:
     seed = Settings().changed(**recipe.changes).seed
     runs, passed_over = find_runs(folder, out)
-    known = {run.path for run in runs} | set(passed_over)
+    known = {*(run.path for run in runs), *passed_over, *filter(None, [roster.path])}
     others = tuple(path.relative_to(folder).as_posix() for path in other_files(folder, out, known))
     recipe.reading.check_fits(len(runs))
     contents, unreadable = read_runs(runs, recipe.reading, workers)

@@ -136,8 +136,13 @@ class StudyResults:
                 f"A stopping rule ended the sessions of {listing(self.stopped)}. An early stop follows a "
                 "high estimate, so the averages weigh participants by their epochs."
             )
-        untested = (one for one in self.effects if one.question != "mean" and one.note)
-        refusals = dict.fromkeys(f"Not tested ({', '.join(one.compared)}): {one.note}" for one in untested)
+        untested: dict[str, list[str]] = {}
+        for one in self.effects:
+            if one.question != "mean" and one.note:
+                untested.setdefault(one.note, []).append(f"'{one.title}'")
+        refusals = [
+            f"{note} So {listing(titles, 2)} could not be tested." for note, titles in untested.items()
+        ]
         return [*warnings, *self.notes, *refusals]
 
     @property

@@ -25,6 +25,7 @@ class Roster:
     groups: dict[str, str] = field(default_factory=dict)
     covariates: dict[str, dict[str, float] | dict[str, str]] = field(default_factory=dict)
     warnings: Sequence[str] = ()
+    path: Path | None = None
 
 
 def key(name: str) -> str:
@@ -68,7 +69,7 @@ def _read(table: Table, by: str | None, covariates: Sequence[str]) -> Roster:
             values[table.names[column]] = _by_person(table, names, numbers)
         else:
             values[table.names[column]] = _by_person(table, names, _labels(table, column))
-    return Roster([name for name in names if name], groups, values)
+    return Roster([name for name in names if name], groups, values, path=table.path.absolute())
 
 
 def _column(table: Table, name: str) -> int:

@@ -1,0 +1,104 @@
+"""Contrasts on public P300 recordings: a target against the time since the last one, and a moved P300.
+
+python benchmarks/p300.py [--draws 24] [--tiny]
+
+1. Targets are split at the median time since the previous one, and `eegprint.analyze` compares the halves
+   with overlap removed. A split at random is the control.
+2. Real non-target epochs are dealt to a rhythm, and some in one context are swapped for target epochs. That
+   context is named as a contrast. The shares of targets are those at which the effect is hard to find.
+"""
+
+import warnings
+from collections.abc import Iterator
+
+import click
+import mne
+import numpy as np
+from real_eeg import DATA, FIRST_SEED, share_text
+from scipy.io import loadmat
+
+import eegprint
+from eegprint.core.tree import built_in
+
+SHARES = {"bi2012": 0.45, "s6": 0.9, "s7": 0.55, "s8": 0.4}
+CONTRASTS = (("ternary", "21-11"), ("ternary", "11-21"), ("quaternary", "21-01"), ("quaternary", "01-21"))
+
+Run = tuple[np.ndarray, float, np.ndarray]
+"""Microvolts, their rate, and for each sample 0, or 1 during a non-target flash, or 2 during a target."""
+
+
+def people() -> Iterator[tuple[str, list[Run]]]:
+    stored = np.load(DATA / "p300" / "bi2012_subject_01.npz")
+    start = 15 * 128  # a filter's transient
+    yield "bi2012", [(stored["data"].T[:, start:], 128, stored["stim"][start:])]
+    for name in ("s6", "s7", "s8"):
+        runs = loadmat(DATA / "p300" / f"{name}.mat", simplify_cells=True)[name].values()
+        yield name, [(run[1:9], 256, (run[9] > 0) * (1 + (run[10] > 0))) for run in runs]
+
+
+def made_up() -> Iterator[tuple[str, list[Run]]]:
+    rng, flashes = np.random.default_rng(0), np.zeros(6000)
+    flashes[::20] = 1 + (rng.random(300) < 0.3)
+    yield "s6", [(rng.normal(0, 5, (2, 6000)), 100, flashes)]
+
+
+def labelled(run: Run, split: np.random.Generator | None = None) -> mne.io.RawArray:
+    """Non-targets are 0. Targets are 1 soon after another and 2 long after, or either at random."""
+    microvolts, sfreq, flashes = run
+    onsets = np.flatnonzero(np.diff((flashes > 0).astype(int), prepend=0) > 0)
+    targets, labels = flashes[onsets] == 2, np.zeros(len(onsets), int)
+    gaps = np.diff(onsets[targets], prepend=-np.inf)
+    labels[targets] = 1 + ((split.permutation(gaps) if split else gaps) > np.median(gaps))
+    info = mne.create_info([f"EEG{n + 1}" for n in range(len(microvolts))], sfreq, "eeg")
+    return mne.io.RawArray(1e-6 * microvolts, info).set_annotations(
+        mne.Annotations(onsets / sfreq, 0, labels)
+    )
+
+
+def by_gap(runs: list[Run], split: np.random.Generator | None) -> str:
+    raws = [labelled(run, split) for run in runs]
+    found = eegprint.analyze(raws, contrasts="2-1", tmax=0.8, highpass=0.5, depth=1).contrasts["2-1"]
+    assert found.wave and found.p_value is not None
+    return f"p = {found.p_value:.3f}; overlap removed: {found.overlap_removed}. {found.wave.sentence(True)}"
+
+
+def moved(runs: list[Run], share: float, seeds: range) -> int:
+    """In how many draws the named contrast is found."""
+    parts = []
+    for raw in map(labelled, runs):
+        raw.filter(0.5, 30).set_eeg_reference()
+        events = mne.events_from_annotations(raw, {"0": 1, "1": 2, "2": 2})[0]
+        parts.append(mne.Epochs(raw, events, None, 0, 0.4, None, reject={"eeg": 150e-6}, preload=True))
+    data = np.concatenate([part.get_data() for part in parts])
+    is_target = np.concatenate([part.events[:, 2] == 2 for part in parts])
+    hits = 0
+    for seed in seeds:
+        rng, (tree, name) = np.random.default_rng(seed), CONTRASTS[seed % len(CONTRASTS)]
+        dealt, targets = (rng.permutation(np.flatnonzero(kind))[:793] for kind in (~is_target, is_target))
+        symbols = built_in(tree).sample(len(dealt), rng)
+        context = 1 + np.flatnonzero(10 * symbols[:-1] + symbols[1:] == int(name[:2]))
+        swapped = rng.permutation(context)[: min(len(targets), round(share * len(context)))]
+        dealt[swapped] = targets[: len(swapped)]
+        hits += eegprint.analyze(data[dealt], symbols, runs[0][1], contrasts=name).contrasts[name].found
+    return hits
+
+
+@click.command()
+@click.option("--draws", default=24, help="For each person.")
+@click.option("--tiny", is_flag=True)
+def main(draws: int, tiny: bool) -> None:
+    mne.set_log_level("error")
+    warnings.simplefilter("ignore", eegprint.AnalysisWarning)
+    hits, seeds = [], range(FIRST_SEED, FIRST_SEED + (1 if tiny else draws))
+    for name, runs in made_up() if tiny else people():
+        print(f"{name}, long gap less short: {by_gap(runs, None)}")
+        print(f"{name}, split at random: {by_gap(runs, np.random.default_rng(FIRST_SEED))}", flush=True)
+        if seeds:
+            hits.append(moved(runs, SHARES[name], seeds))
+            print(f"{name}, moved P300: {share_text(hits[-1], len(seeds))}", flush=True)
+    if hits:
+        print(f"moved P300 in all: {share_text(sum(hits), len(hits) * len(seeds))}")
+
+
+if __name__ == "__main__":
+    main()
