@@ -1,5 +1,6 @@
 """One participant, from any source. The command `eegprint analyze` runs this."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -13,8 +14,10 @@ from eegprint.core.writing import check_writable
 from eegprint.offline import inputs
 from eegprint.offline.findings import Findings
 from eegprint.offline.participant import Choices, analyze_recordings
+from eegprint.offline.session_details import session_details
 from eegprint.offline.setting_arguments import Names, Tree, as_changes, as_trees, given, symbols_by_label
 from eegprint.stream.files import Reading
+from eegprint.stream.xdf import RecordingReader
 
 if TYPE_CHECKING:
     import mne
@@ -198,7 +201,9 @@ def analyze(
             changes["events"] = symbols_by_label({one.label: one.label for one in recording.markers})
 
     pipeline = analyze_recordings(recordings, changes, choices)
-    findings = Findings.of(pipeline, [one.path.name for one in recordings], recordings[0].info)
+    findings = Findings.of(
+        pipeline, [one.path.name for one in recordings], recordings[0].info, _details(recordings)
+    )
     if models:
         findings = replace(findings, ranking=findings.models())
     if epochs_out:
@@ -206,6 +211,17 @@ def analyze(
     if out:
         findings.save(out)
     return findings
+
+
+def _details(recordings: Sequence["Recording"]) -> dict[str, str]:
+    own = [
+        RecordingReader(one.path, samples=False)
+        for one in recordings
+        if one.format == "eegprint XDF" and one.path.is_file()
+    ]
+    for reader in own:
+        deque(reader.records(), maxlen=0)
+    return session_details(own) if own else {}
 
 
 def _refuse(arguments: Mapping[str, Any], reason: str) -> None:

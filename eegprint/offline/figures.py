@@ -5,7 +5,6 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
@@ -62,14 +61,6 @@ def svg(figure: Figure) -> str:
     text = io.StringIO()
     figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
     return _NOT_XML.sub("", text.getvalue())
-
-
-def save(figure: Figure, path: Path) -> Path:
-    """Writes a new SVG file, and its folder if need be. An existing file is an error."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("x", encoding="utf-8") as file:
-        file.write(svg(figure))
-    return path
 
 
 def head_map(axes: Axes, values: Mapping[str, Any], **colouring: Any) -> PathCollection:

@@ -248,17 +248,12 @@ class Findings:
 
         Nothing is overwritten: if the folder holds a report, this one goes into report-2 inside it.
         """
-        from eegprint.offline.report import write_report
+        from eegprint.offline.report.participant import Background, write_report
 
-        page = write_report(
-            self.snapshot,
-            Path(folder),
-            title=str(self.details.get("Participant", "")),
-            sources=self.sources,
-            details=self.details,
-            acquisition=self.epocher.acquisition,
-            outcomes=self.outcomes,
+        background = Background(
+            self.sources, self.details, self.epocher.acquisition, self.outcomes, self.learning, self.ranking
         )
+        page = write_report(self.snapshot, Path(folder), background)
         self.reports.append(page)
         return page
 

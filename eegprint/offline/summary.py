@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from eegprint.core.channels import listing
 from eegprint.core.results import ChannelResult, Result, Snapshot
+from eegprint.core.waves import ContrastResult
 
 MOST_CONTRASTS = 3
 """Of those that the user did not name. The report and the JSON have all."""
@@ -31,6 +32,13 @@ def electrodes(result: Result) -> str:
     return "; ".join(sentences) or f"none of the {len(result.channels)} shows it alone"
 
 
+def leading_contrasts(result: Result) -> list[ContrastResult]:
+    """Those that the user named, and the clearest of the others."""
+    contrasts = sorted(result.contrasts.values(), key=lambda one: 1 if one.p_value is None else one.p_value)
+    found = [one for one in contrasts if one.found and not one.named] or contrasts[:1]
+    return list(dict.fromkeys([*(one for one in contrasts if one.named), *found[:MOST_CONTRASTS]]))
+
+
 def _session(snapshot: Snapshot) -> Iterator[str]:
     if prediction := snapshot.prediction:
         yield f"Prediction: {prediction.sentence()}"
@@ -52,9 +60,7 @@ def _condition(name: str, result: Result) -> Iterator[str]:
         yield _line("Channels", electrodes(result))
     if result.evoked_response:
         yield _line("Response", result.evoked_response.sentence())
-    contrasts = sorted(result.contrasts.values(), key=lambda one: 1 if one.p_value is None else one.p_value)
-    found = [one for one in contrasts if one.found and not one.named] or contrasts[:1]
-    for contrast in dict.fromkeys([*(one for one in contrasts if one.named), *found[:MOST_CONTRASTS]]):
+    for contrast in leading_contrasts(result):
         yield _line("Contrast", contrast.sentence())
 
 

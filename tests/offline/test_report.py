@@ -11,11 +11,12 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+import eegprint
 from eegprint.core.records import Chunk
 from eegprint.core.results import Snapshot
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
-from eegprint.offline.report import write_report
+from eegprint.offline.report.participant import Background, write_report
 from eegprint.pipeline.pipeline import run
 from eegprint.stream.epoching.trials import from_arrays
 from eegprint.stream.simulator.profile import Profile
@@ -38,8 +39,8 @@ def report(tmp_path_factory):
     pipeline = run(map(with_flat_pz, records), Settings(seed=7, lowpass=25, directions=64))
     snapshot = pipeline.finish()
     folder = tmp_path_factory.mktemp("report")
-    details = {SCRIPT: '<img src="x" onerror="document.title=1">'}
-    return snapshot, write_report(snapshot, folder, title=SCRIPT, details=details, outcomes=pipeline.outcomes)
+    details = {"Participant": SCRIPT, SCRIPT: '<img src="x" onerror="document.title=1">'}
+    return snapshot, write_report(snapshot, folder, Background(details=details, outcomes=pipeline.outcomes))
 
 
 def table(page, name):
@@ -50,8 +51,9 @@ def table(page, name):
 def test_it_says_what_was_found_and_used(report):
     text = report[1].read_text(encoding="utf-8")
     for phrase in (
-        *("SIMULATED DATA", "at 4 of 5 channels", "Pz (flat)", "2 (no history)", "state at each epoch"),
+        *("SIMULATED DATA", "history at 4 of 5", "Pz (flat)", "2 (no history)", "state at each epoch"),
         *("from 1 to 25 Hz", "over 64 random", "seed 7", "sampled at 125 Hz", "Galves A et al."),
+        *("ms apart", "after 21, 0.2, 0.8, 0", "share one error rate", "Prediction cannot be tested"),
     ):
         assert phrase in text
     assert "Brownian" not in text and "Duarte" not in text
@@ -71,15 +73,18 @@ def test_names_stay_text_in_figures_and_tables(report):
         for text in ElementTree.parse(path).getroot().itertext()
     }
     assert {SCRIPT[:20], "=1+1", r"$\nosuch$ 脳", "SIMULATED"} <= texts
-    assert [row["channel"] for row in table(page, "channels")][2:4] == [SCRIPT, "'=1+1"]
+    assert [row["channel"] for row in table(page, "channels")][3:5] == [SCRIPT, "'=1+1"]
 
 
 def test_tables_hold_the_results(report):
     snapshot, page = report
-    fz = next(iter(snapshot.results.values())).channels["Fz"]
-    assert float(table(page, "channels")[0]["p_value"]) == fz.p_value
-    assert float(table(page, "distances")[1]["distance"]) == pytest.approx(fz.distances[0, 2], abs=1e-6)
-    assert float(table(page, "evoked")[0]["uV at 400.0 ms"]) == pytest.approx(
+    (result,) = snapshot.results.values()
+    fz = result.channels["Fz"]
+    assert float(table(page, "channels")[1]["p_value"]) == fz.p_value
+    assert float(table(page, "distances")[1]["distance"]) == pytest.approx(
+        result.head.distances[0, 2], abs=1e-6
+    )
+    assert float(table(page, "evoked")[0][f"uV at {1000 * result.times[-1]:.1f} ms"]) == pytest.approx(
         fz.evoked[0, -1] * 1e6, abs=1e-3
     )
     epochs = table(page, "epochs")
@@ -123,18 +128,18 @@ def test_chromium_shows_every_figure_and_runs_no_name(report, tmp_path):
 
 
 def test_an_earlier_report_is_kept(tmp_path):
-    first = write_report(Snapshot(problem="No markers arrived."), tmp_path)
+    first = write_report(Snapshot(problem="No markers arrived."), tmp_path, Background())
     before = first.read_bytes()
-    assert write_report(Snapshot(), tmp_path) == tmp_path / "report-2" / "report.html"
+    assert write_report(Snapshot(), tmp_path, Background()) == tmp_path / "report-2" / "report.html"
     assert first.read_bytes() == before and b"No markers arrived." in before
 
 
 @pytest.mark.parametrize(
     ("n", "method", "phrases"),
     [
-        (2, "adaptive", ["too few data"]),
-        (30, "adaptive", ["too few data", "too few epochs for any test"]),
-        (130, "adaptive", ["no evidence that the EEG", "taken as already filtered"]),
+        (2, "adaptive", ["Too few epochs for a verdict"]),
+        (30, "adaptive", ["Too few epochs for a verdict", "too few epochs for any test"]),
+        (130, "adaptive", ["No evidence that the responses differ", "taken as already filtered"]),
         (130, "paper", ["reproduce a published procedure", "20 Brownian bridges", "Duarte A"]),
         (130, "law", ["by law", "Svarc M"]),
     ],
@@ -142,7 +147,7 @@ def test_an_earlier_report_is_kept(tmp_path):
 def test_reports_on_noise(tmp_path, n, method, phrases):
     epochs, symbols = np.random.default_rng(1).normal(size=(n, 40)) * 1e-5, built_in("quaternary").sample(n)
     snapshot = run(from_arrays(epochs, symbols), Settings(method=method, directions=20)).finish()
-    text = write_report(snapshot, tmp_path).read_text(encoding="utf-8")
+    text = write_report(snapshot, tmp_path, Background()).read_text(encoding="utf-8")
     assert all(phrase in text for phrase in phrases)
     assert "SIMULATED" not in text
 
@@ -151,8 +156,26 @@ def test_components_are_drawn_as_maps_and_named_in_the_methods(report, tmp_path)
     (result,) = report[0].results.values()
     maps = {"Fz": {"C3": 0.7, "C4": -0.7}}
     changed = replace(result, steps=("Components were fitted.",), component_maps=maps)
-    text = write_report(Snapshot({"": changed}), tmp_path).read_text(encoding="utf-8")
+    text = write_report(Snapshot({"": changed}), tmp_path, Background()).read_text(encoding="utf-8")
     assert "Components were fitted." in text and "reference was kept" not in text
     assert {"Fz: history", "C3"} <= set(
         ElementTree.parse(tmp_path / "figures" / "scalp.svg").getroot().itertext()
     )
+
+
+def test_learning_and_the_sounds_are_reported(tmp_path):
+    eegprint.simulate(
+        "surprise", protocol="reversal", channels=["Fz", "Cz"], sfreq=125, out=tmp_path / "a.xdf"
+    )
+    result = eegprint.analyze(tmp_path / "a.xdf", models=True, out=tmp_path)
+    text = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert text.index("The response follows") < text.index("whole head")
+    for phrase in (
+        "a 700 Hz tone (70 ms",
+        "-12 dB",
+        "450 ms apart (from 41",
+        "over the session",
+        "Which model",
+    ):
+        assert phrase in text
+    assert float(table(tmp_path / "report.html", "effects")[0]["bound_uv"]) == result.prediction.wave.bound_uv

@@ -1,16 +1,19 @@
 """The methods paragraph, from the values that an analysis really used. It cites only what it used."""
 
 import platform
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import pairwise
+
+import numpy as np
 
 from eegprint import __version__
 from eegprint.analysis.clustering import clusters
 from eegprint.analysis.evidence import features
 from eegprint.analysis.order import sequence
 from eegprint.analysis.order.bootstrap import RESAMPLES
-from eegprint.core.records import LONGEST_HISTORY
+from eegprint.core.records import LONGEST_HISTORY, Outcome
 from eegprint.core.results import Result, Snapshot
 from eegprint.core.settings import ALPHA, Settings
 
@@ -48,6 +51,7 @@ REFERENCES = {
         "Wilson DJ (2019). The harmonic mean p-value for combining dependent tests. PNAS 116, 1195–1200."
     ),
 }
+MOST_CONTEXTS = 16
 LIBRARIES = {"numpy": "NumPy", "scipy": "SciPy", "numba": "Numba", "mne": "MNE-Python"}
 
 
@@ -60,17 +64,20 @@ class Methods:
         return [reference for citation, reference in REFERENCES.items() if citation in self.text]
 
 
-def for_participant(snapshot: Snapshot) -> Methods:
+def for_participant(snapshot: Snapshot, outcomes: Sequence[Outcome], sounds: str) -> Methods:
     results = list(snapshot.results.values())
     return paragraph(
         [
             "The data were simulated." if any(result.simulated for result in results) else "",
-            *(_stimuli(name, result) for name, result in snapshot.results.items()),
+            *(_stimuli(name, result, outcomes) for name, result in snapshot.results.items()),
+            sounds,
             "Each condition was analysed apart, with an error rate of its own." if len(results) > 1 else "",
             *results[0].steps,
             preparation(results[0]),
             *dict.fromkeys(map(analysis, results)),
-            _looks(results),
+            _contrasts(results),
+            _prediction(snapshot),
+            _looks(results, snapshot.stopped),
             software(results[0].settings),
         ]
     )
@@ -116,11 +123,13 @@ def analysis(result: Result) -> str:
     walk = "upwards" if settings.method == "adaptive" else "downwards"
     return (
         f"Epochs were grouped by their last {settings.depth} stimuli. Dependence on the stimuli was tested "
-        "on scores of each epoch's waveform and power. Contrasts between groups were standardised by their "
-        f"variance under permutation within blocks of about {features.BLOCK} epochs and referred to the "
-        "normal tail, and their p-values were combined by a weighted harmonic mean (Wilson 2019). History "
-        "was tested in the same way within each current stimulus, and overlap by first fitting an additive "
-        f"waveform for each of the last {LONGEST_HISTORY} stimuli. {_clustering(result)} The Markov order "
+        "on scores of each epoch's waveform and power, pooled over spatial components of all electrodes. "
+        f"Their null distribution was that of permuting epochs within blocks of about {features.BLOCK}, taken "
+        "from its moments, and p-values were combined by a weighted harmonic mean (Wilson 2019). An electrode "
+        "could claim only what the head had. History was tested in the same way within each current stimulus, "
+        "leaving out any waveform that an earlier filter could have spread from neighbouring beats, and "
+        f"overlap by first fitting an additive waveform for each of the last {LONGEST_HISTORY} stimuli. "
+        f"{_clustering(result)} The Markov order "
         "of the sequence of clusters was chosen by the smallest maximizer criterion (Galves et al. 2012; "
         f"{RESAMPLES} resamples, walking {walk}), and bits per symbol were estimated by context-tree "
         f"weighting to depth {sequence.WEIGHTING_DEPTH}."
@@ -133,10 +142,52 @@ def software(settings: Settings) -> str:
     return f"The analysis used eegprint {__version__} with seed {settings.seed} ({versions})."
 
 
-def _stimuli(condition: str, result: Result) -> str:
-    chain = f" of the {result.tree.name} chain" if result.tree else ""
+def _stimuli(condition: str, result: Result, outcomes: Sequence[Outcome]) -> str:
     where = f"In condition {condition}, " if condition else "In all, "
-    return f"{where}{sum(result.stimuli.values())} stimuli{chain} gave {result.used} usable epochs."
+    sentences = [f"{where}{sum(result.stimuli.values())} stimuli gave {result.used} usable epochs."]
+    stimuli = [one.stimulus for one in outcomes if one.stimulus.condition == condition]
+    steps = [b.time - a.time for a, b in pairwise(stimuli) if len(b.history) > 1 and a.run == b.run]
+    if steps and result.filtered:
+        low, usual, high = np.round(1000 * np.quantile(steps, [0.01, 0.5, 0.99]))
+        spread = f" (from {low:.0f} to {high:.0f})" if high - low > 8 else ""
+        sentences.append(f"Their onsets were {usual:.0f} ms apart{spread}.")
+    if tree := result.tree:
+        rows = "; ".join(
+            f"after {context or 'anything'}, {', '.join(f'{p:.3g}' for p in row)}"
+            for context, row in tree.transitions.items()
+        )
+        chances = f": the chances of the symbols, from 0 up, were {rows}"
+        sentences.append(
+            f"They were drawn from the context tree '{tree.name}'"
+            f"{chances if len(tree.contexts) <= MOST_CONTEXTS else ''}."
+        )
+    return " ".join(sentences)
+
+
+def _contrasts(results: list[Result]) -> str:
+    contrasts = [contrast for result in results for contrast in result.contrasts.values() if contrast.wave]
+    if not contrasts:
+        return ""
+    named = list(dict.fromkeys(contrast.name for contrast in contrasts if contrast.named))
+    sentences = [
+        "Contrasts were differences of means within those blocks, with 95% bands that hold at all channels and "
+        "times at once. In each condition they shared one error rate, by Holm's method."
+    ]
+    if named:
+        sentences.append(f"Nine tenths of it went to those that were named: {', '.join(named)}.")
+    if any(contrast.overlap_removed for contrast in contrasts):
+        sentences.append("Overlapping responses were separated by regression on the continuous data.")
+    return " ".join(sentences)
+
+
+def _prediction(snapshot: Snapshot) -> str:
+    if snapshot.prediction is None or snapshot.prediction.finding == "not-testable":
+        return ""
+    return (
+        "Prediction was tested over all conditions together, as the regression of each beat on the surprise "
+        "of its stimulus under its condition's tree, beyond terms for the recent stimuli, their overlap, "
+        "adaptation and each run's gain."
+    )
 
 
 def _clustering(result: Result) -> str:
@@ -165,14 +216,16 @@ def _clustering(result: Result) -> str:
     )
 
 
-def _looks(results: list[Result]) -> str:
-    counts = sorted(
-        {look.stimuli for result in results for one in result.channels.values() for look in one.looks}
-    )
+def _looks(results: list[Result], stopped: str | None) -> str:
+    counts = sorted({look.stimuli for result in results for look in result.head.looks})
     if not counts:
         return "There were too few epochs for any test."
-    n = len(results[0].channels)
+    spending = (
+        "was spent against the planned end, with most of it kept for the last look"
+        if results[0].planned
+        else "was divided among all looks of a run with no planned end"
+    )
     return (
         f"Tests were made at planned looks, after {', '.join(map(str, counts))} stimuli. An error rate of "
-        f"{ALPHA:.0%} was divided among all planned looks{f' and {n} channels' if n > 1 else ''}."
+        f"{ALPHA:.0%} {spending}.{f' A stopping rule ended the session ({stopped}).' if stopped else ''}"
     )

@@ -13,14 +13,15 @@ from matplotlib.figure import Figure
 
 from eegprint import __version__
 from eegprint.core.palette import CLUSTER_COLOURS, VERDICT_COLOURS
-from eegprint.offline.figures import MUTED, save
+from eegprint.core.writing import staged
+from eegprint.offline.figures import MUTED, svg
 from eegprint.stream.tables.table import write_csv
 
 PAGE, FIGURES, TABLES = "report.html", "figures", "tables"
 
 
 class Page:
-    """Nothing is overwritten: if `out_dir` holds a report, this one goes into report-2 inside it."""
+    """It is written whole or not at all. If `out_dir` holds a report, this one goes into report-2 inside it."""
 
     def __init__(self, out_dir: Path, simulated: bool) -> None:
         self._simulated = simulated
@@ -28,22 +29,22 @@ class Page:
         self.folder = next(
             c for c in candidates if not any((c / part).exists() for part in (PAGE, FIGURES, TABLES))
         )
-        (self.folder / TABLES).mkdir(parents=True)
+        self._figures: dict[str, str] = {}
+        self._tables: dict[str, tuple[list[str], list[list[Any]]]] = {}
         self._names: set[str] = set()
 
     def figure(self, figure: Figure | None, *name: str) -> str | None:
-        """Saves the figure, if any, and gives it as the source of an image, which can run nothing."""
+        """Keeps the figure, if any, and gives it as the source of an image, which can run nothing."""
         if figure is None:
             return None
         if self._simulated:
             figure.text(0.997, 0.01, "SIMULATED", ha="right", fontsize=7, color=MUTED, in_layout=False)
-        path = save(figure, self.folder / FIGURES / self._file_name(name, ".svg"))
-        return "data:image/svg+xml;base64," + base64.b64encode(path.read_bytes()).decode("ascii")
+        self._figures[self._file_name(name, ".svg")] = text = svg(figure)
+        return "data:image/svg+xml;base64," + base64.b64encode(text.encode(errors="replace")).decode("ascii")
 
     def table(self, name: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-        label = [True] * self._simulated
-        path = self.folder / TABLES / f"{name}.csv"
-        write_csv(path, [*header, *["simulated"] * self._simulated], ([*row, *label] for row in rows))
+        label = {"simulated": True} if self._simulated else {}
+        self._tables[f"{name}.csv"] = [*header, *label], [[*row, *label.values()] for row in rows]
 
     def write(self, template: str, **values: Any) -> Path:
         environment = jinja2.Environment(
@@ -62,10 +63,15 @@ class Page:
             verdict_colours=VERDICT_COLOURS,
             **values,
         )
-        path = self.folder / PAGE
-        with path.open("x", encoding="utf-8", errors="replace") as file:
-            file.write(html)
-        return path
+        with staged(self.folder) as scratch:
+            for part in (FIGURES, TABLES):
+                (scratch / part).mkdir()
+            for name, text in self._figures.items():
+                (scratch / FIGURES / name).write_text(text, encoding="utf-8", errors="replace")
+            for name, (header, rows) in self._tables.items():
+                write_csv(scratch / TABLES / name, header, rows)
+            (scratch / PAGE).write_text(html, encoding="utf-8", errors="replace")
+        return self.folder / PAGE
 
     def _file_name(self, parts: Sequence[str], suffix: str) -> str:
         """Safe on every system, and distinct even where letter case is ignored."""

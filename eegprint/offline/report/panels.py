@@ -145,6 +145,17 @@ def stimulus_tree(axes: Axes, contexts: Sequence[str] | None, clusters: Clusters
         absent(axes, "The stimulus tree is not known")
 
 
+def strength(p_values: Sequence[float]) -> np.ndarray:
+    """The height of each p-value on `p_axis`."""
+    return -np.log10(np.maximum(p_values, 1e-8))
+
+
+def p_axis(axes: Axes) -> None:
+    axes.set_yticks([0, 2, 4, 6, 8], ["1", "0.01", "10⁻⁴", "10⁻⁶", "≤10⁻⁸"])
+    axes.set(xlabel="Stimuli", ylim=(-0.4, 8.4))
+    axes.legend(loc="best")
+
+
 def absent(axes: Axes, reason: str) -> None:
     axes.text(0.5, 0.5, reason, ha="center", va="center", color=MUTED, transform=axes.transAxes)
     axes.set_axis_off()

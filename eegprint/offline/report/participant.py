@@ -2,121 +2,99 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from eegprint.core import fields
+from eegprint.core.learning import PER_BIT, LearningCurves, ModelRanking
 from eegprint.core.records import Acquisition, Epoch, Outcome
-from eegprint.core.results import ChannelResult, Result, Snapshot
-from eegprint.offline.report import methods, plots
+from eegprint.core.results import Result, Snapshot
+from eegprint.offline.report import learning_plots, methods, plots
 from eegprint.offline.report.page import Page
 from eegprint.offline.report.tables import states_at, write_tables
+from eegprint.offline.session_details import SOUNDS
+from eegprint.offline.summary import electrodes, leading_contrasts
+from eegprint.offline.wave_figures import wave_figure
 
-MOST_DETAILED = 4
-MOST_NAMED = 12
-RANKS = {"history": 3, "last-stimulus": 2, "no-evidence": 1, "insufficient-data": 0}
+
+@dataclass(frozen=True)
+class Background:
+    """What a report shows besides the snapshot."""
+
+    sources: Sequence[str] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """Listed as they are, such as the participant, protocol, seeds and notes."""
+    acquisition: Acquisition | None = None
+    outcomes: Sequence[Outcome] = ()
+    """Each stimulus gets a row with its fate and the participant's state."""
+    curves: LearningCurves = field(default_factory=LearningCurves)
+    ranking: ModelRanking | None = None
 
 
-def write_report(
-    snapshot: Snapshot,
-    out_dir: Path | str,
-    *,
-    title: str = "",
-    sources: Sequence[Path | str] = (),
-    details: Mapping[str, Any] | None = None,
-    acquisition: Acquisition | None = None,
-    outcomes: Sequence[Outcome] = (),
-) -> Path:
-    """Writes report.html, figures/ and tables/, and returns the page's path. Nothing is overwritten.
-
-    `details` are listed as they are, such as the participant, protocol, seeds and notes. With `outcomes`,
-    each stimulus gets a row with its fate and the participant's state.
-    """
-    results = list(snapshot.results.values())
-    page = Page(
-        Path(out_dir),
-        any(result.simulated for result in results) or bool(acquisition and acquisition.simulated),
-    )
+def write_report(snapshot: Snapshot, folder: Path, background: Background) -> Path:
+    """Writes report.html, figures/ and tables/, and returns the page's path. Nothing is overwritten."""
+    sources, outcomes, acquisition = background.sources, background.outcomes, background.acquisition
+    page = Page(folder, any(result.simulated for result in snapshot.results.values()))
     write_tables(page, snapshot, outcomes)
-    names = [Path(source).name for source in sources]
     states = states_at(np.array([outcome.stimulus.time for outcome in outcomes]), snapshot.states)
     used = Counter(
         state for state, outcome in zip(states, outcomes, strict=True) if state and isinstance(outcome, Epoch)
     )
+    sounds = background.details.get(SOUNDS, "")
     return page.write(
         "participant.html",
-        title=title or (names[0] if len(names) == 1 else "Participant report"),
-        details=({"Recordings": ", ".join(names)} if names else {}) | dict(details or {}),
-        problem=snapshot.problem,
+        title=background.details.get("Participant")
+        or (sources[0] if len(sources) == 1 else "One participant"),
+        details=({"Recordings": ", ".join(sources)} if sources else {}) | dict(background.details),
+        snapshot=snapshot,
+        learning=_learning(page, snapshot, background),
         conditions=[_condition(page, name, result, acquisition) for name, result in snapshot.results.items()],
+        columns=[column for column in fields.COLUMNS if column.shown],
         states=page.figure(plots.states(snapshot.states), "states"),
         epochs_by_state=used.most_common(),
-        methods=methods.for_participant(snapshot) if results else None,
+        methods=methods.for_participant(snapshot, outcomes, sounds) if snapshot.results else None,
     )
 
 
-def headline(verdicts: Mapping[str, str]) -> str:
-    """What the channels' verdicts come to, in a sentence or two."""
-
-    def where(verdict: str) -> str:
-        names = [name for name, own in verdicts.items() if own == verdict]
-        if len(names) == len(verdicts):
-            return f"at {names[0]}" if len(names) == 1 else f"at all {len(names)} channels"
-        listed = f" ({', '.join(names)})" if len(names) <= MOST_NAMED else ""
-        return f"at {len(names)} of {len(verdicts)} channels{listed}"
-
-    found, sentences = set(verdicts.values()), []
-    if "history" in found:
-        sentences.append(f"The EEG depends on earlier stimuli as well as the current one {where('history')}.")
-    if "last-stimulus" in found:
-        sentences.append(
-            f"The EEG depends on the current stimulus, with no evidence of more, {where('last-stimulus')}."
+def _learning(page: Page, snapshot: Snapshot, background: Background) -> dict[str, Any]:
+    prediction, curves, ranking = snapshot.prediction, background.curves, background.ranking
+    shown: dict[str, Any] = dict.fromkeys(["wave", "course", "models"])
+    if prediction and prediction.wave and prediction.looks:
+        title = "The response to one bit of surprise"
+        shown["wave"] = page.figure(
+            wave_figure(prediction.wave, title, prediction.found, PER_BIT), "prediction"
         )
-    if sentences:
-        return " ".join(sentences)
-    if "no-evidence" in found:
-        return "There is no evidence that the EEG depends on the stimuli."
-    return "There are too few data for a verdict."
-
-
-def _condition(page: Page, name: str, result: Result, acquisition: Acquisition | None) -> dict[str, Any]:
-    channels = result.channels
-    ranked = sorted(
-        (own for own in channels if channels[own].evoked.size), key=lambda own: _rank(channels[own])
-    )
-    marked = dict.fromkeys(
-        [*(acquisition.bads if acquisition else ()), *result.settings.bads], "marked as bad"
-    )
-    return {
-        "name": name,
-        "result": result,
-        "verdict": max(
-            (channel.verdict for channel in channels.values()),
-            key=RANKS.__getitem__,
-            default="insufficient-data",
-        ),
-        "headline": headline({own: channel.verdict for own, channel in channels.items()}),
-        "with_history": sum(channel.verdict == "history" for channel in channels.values()),
-        "beyond_overlap": sum(bool(channel.beyond_overlap) for channel in channels.values()),
-        "orders": Counter(
-            channel.order for channel in channels.values() if channel.order is not None
-        ).most_common(),
-        "verdict_at": max(
-            (channel.looks[-1].stimuli for channel in channels.values() if channel.looks), default=None
-        ),
-        "bad_channels": marked
-        | {own: channel.problem for own, channel in channels.items() if channel.problem},
-        "fullest": max(channels.values(), key=lambda channel: sum(channel.counts), default=None),
-        "scalp": page.figure(plots.scalp(result), "scalp", name),
-        "overview": page.figure(plots.overview(result), "evoked", name),
-        "blinks": page.figure(plots.blinks(result.blinks), "blinks", name),
-        "detailed": {
-            own: page.figure(plots.channel_detail(result, channels[own]), "channel", name, own)
-            for own in ranked[:MOST_DETAILED]
-        },
+        shown["course"] = page.figure(learning_plots.course(prediction, curves), "learning")
+    if ranking:
+        shown["models"] = page.figure(learning_plots.ranking(ranking), "models")
+    return shown | {
+        "sentences": [] if curves.reason else repr(curves).splitlines()[len(curves.by_run) :],
+        "ranking": ranking,
     }
 
 
-def _rank(channel: ChannelResult) -> tuple[int, float]:
-    return -RANKS[channel.verdict], -(channel.effect_size or 0)
+def _condition(page: Page, name: str, result: Result, acquisition: Acquisition | None) -> dict[str, Any]:
+    marked = dict.fromkeys(
+        [*(acquisition.bads if acquisition else ()), *result.settings.bads], "marked as bad"
+    )
+    problems = {own: channel.problem for own, channel in result.channels.items() if channel.problem}
+    leading = leading_contrasts(result)
+    return {
+        "name": name,
+        "result": result,
+        "electrodes": electrodes(result),
+        "leading": leading,
+        "bad_channels": marked | problems,
+        "waves": [
+            page.figure(wave_figure(one.wave, one.name, one.found, one.unit), "contrast", name, one.name)
+            for one in leading
+            if one.wave
+        ],
+        "head": page.figure(plots.detail(result, result.head), "head", name),
+        "scalp": page.figure(plots.scalp(result), "scalp", name),
+        "overview": page.figure(plots.overview(result), "evoked", name),
+        "blinks": page.figure(plots.blinks(result.blinks), "blinks", name),
+    }

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from eegprint.core.channels import positions
@@ -19,7 +20,7 @@ from eegprint.offline.figures import FAINT, INK, MUTED, head_map, style
 from eegprint.offline.report import panels
 from eegprint.offline.report.panels import WIDTH
 
-SMALLEST_P = 1e-8
+MOST_CURVES = 8
 SMOOTHING = 10
 MOST_MAPS = 12
 
@@ -32,7 +33,7 @@ def scalp(result: Result) -> Figure | None:
     if len(positions(looks)) < 2:
         return None
     figure, (verdicts, response, history) = panels.heads(
-        "Verdict", "Effect size: any response", "Effect size: history"
+        "Verdict", "Effect size: any difference", "Effect size: history"
     )
     panels.verdict_map(verdicts, {name: channel.verdict for name, channel in result.channels.items()})
     top = max(look.response_effect for look in looks.values())
@@ -44,7 +45,9 @@ def scalp(result: Result) -> Figure | None:
 @style()
 def overview(result: Result) -> Figure | None:
     """Every channel's evoked responses on one scale. One pair of axes holds them all, which is quick."""
-    waves = {name: _evoked(channel) for name, channel in result.channels.items() if channel.evoked.size}
+    waves = {
+        name: _evoked(result, channel) for name, channel in result.channels.items() if channel.evoked.size
+    }
     if len(waves) < 2:
         return None
     columns = min(len(waves), 6 if len(waves) <= 36 else 8)
@@ -68,6 +71,10 @@ def overview(result: Result) -> Figure | None:
         axes.text(left, 0.38 - row, name[:20], fontsize=8, fontweight="bold")
     axes.add_collection(LineCollection(guides, colors=FAINT, linewidths=0.6))
     axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.9))
+    key = [Line2D([], [], color=colour, label=label) for label, colour, _ in next(iter(waves.values()))]
+    axes.legend(
+        handles=key[:MOST_CURVES], loc="lower right", ncols=MOST_CURVES, borderaxespad=0, handlelength=1
+    )
     scale = f"Vertical lines mark the stimulus and span {0.6 / 0.38 * peak:.3g} µV."
     axes.text(
         0,
@@ -80,21 +87,20 @@ def overview(result: Result) -> Figure | None:
 
 
 @style()
-def channel_detail(result: Result, channel: ChannelResult) -> Figure:
+def detail(result: Result, channel: ChannelResult) -> Figure | None:
+    if not channel.evoked.size:
+        return None
     figure = panels.canvas(5.8)
 
     def panel(left: float, bottom: float, width: float, title: str) -> Axes:
         return panels.titled(figure, (left, bottom, width, 0.35), title)
 
-    evoked = panel(
-        0.06, 0.59, 0.34, f"Evoked response by {'cluster' if len(channel.clusters) > 1 else 'stimulus'}"
-    )
-    for label, colour, wave in _evoked(channel):
+    evoked = panel(0.06, 0.59, 0.34, f"Mean responses at {channel.evoked_at}")
+    for label, colour, wave in _evoked(result, channel):
         evoked.plot(result.times * 1e3, wave, color=colour, label=label)
     evoked.axvline(0, color=FAINT, linewidth=0.8, zorder=0)
     evoked.set(xlabel="Time after the stimulus (ms)", ylabel="µV", xmargin=0)
-    if len(channel.clusters) < 2:
-        evoked.legend()
+    evoked.legend(ncols=4, handlelength=1, columnspacing=1)
 
     for axes, values, colouring in (
         (panel(0.46, 0.59, 0.21, "Distances"), channel.distances, {"cmap": "Greys"}),
@@ -181,26 +187,19 @@ def _components(result: Result) -> Figure | None:
     return figure
 
 
-def _evoked(channel: ChannelResult) -> list[tuple[str, str, np.ndarray]]:
-    """A label, colour and mean in µV for each cluster, or for each last stimulus if all strings are alike."""
+def _evoked(result: Result, channel: ChannelResult) -> list[tuple[str, str, np.ndarray]]:
+    """A label, colour and mean in µV for each context of the stimulus tree, or else for each last stimulus.
 
-    def mean(members: list[bool]) -> np.ndarray:
-        return 1e6 * np.average(channel.evoked[members], axis=0, weights=np.array(channel.counts)[members])
-
-    if len(channel.clusters) > 1:
-        return [
-            (
-                " ".join(cluster),
-                panels.cluster_colour(n),
-                mean([string in cluster for string in channel.strings]),
-            )
-            for n, cluster in enumerate(channel.clusters)
-        ]
-    symbols = sorted({string[-1] for string in channel.strings})
-    return [
-        (symbol, f"{grey:.2f}", mean([string[-1] == symbol for string in channel.strings]))
-        for symbol, grey in zip(symbols, np.linspace(0.72, 0.15, len(symbols)), strict=True)
-    ]
+    Means of the clusters would look apart even in noise, since the clusters were chosen to differ.
+    """
+    tree = result.tree if result.tree and len(result.tree.contexts) <= MOST_CURVES else None
+    groups = [(tree and tree.context_of(string)) or string[-1] for string in channel.strings]
+    labels = sorted({(tree and tree.context_of(one)) or one[-1] for one in result.head.strings} | set(groups))
+    curves = []
+    for n, label in enumerate(labels):
+        if any(weights := np.where(np.equal(groups, label), channel.counts, 0)):
+            curves.append((label, panels.cluster_colour(n), 1e6 * np.average(channel.evoked, 0, weights)))
+    return curves
 
 
 def _evidence(axes: Axes, channel: ChannelResult) -> None:
@@ -208,12 +207,16 @@ def _evidence(axes: Axes, channel: ChannelResult) -> None:
         return panels.absent(axes, "Too few epochs")
     counts = [look.stimuli for look in channel.looks]
     for label, verdict, size, p_values in (
-        ("any response", "last-stimulus", 6, [look.p_response for look in channel.looks]),
+        ("any difference", "last-stimulus", 6, [look.p_response for look in channel.looks]),
         ("history", "history", 3.5, [look.p_history for look in channel.looks]),
     ):
-        evidence = -np.log10(np.maximum(p_values, SMALLEST_P))
-        axes.plot(counts, evidence, "o-", color=VERDICT_COLOURS[verdict], label=label, markersize=size)
+        axes.plot(
+            counts,
+            panels.strength(p_values),
+            "o-",
+            color=VERDICT_COLOURS[verdict],
+            label=label,
+            markersize=size,
+        )
     axes.axhline(-np.log10(ALPHA), color=INK, linewidth=0.7, linestyle="--", label=f"p = {ALPHA}")
-    axes.set_yticks([0, 2, 4, 6, 8], ["1", "0.01", "10⁻⁴", "10⁻⁶", "≤10⁻⁸"])
-    axes.set(xlabel="Stimuli", ylim=(-0.4, 8.4))
-    axes.legend(loc="best")
+    panels.p_axis(axes)

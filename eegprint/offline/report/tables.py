@@ -6,21 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from eegprint.core import fields
+from eegprint.core.fields import braces
 from eegprint.core.records import Dropped, Outcome
 from eegprint.core.results import ChannelResult, Snapshot, StateStrip
+from eegprint.core.waves import Wave
 from eegprint.offline.report.page import Page
 
 Row = Sequence[Any]
 
-FINDINGS = (
-    *("verdict", "p_value", "effect_size", "p_response", "p_history", "beyond_overlap", "p_beyond_overlap"),
-    *("verdict_at", "k", "agreement", "order", "map_order", "bits_per_symbol", "problem"),
-)
+HEAD = "(head)"
+"""In place of a channel's name."""
 
 
 def write_tables(page: Page, snapshot: Snapshot, outcomes: Sequence[Outcome]) -> None:
     for table, header, rows in (
-        ("channels", (*FINDINGS, "clusters", "tree"), _findings),
+        ("channels", [column.key for column in fields.COLUMNS], _findings),
         ("strings", ("string", "epochs", "cluster"), _strings),
         ("distances", ("first", "second", "distance", "stability"), _pairs),
         ("looks", ("stimuli", "p_response", "p_history", "response_effect", "history_effect"), _looks),
@@ -31,10 +32,14 @@ def write_tables(page: Page, snapshot: Snapshot, outcomes: Sequence[Outcome]) ->
             (
                 (condition, name, *row)
                 for condition, result in snapshot.results.items()
-                for name, channel in result.channels.items()
+                for name, channel in [(HEAD, result.head), *result.channels.items()]
                 for row in rows(channel)
             ),
         )
+    _write_effects(page, snapshot)
+    if snapshot.task:
+        targets = ((one.condition, one.time, one.response_time) for one in snapshot.task.targets)
+        page.table("task", ("condition", "target_time", "response_time"), targets)
     if snapshot.results:
         times = next(iter(snapshot.results.values())).times
         columns = [f"uV at {1e3 * time:.1f} ms" for time in times]
@@ -59,17 +64,43 @@ def states_at(times: np.ndarray, strip: StateStrip | None) -> list[str]:
     ]
 
 
-def braces(strings: Sequence[str]) -> str:
-    return "{" + " ".join(strings) + "}"
-
-
 def _findings(channel: ChannelResult) -> Iterator[Row]:
-    found = channel.to_dict()
-    yield *(found[key] for key in FINDINGS), " ".join(map(braces, channel.clusters)), braces(channel.tree)
+    yield list(fields.row(channel).values())
+
+
+def _waves(snapshot: Snapshot) -> Iterator[tuple[str, str, float | None, Wave]]:
+    if (prediction := snapshot.prediction) and prediction.wave:
+        yield "", "prediction", prediction.p_value, prediction.wave
+    for condition, result in snapshot.results.items():
+        for name, contrast in result.contrasts.items():
+            if contrast.wave:
+                yield condition, braces([name]), contrast.p_value, contrast.wave
+
+
+def _write_effects(page: Page, snapshot: Snapshot) -> None:
+    waves = list(_waves(snapshot))
+    page.table(
+        "effects",
+        ("condition", "effect", "p_value", "channel", "peak_ms", "size_uv", "low_uv", "high_uv", "bound_uv"),
+        (
+            (*key, wave.channel, wave.peak_ms, wave.size_uv, *wave.interval_uv, wave.bound_uv)
+            for *key, wave in waves
+        ),
+    )
+    page.table(
+        "waves",
+        ("condition", "effect", "channel", "ms", "uV", "band_uV"),
+        (
+            (condition, name, wave.channel, *point)
+            for condition, name, _, wave in waves
+            for point in zip(
+                *(wave.to_dict()[key] for key in ("times_ms", "wave_uv", "band_uv")), strict=True
+            )
+        ),
+    )
 
 
 def _strings(channel: ChannelResult) -> Iterator[Row]:
-    # Braces keep a spreadsheet from reading 002 as the number 2.
     cluster_of = {string: n for n, cluster in enumerate(channel.clusters, 1) for string in cluster}
     for string, count in zip(channel.strings, channel.counts, strict=True):
         yield braces([string]), count, cluster_of.get(string)
