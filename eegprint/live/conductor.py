@@ -1,5 +1,6 @@
 """Minds the presenter for a session: starts it, logs what it does, and applies the stopping rule."""
 
+import random
 import time
 from collections.abc import Callable
 
@@ -33,7 +34,7 @@ class Conductor:
         self.presenter = Child("presenter", workers.present, setup, recording)
         stop = setup.protocol.stop
         self.stop = stop.model_copy(update={"condition": setup.protocol.stop_condition}) if stop else None
-        self._write = write
+        self._write, self._chance = write, random.Random(setup.protocol.seed)
         self._phase = "ready"
         self._warned: set[str] = set()
         self._started_at = 0.0
@@ -67,7 +68,7 @@ class Conductor:
         if not (self._simulated and task and isinstance(record, Marker) and record.fault == TARGET):
             return None
         earliest, latest = task.window
-        return SimulatedPress(record.time + earliest + (latest - earliest) / 4)
+        return SimulatedPress(record.time + earliest + (latest - earliest) * self._chance.betavariate(3, 9))
 
     def finish(self) -> str | None:
         """Ends the presenter. Gives the stopping rule's reason, if that rule has cut the session short."""

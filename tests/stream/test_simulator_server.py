@@ -163,3 +163,11 @@ def test_the_server_dies_with_its_parent():
     while any(map(running, children)) and time.monotonic() < deadline:
         time.sleep(0.1)
     assert not any(map(running, children))
+
+
+def test_a_condition_without_a_tree_gets_responses_of_the_usual_size():
+    amplifier = Amplifier(Participant(Profile(kind="last-stimulus", noise_uv=0)), 100.0)
+    amplifier.describe(lsl.Description(trees={}, interval=0.45, runs=(("own", 1),), symbols=tuple(range(12))))
+    amplifier.hear(Marker(100.5, "b", condition="own"))
+    data = np.hstack([due[0] for now in np.arange(100, 104, 0.05) if (due := amplifier.read(now))])
+    assert 5e-6 < np.abs(data).max() < 40e-6

@@ -55,6 +55,11 @@ class Amplifier:
         self._pulses: list[tuple[int, int]] = []
 
     def describe(self, description: Description) -> None:
+        if description.symbols:
+            # A condition that plays a lab's own sequence has no tree, so all symbols count as equally likely.
+            n_symbols = max(description.symbols) + 1
+            even = ContextTree({"": [1 / n_symbols] * n_symbols})
+            self._trees |= {condition: even for condition, _ in description.runs}
         self._trees |= description.trees
         self._codes = description.trigger_codes
         self._events = self._events or {LETTERS[symbol]: symbol for symbol in description.symbols}
