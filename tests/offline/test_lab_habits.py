@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import eegprint
+from eegprint.core.channels import respell
 from eegprint.core.errors import InputError
 from eegprint.offline.study.folder import find_runs
-from eegprint.stream.epoching.cleaning import respell
 from tests.helpers import document, refusal
 from tests.recordings import (
     NAMES,

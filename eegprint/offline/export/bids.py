@@ -53,7 +53,7 @@ def write_bids(recordings: list[Recording], root: Path, names: BidsNames) -> lis
 
 
 def _defer_to(root: Path, scratch: Path) -> None:
-    """A file that the dataset has stays as the user typed it. Its lists of people and scans only gain rows."""
+    """The dataset's files stay as the user typed them. Its lists of people and scans only gain rows."""
     if (root / "participants.tsv").exists():
         (scratch / "participants.json").unlink()  # it describes our columns, not theirs
     for new in [path for path in scratch.rglob("*") if path.is_file()]:

@@ -124,10 +124,11 @@ def analysis(result: Result) -> str:
     return (
         f"Epochs were grouped by their last {settings.depth} stimuli. Dependence on the stimuli was tested "
         "on scores of each epoch's waveform and power, pooled over spatial components of all electrodes. "
-        f"Their null distribution was that of permuting epochs within blocks of about {features.BLOCK}, taken "
-        "from its moments, and p-values were combined by a weighted harmonic mean (Wilson 2019). An electrode "
-        "could claim only what the head had. History was tested in the same way within each current stimulus, "
-        "leaving out any waveform that an earlier filter could have spread from neighbouring beats, and "
+        f"Their null distribution was that of permuting epochs within blocks of about {features.BLOCK}, "
+        "taken from its moments, and p-values were combined by a weighted harmonic mean (Wilson 2019). "
+        "An electrode could claim only what the head had. History was tested in the same way within each "
+        "current stimulus, leaving out any waveform that an earlier filter could have spread from "
+        "neighbouring beats, and "
         f"overlap by first fitting an additive waveform for each of the last {LONGEST_HISTORY} stimuli. "
         f"{_clustering(result)} The Markov order "
         "of the sequence of clusters was chosen by the smallest maximizer criterion (Galves et al. 2012; "
@@ -170,8 +171,8 @@ def _contrasts(results: list[Result]) -> str:
         return ""
     named = list(dict.fromkeys(contrast.name for contrast in contrasts if contrast.named))
     sentences = [
-        "Contrasts were differences of means within those blocks, with 95% bands that hold at all channels and "
-        "times at once. In each condition they shared one error rate, by Holm's method."
+        "Contrasts were differences of means within those blocks, with 95% bands that hold at all "
+        "channels and times at once. In each condition they shared one error rate, by Holm's method."
     ]
     if named:
         sentences.append(f"Nine tenths of it went to those that were named: {', '.join(named)}.")

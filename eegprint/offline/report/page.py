@@ -21,7 +21,7 @@ PAGE, FIGURES, TABLES = "report.html", "figures", "tables"
 
 
 class Page:
-    """It is written whole or not at all. If `out_dir` holds a report, this one goes into report-2 inside it."""
+    """Written whole or not at all. If `out_dir` holds a report, this one goes into report-2 inside it."""
 
     def __init__(self, out_dir: Path, simulated: bool) -> None:
         self._simulated = simulated

@@ -17,7 +17,6 @@ from eegprint.offline.report.page import Page
 from eegprint.offline.report.tables import states_at, write_tables
 from eegprint.offline.session_details import SOUNDS
 from eegprint.offline.summary import electrodes, leading_contrasts
-from eegprint.offline.wave_figures import wave_figure
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ def _learning(page: Page, snapshot: Snapshot, background: Background) -> dict[st
     if prediction and prediction.wave and prediction.looks:
         title = "The response to one bit of surprise"
         shown["wave"] = page.figure(
-            wave_figure(prediction.wave, title, prediction.found, PER_BIT), "prediction"
+            plots.wave(prediction.wave, title, prediction.found, PER_BIT), "prediction"
         )
         shown["course"] = page.figure(learning_plots.course(prediction, curves), "learning")
     if ranking:
@@ -89,7 +88,7 @@ def _condition(page: Page, name: str, result: Result, acquisition: Acquisition |
         "leading": leading,
         "bad_channels": marked | problems,
         "waves": [
-            page.figure(wave_figure(one.wave, one.name, one.found, one.unit), "contrast", name, one.name)
+            page.figure(plots.wave(one.wave, one.name, one.found, one.unit), "contrast", name, one.name)
             for one in leading
             if one.wave
         ],

@@ -16,13 +16,25 @@ from eegprint.core.channels import positions
 from eegprint.core.palette import VERDICT_COLOURS
 from eegprint.core.results import BlinkFinding, ChannelResult, Result, StateStrip
 from eegprint.core.settings import ALPHA
+from eegprint.core.waves import Wave
 from eegprint.offline.figures import FAINT, INK, MUTED, head_map, style
 from eegprint.offline.report import panels
 from eegprint.offline.report.panels import WIDTH
+from eegprint.offline.wave_figures import draw_scalp, draw_wave
 
 MOST_CURVES = 8
 SMOOTHING = 10
 MOST_MAPS = 12
+
+
+@style()
+def wave(effect: Wave, title: str, found: bool, unit: str) -> Figure:
+    figure = Figure((WIDTH, 3))
+    course, head = figure.subplots(1, 2, width_ratios=(2, 1))
+    draw_wave(effect, course, found, unit)
+    course.set_title(title)
+    draw_scalp(effect, head, unit)
+    return figure
 
 
 @style()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eegprint.core.channels import find_channel, listing, respell  # noqa: F401  (until test_lab_habits.py has moved)
+from eegprint.core.channels import find_channel, listing
 from eegprint.core.errors import InputError
 from eegprint.core.records import Acquisition
 from eegprint.core.settings import Settings
