@@ -41,7 +41,8 @@ def main() -> None:
     for table, (chain, generator) in TABLES.items():
         exact, first = np.sum([one_run(table, *size, options.seed + n) for n in range(runs)], axis=0).tolist()
         print(
-            f"{table}: {chain:<11}{generator:<15}exact{share_text(exact, runs)}  order 1{share_text(first, runs)}",
+            f"{table}: {chain:<11}{generator:<15}exact{share_text(exact, runs)}",
+            f" order 1{share_text(first, runs)}",
             flush=True,
         )
 

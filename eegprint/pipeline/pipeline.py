@@ -194,8 +194,9 @@ class Pipeline:
         store, schedule = self.stores[name], Schedule(planned)
         self._conditions[name] = ConditionAnalysis(store, self.epocher, schedule, self._detailed)
         if not self._prediction:
-            self._prediction = PredictionAnalysis(self.outcomes, self.stores, self.epocher)
-            self._session_looks = LookQueue(Schedule(plan.stimuli if plan else None))
+            total = plan.stimuli if plan else None
+            self._prediction = PredictionAnalysis(self.outcomes, self.stores, self.epocher, total)
+            self._session_looks = LookQueue(Schedule(total))
 
     def _test_prediction(self, final: bool) -> bool:
         look = self._session_looks.pop(len(self.outcomes), final)
@@ -239,7 +240,7 @@ class Pipeline:
             blink_times=self._companions.blink_times,
             states=self._companions.states(),
             planned=self._session_looks.schedule.planned,
-            prediction=self._prediction and self._prediction.result(),
+            prediction=self._prediction.result() if self._prediction else None,
             task=score_task(self._task_markers, self.settings.response_window, scored_until),
             stopped=self.stopped,
         )

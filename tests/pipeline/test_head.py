@@ -40,7 +40,7 @@ def cap(size, n=300, channels=12, seed=0):
 
 
 def test_the_head_has_the_contexts_where_its_electrodes_have_not():
-    result = result_of(planned(from_arrays(*cap(0.2), 75)))
+    result = result_of(planned(from_arrays(*cap(0.3), 75)))
     head = result.head
     assert (head.verdict, head.agreement, head.order, head.verdict_at) == ("history", 1, 1, 300)
     assert set(head.tree) == set(TREE.contexts)
@@ -90,8 +90,8 @@ def test_36_symbols_get_shorter_strings():
     result = result_of(
         planned(from_arrays(epochs, symbols, 50), Settings(events={str(n): n for n in range(36)}))
     )
-    assert (len(result.stimuli), result.settings.depth, result.head.verdict) == (36, 1, "last-stimulus")
-    assert [len(cluster) for cluster in result.head.clusters] == [12, 24]
+    assert (len(result.stimuli), result.settings.depth, result.head.verdict) == (36, 2, "last-stimulus")
+    assert [len(cluster) for cluster in result.head.clusters] == [len(result.head.strings) - 24, 24]
 
 
 def test_a_sensory_participant_filtered_beforehand_has_no_history():

@@ -89,7 +89,7 @@ def electrode_families(waves: Waves) -> list[Family]:
     ]
 
 
-def pooled_families(waves: Waves, components: Components) -> list[Family]:
+def pooled_families(waves: Waves, components: Components, valid: np.ndarray) -> list[Family]:
     """Sums over the components: for any smooth wave, for each bump, and for each band's power."""
     weights = ((components.variances / components.variances[0]) ** EXPONENTS[:, None]).astype(np.float32)
     n_components, n_directions = POOLED_SMOOTH
@@ -99,11 +99,13 @@ def pooled_families(waves: Waves, components: Components) -> list[Family]:
     )
     smooth_weights = weights[:, :n_components, None] * waves.smooth_weights[:n_components, :n_directions]
     bumps = (np.ascontiguousarray(one.T) for one in waves.along(waves.bumps))
-    powers = (np.ascontiguousarray(one.T) for one in (waves.powers, waves.power_memory))
+    # A guessed channel has less power than a real one, which must not pass for an effect.
+    patterns = np.unique(np.packbits(valid.T, axis=1), axis=0, return_inverse=True)[1].ravel()
+    powers = np.array([features.centred(band, patterns) for band in waves.powers.T], np.float32)
     return [
         _sums(*smooth, smooth_weights.reshape(1, len(weights), -1), POOLED_SHARES["smooth"]),
         _sums(*bumps, weights[None], POOLED_SHARES["bumps"]),
-        _sums(*powers, weights[None], POOLED_SHARES["powers"]),
+        _sums(powers, np.ascontiguousarray(waves.power_memory.T), weights[None], POOLED_SHARES["powers"]),
     ]
 
 

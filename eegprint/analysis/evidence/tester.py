@@ -60,12 +60,15 @@ class Tester:
         components: Components | None,
     ) -> None:
         self.leak, self._n_epochs = leak, residuals.shape[1]
-        self._pooled = pooled[residuals.any(axis=(1, 2))[pooled]]
+        self._present = squared_lengths(residuals) > 0
+        self._pooled = pooled[self._present[pooled].any(axis=1)]
         self._families = electrode_families(Waves(residuals, beats, strings, leak))
         self._n_single = len(self._families)
         if components and len(components.variances) > 1:
             mixed = components(residuals[pooled], beats.valid[pooled])
-            self._families += pooled_families(Waves(mixed, beats, strings, leak), components)
+            self._families += pooled_families(
+                Waves(mixed, beats, strings, leak), components, beats.valid[pooled]
+            )
 
     def within(self, rows: np.ndarray, design: np.ndarray, blocks: np.ndarray) -> Sums:
         """For unit contrasts of these rows, each summing to 0 in every block. Blocks are in order."""
@@ -74,12 +77,11 @@ class Tester:
         leverage = design**2 * (sizes / np.maximum(sizes - 1, 1))[blocks, None]
         usual = features.group_means(leverage, blocks).mean(axis=1)[blocks]
         parts = []
-        for family in self._families:
+        lingering, present = self._lingering(rows, design), self._present[:, rows]
+        for n, family in enumerate(self._families):
             values = family.values.take(rows, axis=1)
-            for start, stop in pairwise(np.r_[0, sizes.cumsum()]):
-                mean = np.full((1, stop - start), 1 / (stop - start), np.float32)
-                values[:, start:stop] -= mean @ values[:, start:stop]
-            parts.append(_sums(family, values, design, leverage, usual, self._lingering(rows, design)))
+            _centre(values, sizes, present if n < self._n_single else present.any(axis=0)[None])
+            parts.append(_sums(family, values, design, leverage, usual, lingering))
         return Sums(parts)
 
     def beside(self, terms: np.ndarray, design: np.ndarray, blocks: np.ndarray) -> Sums:
@@ -122,6 +124,14 @@ class Tester:
         in_time = np.zeros((self._n_epochs, design.shape[1]), np.float32)
         in_time[rows] = design
         return np.array([np.einsum("nq,nq->q", in_time[lag:], in_time[:-lag]) for lag in LAGS]).T
+
+
+def _centre(values: np.ndarray, sizes: np.ndarray, present: np.ndarray) -> None:
+    """Takes out each block's mean in place. Absent epochs stay 0, so that absence itself shows nothing."""
+    for start, stop in pairwise(np.r_[0, sizes.cumsum()]):
+        block, here = values[:, start:stop], present[:, None, start:stop]
+        mean = (here / here.sum(axis=2, keepdims=True).clip(1)).astype(np.float32) @ block
+        block -= mean if here.all() else transposed(here) * mean
 
 
 def _sums(
