@@ -168,7 +168,7 @@ def test_different_people_are_never_pooled(tmp_path, files, expected):
 
 
 def test_a_table_of_participants_as_a_spreadsheet_saves_it(tmp_path):
-    text = "\ufeffParticipant ID;Group;Age\r\n1;Control ;24,5\r\n2;control;n/a\r\n;;\r\n3;None;31\r\n"
+    text = "\ufeffParticipant ID;Group;Age\r\n1;Control ;24,5\r\n2;control.;n/a\r\n;;\r\n3;None;31\r\n"
     (tmp_path / "participants.csv").write_text(text, encoding="utf-8", newline="")
     roster = read_roster(tmp_path, covariates=["age"])
     assert roster.groups == {"1": "Control", "2": "Control", "3": "None"}

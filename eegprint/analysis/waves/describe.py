@@ -11,8 +11,10 @@ SMOOTHING = 0.015
 """Seconds. Chosen: a deflection is sought in t smoothed so much, the width of the narrowest auditory wave."""
 CLEAR = 2.0
 """The t at which one point, taken alone, differs from zero at about 5%."""
+OBVIOUS = 4.5
+"""Chosen, in its channel's usual standard errors: noise seldom gives a deflection this large."""
 NEARLY_AS_CLEAR = 0.85
-"""Chosen: the peak is the largest of the points whose t is this share of the highest."""
+"""Chosen: the peak is the largest of the points that are this nearly as clear as the clearest."""
 RIDGE = 0.01
 """Chosen, as a share of the noise's variance, so that what a low-pass has emptied is not magnified."""
 ONSET = 0.02
@@ -21,11 +23,11 @@ ONSET = 0.02
 
 def described(estimate: Estimate, names: Sequence[str], times: np.ndarray) -> Wave:
     """`names` are those of all channels, estimated or not."""
-    band, kernel = estimate.band(), _bumps(times, SMOOTHING)
+    kernel = _bumps(times, SMOOTHING)
     smooth, sizes = np.array([estimate.t, estimate.values]) @ kernel / kernel.sum(axis=0).max()
     matched = _matched(estimate, times, np.sign(sizes))
-    clearness = np.abs(smooth) if np.any(np.abs(estimate.values) > band) else matched
-    # Noise differs between channels and grows along a beat, so clearness alone would miss the wave's peak.
+    plain = np.abs(sizes) / np.median(estimate.errors, axis=1, keepdims=True)
+    clearness = plain if plain.max() >= OBVIOUS else matched
     candidates = clearness >= NEARLY_AS_CLEAR * clearness.max()
     row, centre = map(int, np.unravel_index(np.argmax(np.abs(sizes) * candidates), smooth.shape))
     sign = np.sign(smooth[row, centre]) or 1
@@ -37,7 +39,7 @@ def described(estimate: Estimate, names: Sequence[str], times: np.ndarray) -> Wa
     heights = np.maximum(np.abs(smooth), matched)[:, near].max(axis=1)
     own_names = tuple(names[n] for n in estimate.rows)
     electrodes = tuple(own_names[n] for n in np.argsort(-heights) if heights[n] >= min(heights[row], CLEAR))
-    return Wave(own_names, times, estimate.values, band, (row, column), (first, last), electrodes)
+    return Wave(own_names, times, estimate.values, estimate.band(), (row, column), (first, last), electrodes)
 
 
 def _matched(estimate: Estimate, times: np.ndarray, signs: np.ndarray) -> np.ndarray:

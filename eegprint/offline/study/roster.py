@@ -1,5 +1,6 @@
 """What a study's participants.tsv says of its people."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,8 +30,8 @@ class Roster:
 
 
 def key(name: str) -> str:
-    """A spreadsheet turns the ID 01 into 1."""
-    own = person(name)
+    """A spreadsheet turns the ID 01 into 1, and macOS stores an accent apart from its letter."""
+    own = person(unicodedata.normalize("NFKC", name))
     return str(int(own)) if own.isdecimal() else own
 
 
@@ -56,8 +57,12 @@ def _read(table: Table, by: str | None, covariates: Sequence[str]) -> Roster:
     if id_column is None:
         raise InputError(f"{table.path.name} needs a column named {ID_COLUMNS[0]}.")
     names = table.texts(id_column)
+    if not any(names):
+        raise InputError(f"{table.path.name} lists nobody.")
     group_column = _column(table, by) if by else table.find(GROUP_COLUMN)
     groups = {} if group_column is None else _by_person(table, names, _labels(table, group_column))
+    if by and not groups:
+        raise InputError(f"The column '{by}' of {table.path.name} is empty.")
     values: dict[str, dict[str, float] | dict[str, str]] = {}
     for column in (_column(table, name) for name in covariates):
         if column in (id_column, group_column):
@@ -79,15 +84,14 @@ def _column(table: Table, name: str) -> int:
 
 
 def _labels(table: Table, column: int) -> list[str | None]:
-    """Labels that differ in case or spacing alone are one. "None" is a label, as of no treatment."""
+    """Labels that differ in case, spacing or a final stop are one. "None" is a label, as of no treatment."""
     spelling: dict[str, str] = {}
-    labels = (" ".join(text.split()) for text in table.texts(column))
-    return [
-        None
-        if is_missing(label) and label.casefold() != "none"
-        else spelling.setdefault(label.casefold(), label)
-        for label in labels
-    ]
+    labels: list[str | None] = []
+    for text in table.texts(column):
+        label = " ".join(unicodedata.normalize("NFKC", text).split()).removesuffix(".")
+        is_empty = is_missing(label) and label.casefold() != "none"
+        labels.append(None if is_empty else spelling.setdefault(label.casefold(), label))
+    return labels
 
 
 def _by_person(table: Table, names: Sequence[str], values: Sequence[object]) -> dict:
