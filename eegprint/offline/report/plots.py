@@ -85,7 +85,12 @@ def overview(result: Result) -> Figure | None:
     axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.9))
     key = [Line2D([], [], color=colour, label=label) for label, colour, _ in next(iter(waves.values()))]
     axes.legend(
-        handles=key[:MOST_CURVES], loc="lower right", ncols=MOST_CURVES, borderaxespad=0, handlelength=1
+        handles=key[:MOST_CURVES],
+        loc="lower right",
+        bbox_to_anchor=(0.92, 0),
+        ncols=MOST_CURVES,
+        borderaxespad=0,
+        handlelength=1,
     )
     scale = f"Vertical lines mark the stimulus and span {0.6 / 0.38 * peak:.3g} µV."
     axes.text(
@@ -107,7 +112,7 @@ def detail(result: Result, channel: ChannelResult) -> Figure | None:
     def panel(left: float, bottom: float, width: float, title: str) -> Axes:
         return panels.titled(figure, (left, bottom, width, 0.35), title)
 
-    evoked = panel(0.06, 0.59, 0.34, f"Mean responses at {channel.evoked_at}")
+    evoked = panel(0.07, 0.59, 0.33, f"Mean responses at {channel.evoked_at}")
     for label, colour, wave in _evoked(result, channel):
         evoked.plot(result.times * 1e3, wave, color=colour, label=label)
     evoked.axvline(0, color=FAINT, linewidth=0.8, zorder=0)
