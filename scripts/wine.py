@@ -1,22 +1,24 @@
 """Runs eegprint under Wine, with Windows' own Python and wheels. Wine is not Windows, but it finds much.
 
-python scripts/wine.py                          the tests that need no sound device or serial port
+python scripts/wine.py                                 the tests
 python scripts/wine.py -m eegprint demo --headless     or any other arguments for Python
 
-It needs Debian's wine, wine64 and binutils, and micromamba. The first run takes a few minutes.
+It needs Debian's wine, wine64 and binutils, and micromamba and uv. The first run takes a few minutes.
 """
 
 import os
 import shutil
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+PROJECT = ROOT / "pyproject.toml"
 HOME = Path(os.environ.get("EEGPRINT_WINE", Path.home() / ".cache" / "eegprint-wine"))
 PYTHON, VERSION = HOME / "python", "3.12"
-TEST_TOOLS = ["pytest", "pytest-qt", "pytest-timeout", "edfio", "eeglabio"]
+LIBRARIES = PYTHON / "Lib" / "site-packages"
+INSTALLED = HOME / "installed.toml"
+"""A copy of pyproject.toml as it was at the last installation."""
 OLDER_QT = "pyside6-essentials==6.8.*"
 """Later ones need a DLL of Windows that Wine 8 lacks."""
 ENVIRONMENT = os.environ | {
@@ -34,28 +36,21 @@ def run(*command: object) -> None:
     subprocess.run(list(map(str, command)), check=True, env=ENVIRONMENT | {"PYTHONPATH": ""})
 
 
-def install() -> None:
+def install_python() -> None:
     run(
-        "micromamba",
-        "create",
-        "-qy",
-        "-p",
-        PYTHON,
-        "--platform=win-64",
-        "-c",
-        "conda-forge",
-        f"python={VERSION}",
-    )
-    run(sys.executable, "-m", "venv", HOME / "tools")
-    run(HOME / "tools" / "bin" / "pip", "install", "--quiet", "uv")
-    libraries = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    run(
-        *(HOME / "tools" / "bin" / "uv", "pip", "install", "--quiet", "--python", sys.executable),
-        *("--target", PYTHON / "Lib" / "site-packages", "--python-version", VERSION),
-        *("--python-platform", "x86_64-pc-windows-msvc", *libraries, *TEST_TOOLS, OLDER_QT),
+        "micromamba", "create", "-qy", "-p", PYTHON, "--platform=win-64", "-cconda-forge", f"python={VERSION}"
     )
     run("winecfg", "-v", "win10")
+
+
+def install_libraries() -> None:
+    run(
+        *("uv", "pip", "install", "--quiet", "--link-mode=copy", "--python", sys.executable),
+        *("--target", LIBRARIES, "--python-version", VERSION, "--python-platform=x86_64-pc-windows-msvc"),
+        *("--requirements", PROJECT, "--extra=test", OLDER_QT),
+    )
     fill_gaps()
+    shutil.copy(PROJECT, INSTALLED)
 
 
 def fill_gaps() -> None:
@@ -64,17 +59,30 @@ def fill_gaps() -> None:
     exports = HOME / "bcryptprimitives.def"
     exports.write_text("LIBRARY bcryptprimitives\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n")
     run("ld", "-m", "i386pep", "--shared", "-e", "0", "-o", PYTHON / "bcryptprimitives.dll", exports)
-    ports = PYTHON / "Lib" / "site-packages" / "serial" / "tools" / "list_ports_windows.py"
+    ports = LIBRARIES / "serial" / "tools" / "list_ports_windows.py"
     ports.write_text("def comports(include_links=False):\n    return []\n")
 
 
+def python(arguments: list[str], folder: Path) -> int:
+    """Under Wine, Python cannot start with files as its standard streams, so it gets pipes."""
+    with (
+        subprocess.Popen("cat", stdin=subprocess.PIPE) as out,
+        subprocess.Popen("cat", stdin=subprocess.PIPE, stdout=sys.stderr) as errors,
+    ):
+        command = ["wine", str(PYTHON / "python.exe"), *arguments]
+        return subprocess.run(
+            command, input=b"", stdout=out.stdin, stderr=errors.stdin, env=ENVIRONMENT, cwd=folder
+        ).returncode
+
+
 def main(arguments: list[str]) -> int:
-    if missing := [tool for tool in ("wine", "ld", "micromamba") if not shutil.which(tool)]:
+    if missing := [tool for tool in ("wine", "ld", "micromamba", "uv") if not shutil.which(tool)]:
         sys.exit(f"Install {', '.join(missing)} first.")
-    if not (PYTHON / "bcryptprimitives.dll").exists():
-        install()
-    command = ["wine", str(PYTHON / "python.exe"), *(arguments or ["-m", "pytest", "-q"])]
-    return subprocess.run(command, env=ENVIRONMENT, cwd=Path.cwd() if arguments else ROOT).returncode
+    if not (PYTHON / "python.exe").exists():
+        install_python()
+    if not INSTALLED.exists() or INSTALLED.read_bytes() != PROJECT.read_bytes():
+        install_libraries()
+    return python(arguments, Path.cwd()) if arguments else python(["-m", "pytest", "-q"], ROOT)
 
 
 if __name__ == "__main__":
