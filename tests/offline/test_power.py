@@ -55,7 +55,7 @@ def test_groups_do_not_find_the_noise_that_their_pool_shares():
     def wave(values):
         return Wave(("a", "b"), np.arange(40) / 100, values, values, (0, 0), (0, 0), ())
 
-    noise = np.random.default_rng(0).normal(size=(8, 2, 40))
+    noise = np.random.default_rng(0).normal(size=(24, 2, 40))
     bump = 2 * np.exp(-0.5 * ((np.arange(40) - 20) / 4) ** 2)
     noises = list(map(wave, noise))
     assert chances.of_waves(noises, noises, 24, 0.05, 0).power <= 0.15
@@ -83,11 +83,11 @@ def test_a_simulated_participant_gets_the_p_value_that_analyze_gives(heard, find
 
 def test_prediction_from_python(tmp_path):
     result = power(
-        "reversal", "prediction", strength_uv=6, participants=[1, 8], stimuli=532, runs=3, jobs=1, **QUICK
+        "reversal", "prediction", strength_uv=6, participants=[1, 6], stimuli=532, runs=3, jobs=1, **QUICK
     )
     frame = result.to_data_frame().set_index(["participants", "stimuli"])
-    assert frame.power[1, 133] == frame.power[8, 133] == 0  # one rule so far
-    assert frame.power[1, 532] == frame.power[8, 532] == 1
+    assert frame.power[1, 133] == frame.power[6, 133] == 0  # one rule so far
+    assert frame.power[1, 532] == frame.power[6, 532] == 1
     assert f"prediction in one participant (80%): {result.stimuli_needed(6)} at 6 µV a bit" in repr(result)
     axes = Figure().add_subplot()
     assert result.plot(ax=axes) is axes.figure

@@ -57,7 +57,7 @@ def of_waves(
     rng, found = np.random.default_rng([seed, size]), 0
     usable = round(size * len(pairs) / len(waves))
     for _ in range(WAVE_GROUPS):
-        members = np.resize(rng.permutation(len(pairs)), usable)
+        members = rng.permutation(len(pairs))[:usable]
         drawn = effects[members] + rng.choice((-1, 1), (usable, 1, 1)) * noise[members]
         people = population.People(
             np.nan_to_num(drawn), np.isfinite(drawn).all(axis=2), times, np.ones(usable)

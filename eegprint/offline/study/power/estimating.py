@@ -86,7 +86,8 @@ def power(
     target : float
         The power that is wanted.
     runs : int
-        How many participants are simulated for each strength.
+        How many participants are simulated for each strength. For a contrast or prediction, at least the
+        largest group.
     seed : int
         The seed of all that is random.
     jobs : int
@@ -152,6 +153,8 @@ def estimate_power(
             f"Give --runs from 2 to {MOST_RUNS:,}, a --target in (0, 1], and --conditions from 1."
         )
     needs_noise = scenario.has_wave and sizes[-1] > 1
+    if needs_noise:
+        runs = max(runs, sizes[-1])  # a group of waves cannot hold one person's noise twice
     pools = {
         strength: [scenario.person(number, strength) for number in range(runs)]
         for strength in ([*strengths, None] if needs_noise else strengths)
