@@ -14,6 +14,9 @@ from eegprint.analysis.waves.linear import LinearModel, coefficient_weights, wit
 from eegprint.core.tree import ContextTree
 from eegprint.core.waves import ContrastResult, EvokedResponse, Leak
 
+ALONE = 1.6
+"""The head's p-values are calibrated for its many contrasts together. One contrast alone passed 0.5% and 3.7%
+so many times too often, in 1,800 random contrasts of the real noise of benchmarks/contrasts.py."""
 STRETCHES = 64
 """Chosen: so many means lose little against all the epochs."""
 
@@ -59,7 +62,7 @@ class BeatContrasts:
         for ending, own in alike.items():
             p_values = self._evidence.along(np.column_stack(list(own.values())), history=bool(ending))
             for name, p_value in zip(own, p_values.tolist(), strict=True):
-                results[name] = replace(results[name], p_value=p_value)
+                results[name] = replace(results[name], p_value=min(1.0, ALONE * p_value))
         return results
 
     def evoked_response(self) -> EvokedResponse | None:
