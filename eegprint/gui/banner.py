@@ -1,127 +1,132 @@
-"""The verdict in words and figures, and whatever the user must be told."""
+"""The three findings in words: prediction, the verdict, and whether there is any evoked response."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QSizePolicy
+import re
+from typing import NamedTuple
 
-from eegprint.core.palette import VERDICT_COLOURS
-from eegprint.core.settings import ALPHA
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
+
+from eegprint.core.palette import PREDICTION_COLOUR, VERDICT_COLOURS
+from eegprint.core.waves import p_text
 from eegprint.gui import theme, widgets
+from eegprint.gui.effects import ANY_RESPONSE, PREDICTION, prediction_text
 from eegprint.gui.view import VERDICT_NAMES, View
-from eegprint.live.feed import Status
 
-_FIGURES = {
-    "effect size": "How large the effect that the verdict names is against the EEG's spread. 0 is chance.",
-    "clusters": "The number of groups of strings with different responses.",
-    "agreement": "The adjusted Rand index of the clusters and the contexts: 1 is the same, 0 is chance.",
-    "order": "The Markov order of the sequence of clusters. 1 is predicted if they are the contexts.",
-}
+_NO_EVIDENCE = VERDICT_NAMES["no-evidence"], VERDICT_COLOURS["no-evidence"]
 
 
-class Banner(QFrame):
+class Headline(NamedTuple):
+    finding: str
+    colour: str
+    subject: str
+    sentence: str
+    in_full: str = ""
+
+
+class Card(QFrame):
+    clicked = Signal()
+
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("card")
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
-        self.verdict = widgets.label()
-        self.verdict.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.verdict.setFixedSize(150, 40)
-        self.sentence = widgets.label(style="sentence", wrap=True)
-        self.standing = widgets.label(style="muted", wrap=True)
-        self.figures = {name: widgets.label("–", "figure") for name in _FIGURES}
-        words = widgets.column(None, self.sentence, self.standing, None, spacing=2)
-        layout = widgets.row(self.verdict, words, margins=(10, 7, 14, 7), spacing=14)
-        layout.setStretchFactor(words, 1)
-        tiles = widgets.row(spacing=14)
-        for name, figure in self.figures.items():
-            caption = widgets.label(name, "muted")
-            for each in (figure, caption):
-                each.setAlignment(Qt.AlignmentFlag.AlignCenter)
-            tile = widgets.box(widgets.column(None, figure, caption, None, spacing=0))
-            tile.setMinimumWidth(58)
-            tile.setToolTip(widgets.tip(_FIGURES[name]))
-            tiles.addWidget(tile)
-        self._tiles = widgets.box(tiles)
-        layout.addWidget(self._tiles)
-        self.setLayout(layout)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.finding, self.subject = widgets.label(), widgets.Caption()
+        self.finding.setFixedHeight(26)
+        self.sentence = widgets.label(wrap=True)
+        self.sentence.setAlignment(Qt.AlignmentFlag.AlignTop)
+        # Room for two lines at all times, so that the panels below do not jump.
+        self.sentence.setMinimumHeight(30)
+        title = widgets.row(self.finding, self.subject, spacing=9)
+        title.setStretchFactor(self.subject, 1)
+        self.setLayout(widgets.column(title, self.sentence, None, margins=(10, 7, 10, 4), spacing=4))
+
+    def set(self, headline: Headline) -> None:
+        ink = theme.ink_on(headline.colour)
+        type_style = "font-size: 15px; font-weight: 600; padding: 0 8px"
+        widgets.restyle(self.finding, f"background: {headline.colour}; color: {ink}; {type_style}")
+        self.finding.setText(headline.finding)
+        self.subject.setText(headline.subject)
+        self.sentence.setText(headline.sentence)
+        self.setToolTip(widgets.tip(headline.in_full or f"{headline.subject}\n{headline.sentence}"))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.clicked.emit()
+
+
+class Banner(QWidget):
+    chosen = Signal(str)
+    """The effect whose card was clicked."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.verdict, self.prediction, self.response = Card(), Card(), Card()
+        for card, effect in ((self.prediction, PREDICTION), (self.response, ANY_RESPONSE)):
+            card.setCursor(Qt.CursorShape.PointingHandCursor)
+            card.clicked.connect(lambda effect=effect: self.chosen.emit(effect))
+        self._cards = widgets.row(self.verdict, self.prediction, self.response)
+        self.setLayout(self._cards)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
 
     def set_view(self, view: View) -> None:
-        channel = view.channel
-        if view.blind:
-            name, sentence = "Blind", "Results are hidden."
-            standing = "The recording and the analysis go on as usual."
-        elif view.result is None:
-            name, sentence = "No verdict", "No stimulus has been analysed."
-            standing = ""
-        else:
-            name = "No verdict" if channel.problem and not channel.looks else VERDICT_NAMES[channel.verdict]
-            sentence, standing = f"{view.name}: {channel.sentence()}", _standing(view)
-        fill = VERDICT_COLOURS[channel.verdict] if channel.looks else theme.LINE
-        widgets.restyle(
-            self.verdict,
-            f"background: {fill}; color: {theme.ink_on(fill)}; font-size: 15px; font-weight: 600",
-        )
-        self.verdict.setText(name)
-        self.sentence.setText(sentence)
-        self.standing.setText(standing)
-        self.standing.setVisible(bool(standing))
-        self._tiles.setHidden(view.blind)
-        values = (channel.effect_size, len(view.clusters) or None, channel.agreement, channel.order)
-        for figure, value, form in zip(self.figures.values(), values, (".2f", "d", ".2f", "d"), strict=True):
-            figure.setText("–" if value is None else format(value, form))
+        self.verdict.set(_verdict(view))
+        self.prediction.set(_prediction(view))
+        self.response.set(_response(view))
+        self.prediction.setHidden(view.blind)
+        testable = PREDICTION in view.effects
+        if (self._cards.indexOf(self.prediction) == 0) != testable:
+            self._cards.removeWidget(self.prediction)
+            self._cards.insertWidget(0 if testable else 1, self.prediction)
+        shares = {self.verdict: 36 if testable else 42, self.prediction: 38 if testable else 32}
+        for card, share in (shares | {self.response: 26}).items():
+            self._cards.setStretchFactor(card, share)
+
+
+def _verdict(view: View) -> Headline:
+    channel = view.channel
+    if view.blind:
+        return Headline("Blind", theme.LINE, "Results are hidden", "The recording and the analysis go on.")
+    if view.result is None:
+        return Headline("No verdict", theme.LINE, view.title, "No stimulus has been analysed.")
+    name = "No verdict" if channel.problem and not channel.looks else VERDICT_NAMES[channel.verdict]
+    colour = VERDICT_COLOURS[channel.verdict] if channel.looks else theme.LINE
+    condition = view.condition if len(view.snapshot.results) > 1 else ""
+    subject = " · ".join(filter(None, (view.title, condition, _standing(view))))
+    return Headline(name, colour, subject, channel.sentence())
 
 
 def _standing(view: View) -> str:
     """What may still change."""
-    looks, upcoming = view.channel.looks, view.result and view.result.next_look
+    at, upcoming = view.channel.verdict_at, view.result and view.result.next_look
     if view.snapshot.final:
-        return "Final." + (f" The verdict rests on {looks[-1].stimuli:,} stimuli." if looks else "")
-    if not looks:
-        return (
-            f"The first verdict comes at {upcoming:,} stimuli."
-            if upcoming and not view.channel.problem
-            else ""
-        )
-    later = f"; next look at {upcoming:,}" if upcoming else ""
-    open_to_change = (
-        "Clusters and order are provisional." if view.clusters else "More data may show an effect."
-    )
-    return f"Verdict at {looks[-1].stimuli:,} stimuli, valid however often you look{later}. {open_to_change}"
+        return f"final, at {at:,} stimuli" if at else "final"
+    if not upcoming:
+        return ""
+    return f"at {at:,} stimuli, next look at {upcoming:,}" if at else f"first look at {upcoming:,} stimuli"
 
 
-class Notices(QFrame):
-    """Trouble with the session, then the analysis's warnings. It takes no room while there are none."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.trouble = widgets.label(wrap=True)
-        self.warnings = widgets.label(wrap=True)
-        self.more = widgets.button("", lambda: None, "tab")
-        self.more.setCheckable(True)
-        self._notes = widgets.box(widgets.row(self.warnings, self.more))
-        self.warnings.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        self.warnings.setStyleSheet(f"color: {theme.WARNING}; font-size: 11px; padding: 0 8px")
-        self.setLayout(widgets.column(self.trouble, self._notes, spacing=4))
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
-
-    def set(self, status: Status, view: View) -> None:
-        alarming = status.phase in ("stalled", "failed") or status.fault or bool(view.snapshot.problem)
-        trouble = " ".join(dict.fromkeys(filter(None, (status.message, view.snapshot.problem))))
-        fill = theme.ALARM if alarming else theme.RAISED
-        widgets.restyle(self.trouble, f"background: {fill}; color: {theme.ink_on(fill)}; padding: 5px 10px")
-        self.trouble.setText(trouble)
-        self.trouble.setVisible(bool(trouble))
-        warnings = _warnings(view)
-        self.warnings.setText("\n".join(warnings if self.more.isChecked() else warnings[:1]))
-        self.more.setText("Fewer" if self.more.isChecked() else f"{len(warnings) - 1} more")
-        self.more.setVisible(len(warnings) > 1)
-        self._notes.setVisible(bool(warnings))
-        self.setVisible(bool(trouble or warnings))
+def _prediction(view: View) -> Headline:
+    prediction = view.snapshot.prediction
+    if prediction is None:
+        return Headline("No test yet", theme.LINE, "Prediction", "Only this test can show learning.")
+    if prediction.p_value is None:
+        subject = "Prediction" if view.snapshot.final else "Prediction, so far"
+        cause = re.split(r", so |, which alone |[.:] | \(", prediction.reason or "")[0].rstrip(".")
+        return Headline("Not testable", theme.LINE, subject, f"{cause}.", prediction.sentence())
+    standing = f"all conditions · at {prediction.looks[-1].stimuli:,} stimuli"
+    words = prediction_text(prediction), prediction.sentence()
+    if prediction.found:
+        return Headline("Prediction", PREDICTION_COLOUR, f"Beyond adaptation · {standing}", *words)
+    return Headline(*_NO_EVIDENCE, f"Prediction · {standing}", *words)
 
 
-def _warnings(view: View) -> list[str]:
-    # A warning may speak of a finding.
-    if view.result is None or view.blind:
-        return []
-    blinks = view.result.blinks
-    eyes = [blinks.sentence] if blinks and blinks.p_value is not None and blinks.p_value <= ALPHA else []
-    return [f"Note: {warning}" for warning in (*eyes, *view.result.warnings)]
+def _response(view: View) -> Headline:
+    response, subject = view.result and view.result.evoked_response, "Evoked response"
+    if not response:
+        return Headline("No test yet", theme.LINE, subject, "It is the first sign that the set-up works.")
+    wave, p = response.wave, p_text(response.p_value)
+    if response.found:
+        size = f"It is {wave.size_uv:+.1f} µV at {wave.channel}, {wave.peak_ms} ms ({p})."
+        return Headline("Present", theme.GOOD, subject, size, response.sentence())
+    advice = f"It is at most {wave.bound_uv:.1f} µV. Check the sound and the markers."
+    return Headline("Not seen", theme.WARNING, subject, advice, response.sentence())

@@ -2,9 +2,21 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import (
+    QColor,
+    QFontMetrics,
+    QHelpEvent,
+    QImage,
+    QLinearGradient,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from eegprint.gui import theme, widgets
@@ -122,6 +134,12 @@ class Plot(pg.PlotWidget):
     def limits(self, x: tuple[float, float], y: tuple[float, float]) -> None:
         self.setRange(xRange=x, yRange=y, padding=0)
 
+    def over_stimuli(self, count: int, y: tuple[float, float]) -> None:
+        count = max(count, 10)
+        step = round_above(count / 5)
+        self.limits((0, count * 1.05), y)
+        self.ticks("bottom", [(n * step, f"{n * step:,.0f}") for n in range(6)])
+
     def pen(self, colour: Colour, width: float = 1.6, **style: object) -> QPen:
         # pyqtgraph counts a width in device pixels.
         return pg.mkPen(colour, width=width * self.devicePixelRatioF(), **style)
@@ -143,28 +161,85 @@ class Plot(pg.PlotWidget):
         return dots
 
 
+class WavePlot(Plot):
+    """Microvolts against milliseconds from the stimulus."""
+
+    def __init__(self) -> None:
+        super().__init__(left=32)
+        self.rule(0)
+        self.rule(90)
+
+    def span(self, times: np.ndarray, peak: float) -> None:
+        """The height grows in steps, so that it does not tremble as the data come."""
+        step = round_above(max(peak, 1e-6) / 3)
+        reach = step * np.ceil(2.1 * max(peak, 1e-6) / step) / 2
+        self.limits((times[0], times[-1] + 0.04 * np.ptp(times)), (-reach, reach))
+        self.ticks("left", [(n * step, f"{n * step:g}".replace("-", "−")) for n in range(-3, 4)])
+        every = round_above(np.ptp(times) / 5)
+        self.ticks("bottom", [(n * every, f"{n * every:g}" if n else "0 ms") for n in range(-5, 11)])
+
+
 class Legend(Canvas):
-    """Swatches and their names, in as many lines as they need, up to three."""
+    """Swatches and their names, in as many lines as they need."""
 
     def __init__(self, entries: Iterable[tuple[str, str]] = ()) -> None:
         super().__init__()
-        self.entries = list(entries)
-        self.setFixedHeight(14)
+        self.set(entries)
 
     def set(self, entries: Iterable[tuple[str, str]]) -> None:
         self.entries = list(entries)
+        self._arrange()
+        self.update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
+
+    def _arrange(self) -> None:
+        metrics, x, y = QFontMetrics(theme.font()), 0, 0
+        self.places: list[QRectF] = []
+        for name, _ in self.entries:
+            width = min(metrics.horizontalAdvance(name) + 12, self.width())
+            if x and x + width > self.width():
+                x, y = 0, y + 14
+            self.places.append(QRectF(x, y, width, 14))
+            x += width + 10
+        self.setFixedHeight(y + 14)
+
+    def draw(self, painter: Painter, area: QRectF) -> None:
+        for (name, colour), place in zip(self.entries, self.places, strict=True):
+            painter.shape(QRectF(place.x(), place.y() + 3, 8, 8), colour)
+            painter.text(place.adjusted(12, 0, 0, 0), name, align=LEFT)
+
+
+class ColourScale(Canvas):
+    """A strip of colours between the values at its ends."""
+
+    def __init__(self, colours: pg.ColorMap) -> None:
+        super().__init__()
+        self._colours = colours
+        self.setFixedHeight(14)
+        self.set("", "")
+
+    def set(self, low: str, high: str) -> None:
+        self.low, self.high = low, high
         self.update()
 
     def draw(self, painter: Painter, area: QRectF) -> None:
-        x = y = 0.0
-        for name, colour in self.entries:
-            width = min(painter.width_of(name), area.width() - 12)
-            if x and x + 12 + width > area.width():
-                x, y = 0, y + 14
-            painter.shape(QRectF(x, y + 3, 8, 8), colour)
-            painter.text(QRectF(x + 12, y, width, 14), name, align=LEFT)
-            x += width + 22
-        self.setFixedHeight(min(int(y) + 14, 42))
+        margin = max(painter.width_of(self.low), painter.width_of(self.high)) + 5
+        strip = QRectF(0, 0, min(area.width() - 2 * margin, 120), 6)
+        strip.moveCenter(area.center())
+        gradient = QLinearGradient(strip.topLeft(), strip.topRight())
+        for stop, colour in zip(*self._colours.getStops(), strict=True):
+            gradient.setColorAt(stop, QColor(*map(int, colour)))
+        painter.fillRect(strip, gradient)
+        painter.text(QRectF(strip.left() - margin, 0, margin - 4, 14), self.low, align=RIGHT)
+        painter.text(QRectF(strip.right() + 4, 0, margin - 4, 14), self.high, align=LEFT)
+
+
+def picture(colours: np.ndarray) -> QImage:
+    """From bytes of red, green, blue and opacity, in rows and columns."""
+    rows, columns, _ = colours.shape
+    return QImage(colours.tobytes(), columns, rows, 4 * columns, QImage.Format.Format_RGBA8888).copy()
 
 
 def round_above(value: float) -> float:

@@ -1,10 +1,11 @@
-"""The state of the session in one line: phase, recording, progress, time left and lag."""
+"""The state of the session in one line: phase, recording, the participant, progress, time left and lag."""
 
 from pathlib import PurePath
 
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from eegprint.gui import theme, widgets
+from eegprint.gui.view import View
 from eegprint.live.feed import Phase, Status
 
 _LATE = 2.0
@@ -24,14 +25,16 @@ class Footer(QWidget):
         self.phase = widgets.label()
         self.recording, self.stimuli = widgets.Caption(), widgets.label(style="muted")
         self.time_left, self.lag = widgets.label(), widgets.label(style="muted")
+        self.participant = widgets.label(style="muted")
         self.progress = QProgressBar(textVisible=False)
-        self.progress.setFixedWidth(160)
-        items = (self.phase, self.recording, self.lag, self.stimuli, self.progress, self.time_left)
-        layout = widgets.row(*items, margins=(4, 0, 4, 0), spacing=14)
+        self.progress.setFixedWidth(120)
+        items = (self.phase, self.recording, self.participant, self.lag, self.stimuli)
+        layout = widgets.row(*items, self.progress, self.time_left, margins=(4, 0, 4, 0), spacing=14)
         layout.setStretchFactor(self.recording, 1)
         self.setLayout(layout)
 
-    def set(self, status: Status, stimuli: int) -> None:
+    def set(self, status: Status, view: View) -> None:
+        stimuli, snapshot = view.all_stimuli, view.snapshot
         over = status.phase in ("finished", "failed")
         self.phase.setText(f"● {status.phase.capitalize()}")
         widgets.restyle(self.phase, f"color: {_COLOURS[status.phase]}; font-weight: 600")
@@ -43,9 +46,12 @@ class Footer(QWidget):
             self.recording.setText("Not recording")
         self.recording.setToolTip(widgets.tip(status.recording or ""))
         planned = status.stimuli_planned
-        self.stimuli.setText(
-            f"{stimuli:,} of {planned:,} stimuli analysed" if planned else f"{stimuli:,} stimuli"
-        )
+        dropped = sum(sum(result.dropped.values()) for result in snapshot.results.values())
+        count = f"{stimuli:,} of {planned:,}" if planned else f"{stimuli:,}"
+        self.stimuli.setText(f"{count} stimuli, {dropped:,} dropped")
+        strip = None if over else snapshot.states
+        state = f"State: {strip.names[strip.states[-1]]}." if strip and len(strip.states) else ""
+        self.participant.setText(f"{snapshot.task or ''} {state}".strip())
         self.progress.setVisible(bool(planned))
         self.progress.setValue(min(100, 100 * stimuli // planned) if planned else 0)
         self.time_left.setVisible(status.seconds_left is not None and not over)

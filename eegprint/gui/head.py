@@ -1,7 +1,7 @@
 """Electrodes on a head seen from above, or in a grid where their places are not known."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -23,6 +23,8 @@ class Dot:
     """None draws it hollow."""
     tip: str
     crossed: bool = False
+    faint: bool = False
+    """It is there only to complete the cap."""
 
 
 class HeadMap(Canvas):
@@ -30,24 +32,27 @@ class HeadMap(Canvas):
         super().__init__()
         self.electrodes: Mapping[str, Dot] = {}
         self.selected = ""
+        self.regions: Collection[str] = ()
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
-    def set(self, electrodes: Mapping[str, Dot], selected: str = "") -> None:
+    def set(self, electrodes: Mapping[str, Dot], selected: str = "", regions: Collection[str] = ()) -> None:
+        """Those of the electrodes that are `regions` have no place, and go beneath the head."""
+        self.regions = regions
         if (electrodes, selected) != (self.electrodes, self.selected):
             self.electrodes, self.selected = electrodes, selected
             self.update()
 
     def draw(self, painter: Painter, area: QRectF) -> None:
-        places, spacing = _placed(tuple(self.electrodes))
+        places, spacing = _placed(tuple(name for name in self.electrodes if name not in self.regions))
         others = [name for name in self.electrodes if name not in places]
         if places:
             below = min(area.height() / 4, 20.0 * math.ceil(len(others) / max(1, area.width() // 56)))
             self._head(painter, area.adjusted(0, 0, 0, -below), places, spacing)
             area = area.adjusted(0, area.height() - below, 0, 0)
-        elif others:
+        elif len(others) > 1:
             painter.text(QRectF(0, 0, area.width(), 14), "Positions unknown", theme.FAINT)
             area = area.adjusted(0, 16, 0, 0)
-        if others:
+        if others and area.height() > 0:
             self._grid(painter, area, others)
 
     def _head(
@@ -64,14 +69,24 @@ class HeadMap(Canvas):
         for side in (-1, 1):
             painter.drawEllipse(centre + QPointF(side * radius, 0), radius * 0.07, radius * 0.17)
         painter.drawEllipse(centre, radius, radius)
-        size = min(0.92 * spacing * scale, 0.27 * radius, 46)
-        for name in sorted(places, key=lambda name: name == self.selected):
-            x, y = places[name]
+        spots = {name: centre + QPointF(x, -y) * scale for name, (x, y) in places.items()}
+        skull = QRectF(centre.x() - radius, centre.y() - radius, 2 * radius, 2 * radius)
+        self.draw_cap(painter, skull, spots, spacing * scale)
+
+    def draw_cap(self, painter: Painter, skull: QRectF, spots: Mapping[str, QPointF], gap: float) -> None:
+        """`gap` is the usual distance between close neighbours."""
+        size = min(0.92 * gap, 0.135 * skull.width(), 46)
+        for name in sorted(spots, key=lambda name: name == self.selected):
             spot = QRectF(0, 0, size, size)
-            spot.moveCenter(centre + QPointF(x, -y) * scale)
+            spot.moveCenter(spots[name])
             self._electrode(painter, name, spot, size / 2)
-        if size < 19 and self.selected in places:
-            painter.text(QRectF(0, 0, area.width() / 4, 14), self.selected, theme.INK, LEFT, 11, bold=True)
+        if size < 19 and self.selected in spots:
+            painter.text(QRectF(0, 0, self.width() / 4, 14), self.selected, theme.INK, LEFT, 11, bold=True)
+
+    def offer(self, name: str, spot: QRectF) -> None:
+        """Gives an electrode its tooltip, and lets it be clicked."""
+        self.targets[name] = spot.adjusted(-2, -2, 2, 2)
+        self.tips.append((spot, f"{name}: {self.electrodes[name].tip}"))
 
     def _grid(self, painter: Painter, area: QRectF, names: list[str]) -> None:
         aspect = min(4.0, max(painter.width_of(name) for name in names) / 14) if len(names) <= 64 else 1.0
@@ -94,7 +109,8 @@ class HeadMap(Canvas):
     def _electrode(self, painter: Painter, name: str, spot: QRectF, radius: float) -> None:
         electrode = self.electrodes[name]
         fill = electrode.colour or theme.PANEL
-        painter.shape(spot, fill, None if electrode.colour else theme.FAINT, radius)
+        edge = theme.LINE if electrode.faint else theme.FAINT
+        painter.shape(spot, fill, None if electrode.colour else edge, radius)
         if electrode.crossed:
             inner = spot.adjusted(*(n * spot.height() / 6 for n in (1, 1, -1, -1)))
             painter.line(inner.bottomLeft(), inner.topRight(), theme.ALARM)
@@ -103,9 +119,8 @@ class HeadMap(Canvas):
         pixels = int(np.clip(spot.height() / 2.6, 9, 12))
         if spot.width() >= 19 and spot.height() >= 11:
             pixels -= painter.width_of(name, pixels) > spot.width() - 2
-            painter.text(spot, name, theme.ink_on(fill), pixels=pixels)
-        self.targets[name] = spot.adjusted(-2, -2, 2, 2)
-        self.tips.append((spot, f"{name}: {electrode.tip}"))
+            painter.text(spot, name, theme.FAINT if electrode.faint else theme.ink_on(fill), pixels=pixels)
+        self.offer(name, spot)
 
 
 @lru_cache(maxsize=8)

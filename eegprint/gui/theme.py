@@ -3,6 +3,8 @@
 from PySide6.QtGui import QColor, QFont, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
+from eegprint.core.palette import CLUSTER_COLOURS
+
 BACKGROUND, PANEL, RAISED, LINE = "#0C0F14", "#151A22", "#202733", "#2E3745"
 INK, MUTED, FAINT = "#E8ECF2", "#97A1B1", "#5C6777"
 ACCENT, GOOD, WARNING, ALARM = "#56B4E9", "#2FBF8F", "#F0C64A", "#F0703C"
@@ -19,7 +21,6 @@ QToolTip {{ background: {RAISED}; color: {INK}; border: 1px solid {LINE}; paddin
 #wordmark {{ font-size: 17px; font-weight: 600; }}
 #heading {{ font-size: 20px; font-weight: 600; }}
 #step {{ font-size: 14px; font-weight: 600; }}
-#sentence {{ font-size: 14px; }}
 #figure {{ font-size: 22px; }}
 #title {{ font-size: 11px; font-weight: 600; }}
 #muted {{ color: {MUTED}; font-size: 11px; }}
@@ -40,12 +41,14 @@ QLineEdit:focus, QListWidget:focus {{ border-color: {ACCENT}; }}
 QComboBox {{
     background: {RAISED}; border: 1px solid {LINE}; border-radius: 4px; padding: 4px 2px 4px 8px;
     combobox-popup: 0; }}
+QComboBox#slim {{ padding: 0 2px 0 6px; font-size: 11px; }}
 QComboBox:hover, QComboBox:focus {{ border-color: {MUTED}; }}
 QComboBox:disabled {{ background: {PANEL}; }}
 QComboBox::drop-down {{ border: none; width: 20px; }}
 QMenu {{ background: {RAISED}; border: 1px solid {LINE}; padding: 4px; }}
-QTabBar {{ qproperty-drawBase: 0; }}
-QTabBar::tab {{ color: {MUTED}; padding: 3px 10px; border: none; font-size: 11px; }}
+QTabBar {{ qproperty-drawBase: 0; qproperty-elideMode: ElideNone; font-size: 11px; }}
+QTabBar::tab {{ color: {MUTED}; padding: 3px 10px; border: none; }}
+QTabBar::tab:hover {{ color: {INK}; }}
 QTabBar::tab:selected {{ background: {PANEL}; color: {INK}; }}
 QMenu::item:selected {{ background: {LINE}; }}
 QProgressBar {{ background: {LINE}; border: none; border-radius: 2px; max-height: 4px; }}
@@ -91,7 +94,18 @@ def faded(colour: str, opacity: float) -> QColor:
     return result
 
 
+def cluster_colour(number: int) -> str:
+    """The shared palette is made for white paper, so its darkest colours are lightened here."""
+    colour = QColor(CLUSTER_COLOURS[number % len(CLUSTER_COLOURS)])
+    if _brightness(colour) < 0.3:
+        colour.setHslF(colour.hslHueF(), 0.45, 0.55)
+    return colour.name().upper()
+
+
 def ink_on(colour: str) -> str:
     """The text colour that is legible on a fill."""
-    fill = QColor(colour)
-    return BACKGROUND if 0.3 * fill.redF() + 0.6 * fill.greenF() + 0.1 * fill.blueF() > 0.4 else INK
+    return BACKGROUND if _brightness(QColor(colour)) > 0.4 else INK
+
+
+def _brightness(colour: QColor) -> float:
+    return 0.3 * colour.redF() + 0.6 * colour.greenF() + 0.1 * colour.blueF()

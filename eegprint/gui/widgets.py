@@ -1,9 +1,9 @@
 """Small widgets and layouts. None of them reads its text as HTML, since much of it is the user's."""
 
 import html
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -32,22 +32,40 @@ class Caption(QLabel):
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, text)
 
 
-class Picker(QComboBox):
+class Footnote(QLabel):
+    """Minor text that wraps, and takes no room while it is empty."""
+
     def __init__(self) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self.setObjectName("muted")
+        self.hide()
+
+    def setText(self, text: str) -> None:
+        super().setText(text)
+        self.setVisible(bool(text))
+
+
+class Picker(QComboBox):
+    chosen = Signal(str)
+    """The key of what the user has picked."""
+
+    def __init__(self, style: str = "") -> None:
         super().__init__(maxVisibleItems=20, sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.setObjectName(style)
         self.setMinimumWidth(70)
         self.setMaximumWidth(150)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.activated.connect(lambda: self.chosen.emit(self.currentData()))
 
-    def offer(self, names: Iterable[str], current: str) -> None:
-        """Lists these names, unless the user has the list open."""
+    def offer(self, texts: Mapping[str, str], current: str) -> None:
+        """Lists a text for each key, unless the user has the list open."""
         if self.view().isVisible():
             return
-        names = list(names)
-        if names != [self.itemText(n) for n in range(self.count())]:
+        if list(texts.items()) != [(self.itemData(n), self.itemText(n)) for n in range(self.count())]:
             self.clear()
-            self.addItems(names)
-        self.setCurrentIndex(names.index(current) if current in names else -1)
+            for key, text in texts.items():
+                self.addItem(text, key)
+        self.setCurrentIndex(self.findData(current))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         # A style sheet can only give an arrow as an image file.

@@ -3,15 +3,16 @@
 import time
 
 from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QKeySequence
+from PySide6.QtGui import QCloseEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QLabel, QMenu, QStackedWidget, QWidget
 
 from eegprint.core.config import config_folder
 from eegprint.gui import theme, widgets
-from eegprint.gui.banner import Banner, Notices
+from eegprint.gui.banner import Banner
 from eegprint.gui.board import Board
 from eegprint.gui.footer import Footer
-from eegprint.gui.view import View, Viewpoint
+from eegprint.gui.notices import Notices
+from eegprint.gui.view import HEAD, View, Viewpoint, head_name
 from eegprint.live.feed import Feed, Status
 
 _FRAME_MS = 25
@@ -27,8 +28,12 @@ class Window(QWidget):
         self._drawn_at = 0.0
         self.banner, self.notices, self.footer = Banner(), Notices(), Footer()
         self.board = Board(self._store)
-        self.board.chosen.connect(self.choose_channel)
-        self.dashboard = widgets.box(widgets.column(self.banner, self.board))
+        self.board.clicked.connect(self._toggle_channel)
+        self.board.contrast.chosen.connect(self.choose_effect)
+        self.banner.chosen.connect(self.choose_effect)
+        dashboard = widgets.column(self.banner, self.board)
+        dashboard.setStretchFactor(self.board, 1)
+        self.dashboard = widgets.box(dashboard)
         self.pages = QStackedWidget()
         self.pages.addWidget(self.dashboard)
         self.controls = widgets.row()
@@ -60,12 +65,15 @@ class Window(QWidget):
     def draw_results(self) -> None:
         snapshot = self.feed.snapshot()
         self.viewpoint.remember(snapshot)
-        self.view = view = self.viewpoint.view(snapshot)
+        self.view = view = self.viewpoint.view(snapshot, self.feed.status().stop)
         self.banner.set_view(view)
         self.board.set_view(view)
-        self.channels.offer(view.result.channels if view.result else (), view.name)
-        self.conditions.offer(snapshot.results, view.condition)
-        self.channels.setEnabled(self.channels.count() > 0)
+        names = list(view.result.channels) if view.result and len(view.result.channels) > 1 else []
+        self.channels.offer({HEAD: head_name(view.result)} | {name: name for name in names}, view.name)
+        self.channels.setEnabled(bool(names))
+        self.back.setText(f"Back to the {head_name(view.result).lower()}")
+        self.back.setVisible(bool(names) and view.name != HEAD)
+        self.conditions.offer({name: name for name in snapshot.results}, view.condition)
         self._condition_box.setVisible(any(snapshot.results))
         self.reproduction.setVisible(view.result is not None and view.result.reproduction)
         self._drawn_at = time.monotonic()
@@ -78,13 +86,19 @@ class Window(QWidget):
             panel.simulated = simulated
         self.source.setText(status.source)
         self.notices.set(status, self.view)
-        self.footer.set(status, sum(sum(result.stimuli.values()) for result in results))
+        self.footer.set(status, self.view)
         self.stop.setEnabled(status.phase not in ("finished", "failed"))
 
     def choose_channel(self, name: str) -> None:
-        if self.view.result is None or name in self.view.result.channels:
+        if name == HEAD or self.view.result is None or name in self.view.result.channels:
             self.viewpoint.chosen_channel = name
+            self.feed.detail(() if name == HEAD else (name,))
             self.draw_results()
+
+    def choose_effect(self, name: str) -> None:
+        self.viewpoint.chosen_effect = name
+        self.board.contrast.raise_()
+        self.draw_results()
 
     def choose_condition(self, name: str) -> None:
         self.viewpoint.chosen_condition = name
@@ -97,6 +111,12 @@ class Window(QWidget):
 
     def ask_to_stop(self) -> None:
         self.feed.stop()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.choose_channel(HEAD)
+        else:
+            super().keyPressEvent(event)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.feed.stop()
@@ -114,11 +134,12 @@ class Window(QWidget):
             "A published procedure. It gives clusters and an order even for noise.",
         )
         self.channels, self.conditions = widgets.Picker(), widgets.Picker()
-        self.channels.textActivated.connect(self.choose_channel)
-        self.conditions.textActivated.connect(self.choose_condition)
+        self.channels.chosen.connect(self.choose_channel)
+        self.conditions.chosen.connect(self.choose_condition)
         self._condition_box = widgets.box(widgets.row(widgets.label("Condition", "muted"), self.conditions))
+        self.back = widgets.button("", lambda: self.choose_channel(HEAD), "primary", "Or press Esc.")
         self.pickers = widgets.box(
-            widgets.row(self._condition_box, widgets.label("Channel", "muted"), self.channels)
+            widgets.row(self.back, self._condition_box, widgets.label("Show", "muted"), self.channels)
         )
         self.stop = widgets.button(
             "Stop", self.ask_to_stop, explanation="End here and make the result final."
@@ -126,7 +147,7 @@ class Window(QWidget):
         menu = widgets.button("View", lambda: None)
         menu.setMenu(self._menu())
         left = (widgets.label("eegprint", "wordmark"), 4, self.simulated, self.reproduction, 4, self.source)
-        header = widgets.row(*left, self.controls, self.stop, 8, self.pickers, menu, margins=(4, 0, 0, 0))
+        header = widgets.row(*left, self.pickers, 8, self.controls, self.stop, menu, margins=(4, 0, 0, 0))
         header.setStretchFactor(self.source, 1)
         return widgets.box(header)
 
@@ -135,7 +156,7 @@ class Window(QWidget):
         self.blind = menu.addAction("Blind: hide the results")
         self.blind.setCheckable(True)
         self.blind.triggered.connect(self.set_blind)
-        menu.addAction("Follow the strongest channel and the newest condition", self._follow)
+        menu.addAction("Follow the head, the newest condition and the leading contrast", self._follow)
         menu.addSeparator()
         menu.addActions([panel.toggleViewAction() for panel in self.board.panels])
         menu.addSeparator()
@@ -146,8 +167,11 @@ class Window(QWidget):
         return menu
 
     def _follow(self) -> None:
-        self.viewpoint.chosen_channel = self.viewpoint.chosen_condition = None
-        self.draw_results()
+        self.viewpoint.chosen_condition = self.viewpoint.chosen_effect = None
+        self.choose_channel(HEAD)
+
+    def _toggle_channel(self, name: str) -> None:
+        self.choose_channel(HEAD if name == self.view.name else name)
 
     def _toggle_full_screen(self) -> None:
         self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)

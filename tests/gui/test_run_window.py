@@ -88,7 +88,7 @@ def test_a_session_is_set_up_run_interrupted_and_offered_again(qtbot, amplifier,
         until(qtbot, setup.start.isEnabled)
         qtbot.mouseClick(setup.start, LEFT)
         until(qtbot, lambda: window.dashboard.isVisible() and session.progress().played >= 5)
-        assert window.banner.verdict.text() == "Blind"
+        assert window.banner.verdict.finding.text() == "Blind"
 
         qtbot.keyClick(window, Qt.Key.Key_M)
         qtbot.keyClick(window, Qt.Key.Key_N)
@@ -148,10 +148,10 @@ def test_the_participants_key_responds_and_ends_a_break(qtbot, amplifier, tmp_pa
         qtbot.keyClick(window, Qt.Key.Key_M)
         released = local_clock()
         until(qtbot, window.go_on.isVisible)
-        assert window.instructions.text() == "Rest <b>your</b> eyes."
+        assert window.notices.instructions.text() == "Rest <b>your</b> eyes."
         qtbot.keyClick(window, Qt.Key.Key_Space)
         until(qtbot, lambda: session.progress().played and session.progress().run == 2)
-        until(qtbot, lambda: not window.notice.isVisible())
+        until(qtbot, lambda: not window.notices.instructions.isVisible())
     (path,) = tmp_path.glob("*.xdf")
     (press,) = (marker for marker in markers_in(path) if marker.label == RESPONSE)
     assert pressed - 0.02 < press.time < released + 0.02

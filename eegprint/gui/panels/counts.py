@@ -60,6 +60,5 @@ class Counts(Canvas):
                 painter.text(below, string, ink, pixels=pixels)
             elif named:
                 painter.upright_text(below, string, ink, min(pixels, int(width)))
-            self.tips.append(
-                (QRectF(x, 0, width, area.height()), f"{string}: {count} epochs{', rare' * rare}")
-            )
+            tip = f"{string}: {count} epochs{', rare' if rare else ''}"
+            self.tips.append((QRectF(x, 0, width, area.height()), tip))

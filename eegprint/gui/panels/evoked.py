@@ -1,74 +1,103 @@
-"""The mean response of each cluster."""
+"""The mean response to each context, stimulus or cluster."""
+
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 import pyqtgraph as pg
 
-from eegprint.core.symbols import number
+from eegprint.core.palette import CLUSTER_COLOURS
+from eegprint.core.results import ChannelResult
 from eegprint.gui import theme, widgets
-from eegprint.gui.canvas import Legend, Plot, round_above
-from eegprint.gui.panels.panel import Panel, no_epochs
-from eegprint.gui.view import View
+from eegprint.gui.canvas import Legend, WavePlot
+from eegprint.gui.effects import ANY_RESPONSE
+from eegprint.gui.panels.panel import Panel, no_clusters, no_epochs
+from eegprint.gui.view import View, cluster_name, steady_colours, usual_channel
 
-_GREYS = (theme.FAINT, theme.MUTED, theme.INK)
-_NAMED = 4
+_CIRCULAR = "The clusters come from the same data, which exaggerates their differences."
 
 
 class EvokedPanel(Panel):
     def __init__(self) -> None:
         explanation = (
-            "The mean filtered epoch of each cluster, or of each stimulus while there are no clusters."
+            "The mean filtered epoch of each context of the stimulus tree, of each stimulus, or of each "
+            "cluster. The number of epochs is in brackets. For the head, it is shown at the electrode "
+            "of the effect in the Contrast panel, or else of the evoked response."
         )
-        super().__init__("Evoked response", explanation)
-        self.plot, self.legend = Plot(left=30), Legend()
-        self.plot.rule(0)
-        self.plot.rule(90)
-        self.curves: list[pg.PlotCurveItem] = []
+        super().__init__("Evoked response", explanation, ("Context", "Stimulus", "Cluster"))
+        self.plot, self.legend = WavePlot(), Legend()
+        self.curves: dict[str, pg.PlotCurveItem] = {}
         self.fill(widgets.column(self.plot, self.legend, spacing=2))
 
     def present(self, view: View) -> str | None:
-        channel = view.channel
-        groups = _groups(view)
-        if view.result is None or not channel.evoked.size or not groups:
+        channel, tree = _electrode(view), view.result and view.result.tree
+        has_contexts = bool(tree and tree.height > 1)
+        kind = "Stimulus" if self.mode == "Context" and not has_contexts else self.mode
+        for mode, tab in self.tabs.items():
+            tab.setVisible(not view.blind and (has_contexts or mode != "Context"))
+            tab.setChecked(mode == kind)
+        if view.result is None or not channel.evoked.size or not np.isfinite(channel.evoked).any():
             return no_epochs(view)
-        while len(self.curves) > len(groups):
-            self.plot.removeItem(self.curves.pop())
-        self.curves += [self.plot.curve(theme.INK) for _ in groups[len(self.curves) :]]
-        times, counts, peak = view.result.times * 1e3, np.array(channel.counts), 1e-3
-        for curve, (_, colour, rows) in zip(self.curves, groups, strict=True):
+        if not (groups := _groups(view, channel.strings, kind)):
+            return no_clusters(view)
+        counts = np.array(channel.counts)
+        sizes = {name: int(counts[rows].sum()) for name, rows in groups.items()}
+        colours = _colours(view, channel.strings, groups, sizes)
+        for name in self.curves.keys() - groups.keys():
+            self.plot.removeItem(self.curves.pop(name))
+        times, peak = view.result.times * 1e3, 1e-3
+        for name, rows in groups.items():
+            if name not in self.curves:
+                self.curves[name] = self.plot.curve(theme.INK)
             mean = np.average(channel.evoked[rows], axis=0, weights=counts[rows]) * 1e6
-            curve.setData(times, mean, pen=self.plot.pen(colour))
+            pen = self.plot.pen(colours[name]) if name in colours else self.plot.pen(theme.LINE, 1)
+            self.curves[name].setData(times, mean, pen=pen)
+            self.curves[name].setZValue(sizes[name])
             peak = float(np.abs(mean[np.isfinite(mean)]).max(initial=peak))
-        step = round_above(peak / 3)
-        reach = step * np.ceil(2.1 * peak / step) / 2
-        self.plot.limits((times[0], times[-1] + 0.04 * np.ptp(times)), (-reach, reach))
-        self.plot.ticks("left", [(n * step, f"{n * step:g}".replace("-", "−")) for n in range(-3, 4)])
-        every = round_above(np.ptp(times) / 5)
-        self.plot.ticks("bottom", [(n * every, f"{n * every:g}" if n else "0 ms") for n in range(-5, 6)])
-        self.legend.set((name, colour) for name, colour, _ in groups)
-        kind = "all stimuli" if view.blind else "by cluster" if view.clusters else "by stimulus"
-        self.note.setText(f"{view.name} · µV · {kind}")
+        self.plot.span(times, peak)
+        entries = [(f"{name} ({sizes[name]})", colours[name]) for name in groups if name in colours]
+        if rarer := len(groups) - len(colours):
+            entries.append((f"{rarer} rarer", theme.LINE))
+        self.legend.set(entries)
+        self.note.setText(f"{channel.evoked_at} · µV")
+        self.footnote.setText(_CIRCULAR if kind == "Cluster" and not view.blind else "")
         return None
 
 
-def _groups(view: View) -> list[tuple[str, str, list[int]]]:
-    """Each curve's name and colour, and the places of its strings."""
-    strings = view.channel.strings
-    seen = [n for n in view.by_cluster() if view.channel.counts[n]]
+def _electrode(view: View) -> ChannelResult:
+    """The chosen one, or one that speaks for the head."""
+    if view.name or view.result is None:
+        return view.channel
+    for name in (view.effect, ANY_RESPONSE):
+        effect = view.effects.get(name)
+        if effect and effect.found and effect.wave and effect.wave.channel in view.result.channels:
+            return view.result.channels[effect.wave.channel]
+    return usual_channel(view.result)
+
+
+def _groups(view: View, strings: Sequence[str], kind: str) -> dict[str, list[int]]:
+    """Each curve's name, and the places of its strings."""
+    tree = view.result and view.result.tree
     if view.blind:
-        return [("All stimuli", theme.ACCENT, seen)] if seen else []
-    if not view.clusters:
-        symbols = sorted({strings[n][-1] for n in seen})
-        return [
-            (f"Stimulus {symbol}", _GREYS[number(symbol) % 3], [n for n in seen if strings[n][-1] == symbol])
-            for symbol in symbols
-        ]
-    members = sorted(
-        filter(None, ([n for n in seen if strings[n] in cluster] for cluster in view.clusters)),
-        key=lambda rows: seen.index(rows[0]),
-    )
-    return [(_name([strings[n] for n in rows]), view.colours[strings[rows[0]]], rows) for rows in members]
+        return {"All stimuli": list(range(len(strings)))}
+    clusters = {string: cluster_name(cluster) for cluster in view.clusters for string in cluster}
+    groups = defaultdict(list)
+    for row in sorted(range(len(strings)), key=lambda row: strings[row][::-1]):
+        string = strings[row]
+        if kind == "Stimulus":
+            groups[string[-1]].append(row)
+        elif kind == "Context" and tree:
+            groups[tree.context_of(string) or string].append(row)
+        elif string in clusters:
+            groups[clusters[string]].append(row)
+    return groups
 
 
-def _name(strings: list[str]) -> str:
-    more = f" +{len(strings) - _NAMED + 1}" if len(strings) > _NAMED else ""
-    return " ".join(strings[: _NAMED - bool(more)]) + more
+def _colours(
+    view: View, strings: Sequence[str], groups: dict[str, list[int]], sizes: dict[str, int]
+) -> dict[str, str]:
+    """For as many of the largest groups as there are colours. One that is also a cluster has its colour."""
+    largest = sorted(groups, key=lambda name: -sizes[name])[: len(CLUSTER_COLOURS)]
+    members = {name: [strings[row] for row in groups[name]] for name in groups if name in largest}
+    numbers = steady_colours(list(members.values()), view.colour_numbers)
+    return {name: theme.cluster_colour(numbers[own[0]]) for name, own in members.items()}

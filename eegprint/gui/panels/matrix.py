@@ -5,13 +5,14 @@ from itertools import groupby
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QColor, QImage, QLinearGradient
 
-from eegprint.gui import widgets
-from eegprint.gui.canvas import LEFT, RIGHT, Canvas, Painter
+from eegprint.gui import theme, widgets
+from eegprint.gui.canvas import RIGHT, Canvas, ColourScale, Painter, picture
 from eegprint.gui.panels.panel import Panel, no_clusters, no_epochs
 from eegprint.gui.view import View
 
+_ROW_PIXELS = 12
+"""A lower row has no room for a name, and its group is named instead."""
 # Lightness alone carries the value, so that hue is left to the clusters.
 RAMP = pg.ColorMap([0, 0.5, 1], ["#10151E", "#46699A", "#CFE2F5"])
 
@@ -20,30 +21,39 @@ class MatrixPanel(Panel):
     def __init__(self) -> None:
         explanation = (
             "Distance: how far apart the responses to two strings are. Stability: how often two strings "
-            "share a cluster when the epochs are resampled. Clusters are outlined."
+            "share a cluster when the epochs are resampled. Clusters are outlined. The columns are "
+            "in the order of the rows."
         )
         super().__init__("Matrix", explanation, ("Distance", "Stability"))
-        self.matrix = Matrix()
-        self.fill(widgets.row(self.matrix))
+        self.matrix, self.scale = Matrix(), ColourScale(RAMP)
+        self.fill(widgets.column(self.matrix, self.scale, spacing=2))
 
     def present(self, view: View) -> str | None:
         channel, stability = view.channel, self.mode == "Stability"
         values = channel.stability if stability else channel.distances
         if not values.size or len(values) != len(channel.strings):
+            if view.name and view.snapshot.final and channel.looks and (view.clusters or not stability):
+                return "It is worked out for the head, and for a channel that is open when the session ends."
             return no_clusters(view) if stability else no_epochs(view)
         order = view.by_cluster()
-        self.matrix.set(view, [channel.strings[n] for n in order], values[np.ix_(order, order)], stability)
+        top = 1.0 if stability else float(values[np.isfinite(values)].max(initial=0)) or 1.0
+        self.matrix.set(view, [channel.strings[n] for n in order], values[np.ix_(order, order)], top)
+        self.scale.set("0", f"{top:.2g}")
+        self.footnote.setText("This may all be noise." if channel.verdict == "no-evidence" else "")
         return None
 
 
 class Matrix(Canvas):
+    """The columns are in the order of the rows, which alone are named."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.set(View(), [], np.empty((0, 0)), False)
+        self.set(View(), [], np.empty((0, 0)), 1.0)
 
-    def set(self, view: View, strings: list[str], values: np.ndarray, stability: bool) -> None:
-        self.view, self.strings, self.values, self.stability = view, strings, values, stability
+    def set(self, view: View, strings: list[str], values: np.ndarray, top: float) -> None:
+        self.view, self.strings, self.values, self._top = view, strings, values, top
         self._square = QRectF()
+        self.labels: list[tuple[QRectF, str]] = []
         self.update()
 
     def tip_at(self, point: QPointF) -> str:
@@ -56,28 +66,39 @@ class Matrix(Canvas):
     def draw(self, painter: Painter, area: QRectF) -> None:
         if not self.strings:
             return
-        margin = painter.width_of(self.strings[0], self.pixels) + 11
-        side = max(10.0, min(area.width() - margin - 38, area.height() - margin))
-        left = (area.width() - side - margin - 38) / 2 + margin
-        self._square = square = QRectF(left, (area.height() - side - margin) / 2 + 1, side, side)
-        top = 1.0 if self.stability else float(self.values[np.isfinite(self.values)].max(initial=0)) or 1.0
-        pixels = np.ascontiguousarray(RAMP.map(np.nan_to_num(self.values / top).ravel()))
         count = len(self.strings)
-        image = QImage(pixels.data, count, count, 4 * count, QImage.Format.Format_RGBA8888)
+        margin = painter.width_of(max(self.strings, key=painter.width_of), self.pixels) + 13
+        side = max(10.0, min(area.width() - margin, area.height() - 8))
+        left = (area.width() - side + margin) / 2
+        self._square = square = QRectF(left, (area.height() - side - 6) / 2, side, side)
+        colours = RAMP.map(np.nan_to_num(self.values / self._top).ravel())
+        image = picture(colours.reshape(count, count, 4))
         # Enlarged here, or an SVG viewer would blur the cells.
         painter.drawImage(square, image.scaled(image.size() * max(1, 480 // count)))
-        self._label(painter, square, margin)
-        self._scale(painter, QRectF(square.right() + 7, square.top(), 6, side), top)
+        self._outline(painter, square)
+        self.labels = self._labels(square)
+        for place, text in self.labels:
+            painter.text(place, text, theme.MUTED, RIGHT, min(self.pixels, int(place.height()) - 2))
 
-    def _label(self, painter: Painter, square: QRectF, margin: float) -> None:
-        cell = square.width() / len(self.strings)
-        pixels = min(self.pixels, int(cell) + 1)
-        for n, string in enumerate(self.strings if pixels >= 7 else ()):
-            beside = QRectF(square.left() - margin, square.top() + n * cell, margin - 9, cell)
-            below = QRectF(square.left() + n * cell, square.bottom() + 9, cell, margin - 9)
-            painter.text(beside, string, align=RIGHT, pixels=pixels)
-            painter.upright_text(below, string, pixels=pixels)
-        start = 0.0
+    def _labels(self, square: QRectF) -> list[tuple[QRectF, str]]:
+        """Each string, or else the ending that a group of neighbours shares. No two labels touch."""
+        cell, depth = square.height() / len(self.strings), len(self.strings[0])
+        for length in range(depth, 0, -1):
+            endings = [(self.view.colours.get(string), string[-length:]) for string in self.strings]
+            groups = [(ending, len(list(run))) for (_, ending), run in groupby(endings)]
+            if len(groups) * _ROW_PIXELS <= square.height():
+                break
+        labels: list[tuple[QRectF, str]] = []
+        top, height = square.top(), max(cell, _ROW_PIXELS)
+        for ending, rows in groups:
+            place = QRectF(0, top + (cell * rows - height) / 2, square.left() - 9, height)
+            top += cell * rows
+            if not labels or place.top() >= labels[-1][0].bottom() - 0.01:
+                labels.append((place, ending.rjust(depth, "·")))
+        return labels
+
+    def _outline(self, painter: Painter, square: QRectF) -> None:
+        cell, start = square.width() / len(self.strings), 0.0
         for colour, members in groupby(self.strings, self.view.colours.get):
             size = cell * len(list(members))
             if colour:
@@ -86,11 +107,3 @@ class Matrix(Canvas):
                 painter.shape(QRectF(x + 0.5, square.bottom() + 2, size - 1, 4), colour, radius=1)
                 painter.shape(QRectF(x, y, size, size), None, colour, 0)
             start += size
-
-    def _scale(self, painter: Painter, bar: QRectF, top: float) -> None:
-        gradient = QLinearGradient(bar.bottomLeft(), bar.topLeft())
-        for stop, colour in zip(*RAMP.getStops(), strict=True):
-            gradient.setColorAt(stop, QColor(*map(int, colour)))
-        painter.fillRect(bar, gradient)
-        painter.text(QRectF(bar.right() + 3, bar.top(), 28, 10), f"{top:.2g}", align=LEFT, pixels=9)
-        painter.text(QRectF(bar.right() + 3, bar.bottom() - 10, 28, 10), "0", align=LEFT, pixels=9)

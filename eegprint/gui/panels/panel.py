@@ -26,7 +26,9 @@ _PNG_SCALE = 2
 class Panel(QDockWidget):
     """A subclass gives its content to `fill` and draws in `present`."""
 
-    def __init__(self, title: str, explanation: str, modes: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, title: str, explanation: str, modes: tuple[str, ...] = (), control: QWidget | None = None
+    ) -> None:
         super().__init__(title)
         self.setObjectName(title)
         features = QDockWidget.DockWidgetFeature
@@ -34,11 +36,12 @@ class Panel(QDockWidget):
         self.view = View()
         self.simulated = False
         self.mode = modes[0] if modes else ""
+        self.mode_was_chosen = False
         self.tabs = {mode: widgets.button(mode, partial(self._switch, mode), "tab") for mode in modes}
         for mode, tab in self.tabs.items():
             tab.setCheckable(True)
             tab.setChecked(mode == self.mode)
-        self.note = widgets.Caption()
+        self.note, self.footnote = widgets.Caption(), widgets.Footnote()
         self.placeholder = widgets.label(style="muted", wrap=True)
         self.placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
 
@@ -52,15 +55,17 @@ class Panel(QDockWidget):
         more.setAccessibleName(f"{title} menu")
         heading = widgets.label(title, "title")
         heading.setToolTip(widgets.tip(explanation))
-        head = widgets.row(heading, 7, self.note, *self.tabs.values(), more, margins=(10, 5, 4, 2), spacing=0)
+        controls = [control] if control else self.tabs.values()
+        head = widgets.row(heading, 7, self.note, *controls, more, margins=(10, 5, 4, 2), spacing=0)
         head.setStretchFactor(self.note, 1)
         self.setTitleBarWidget(widgets.box(head, "head"))
 
     def fill(self, content: QLayout) -> None:
-        content.setContentsMargins(8, 2, 8, 6)
+        page = widgets.column(content, self.footnote, margins=(8, 2, 8, 6), spacing=3)
+        page.setStretchFactor(content, 1)
         self._pages = QStackedLayout()
         self._pages.addWidget(widgets.box(widgets.row(self.placeholder, margins=(14, 0, 14, 12))))
-        self._pages.addWidget(widgets.box(content))
+        self._pages.addWidget(widgets.box(page))
         body = widgets.box(self._pages, "body")
         body.setMinimumSize(130, 70)
         body.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
@@ -73,6 +78,11 @@ class Panel(QDockWidget):
     def set_view(self, view: View) -> None:
         self.view = view
         self.set_empty(self.present(view))
+
+    def show_mode(self, mode: str) -> None:
+        self.mode = mode
+        for name, tab in self.tabs.items():
+            tab.setChecked(name == mode)
 
     def set_empty(self, reason: str | None) -> None:
         self.placeholder.setText(reason or "")
@@ -106,11 +116,11 @@ class Panel(QDockWidget):
     def _caption(self) -> str:
         view = self.view
         parts = (
-            "SIMULATED" * self.simulated,
+            "SIMULATED" if self.simulated else "",
             "reproduction" if view.result and view.result.reproduction else "",
             "" if view.snapshot.final else "provisional",
             view.condition,
-            view.name,
+            view.title,
         )
         return " · ".join(filter(None, parts))
 
@@ -135,15 +145,14 @@ class Panel(QDockWidget):
             message.open()
 
     def _switch(self, mode: str) -> None:
-        self.mode = mode
-        for name, tab in self.tabs.items():
-            tab.setChecked(name == mode)
+        self.mode_was_chosen = True
+        self.show_mode(mode)
         self.set_view(self.view)
 
 
 def no_epochs(view: View) -> str:
     if view.channel.problem:
-        return f"{view.name} is {view.channel.problem}."
+        return f"{view.name or view.channel.evoked_at or 'The EEG'} is {view.channel.problem}."
     if view.result and view.result.used:
         return "Too few epochs." if view.snapshot.final else "Appears with more epochs."
     return "No usable epochs." if view.snapshot.final else "No epochs yet."
@@ -153,7 +162,7 @@ def no_clusters(view: View) -> str:
     if view.channel.problem:
         return no_epochs(view)
     if view.channel.verdict == "no-evidence" and not view.clusters:
-        return "None, since there is no evidence of a response."
+        return "None, since there is no evidence that the responses differ."
     if view.clusters or view.channel.verdict != "insufficient-data":
         return "None was found." if view.snapshot.final else "Being worked out."
-    return "Too few epochs." if view.snapshot.final else "Appears once a response is found."
+    return "Too few epochs." if view.snapshot.final else "Appears once the responses are found to differ."

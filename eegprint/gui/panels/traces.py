@@ -1,6 +1,7 @@
 """Scrolling EEG, with a mark for each stimulus and blink."""
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 import pyqtgraph as pg
@@ -8,31 +9,41 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPen, QWheelEvent
 from PySide6.QtWidgets import QApplication, QScrollBar
 
+from eegprint.core.channels import listing, respell
+from eegprint.core.settings import PUBLISHED_TMAX, Settings
 from eegprint.core.symbols import LETTERS
 from eegprint.gui import theme, widgets
 from eegprint.gui.canvas import RIGHT, Canvas, Painter, round_above
 from eegprint.gui.panels.panel import Panel
 from eegprint.gui.view import View
 from eegprint.live.feed import Traces
+from eegprint.stream.epoching.quality import faults_in, lasting
 
 _SECONDS = 6.0
-_ROW_PIXELS = 15
-_ABOVE, _BELOW = 16, 28
+_ROW_PIXELS = 13
+_ABOVE, _BELOW = 16, 26
 _CLIP_ROWS = 1.6
-_WILD_SHARE = 0.25
+_SECONDS_BETWEEN_CHECKS = 1.0
 _TRACE = "#8594A8"
 
 
 class TracesPanel(Panel):
     def __init__(self) -> None:
-        explanation = "The EEG from 1 to 30 Hz, with each stimulus's symbol above. Click a trace to open it."
+        explanation = (
+            "The EEG from 1 to 30 Hz, with each stimulus's symbol above. A channel that is noisy, flat or "
+            "marked as bad is orange. Click a trace to open it."
+        )
         super().__init__("EEG", explanation, ("Scroll", "All"))
         self.sweep, self.scroll_bar = Sweep(), QScrollBar(Qt.Orientation.Vertical)
         self.scroll_bar.valueChanged.connect(lambda: self.set_view(self.view))
         self.fill(widgets.row(self.sweep, self.scroll_bar, spacing=2))
+        self.footnote.setStyleSheet(f"color: {theme.ALARM}")
         for tab in self.tabs.values():
             tab.hide()
         self.traces: Traces | None = None
+        self.marked_bad: Collection[str] = ()
+        self._faults: dict[str, str] = {}
+        self._checked_at = -math.inf
         self._followed = ""
         self._drawn_height = 0
 
@@ -44,7 +55,13 @@ class TracesPanel(Panel):
     def present(self, view: View) -> str | None:
         if (traces := self.traces) is None or not traces.names:
             return "No EEG yet."
-        self.sweep.set(traces, self._rows(traces.names), view)
+        settings = view.result.settings if view.result else Settings()
+        if abs(traces.times[-1] - self._checked_at) >= _SECONDS_BETWEEN_CHECKS:
+            self._faults, self._checked_at = _faults(traces, settings), traces.times[-1]
+        bads = [*self.marked_bad, *respell(settings.bads, traces.names)]
+        faults = self._faults | dict.fromkeys(bads, "marked as bad")
+        self.sweep.set(traces, self._rows(traces.names), view, faults)
+        self.footnote.setText(listing((f"{name} is {fault}" for name, fault in faults.items()), 3))
         shown = len(self.sweep.names)
         part = f"{shown} of {len(traces.names)} · " if shown < len(traces.names) else ""
         self.note.setText(f"{part}rows {self.sweep.volts_per_row * 1e6:g} µV apart" if shown > 1 else "")
@@ -72,6 +89,16 @@ class TracesPanel(Panel):
         return slice(bar.value(), bar.value() + count)
 
 
+def _faults(traces: Traces, settings: Settings) -> dict[str, str]:
+    """What is wrong with each channel just now, by the rule that cleans the epochs."""
+    count = int(np.ptp(traces.times) / PUBLISHED_TMAX)
+    if not 2 <= count <= len(traces.times) // 2:
+        return {}
+    windows = np.array_split(traces.data, count, axis=1)
+    faults = lasting([faults_in(window, settings.reject_uv * 1e-6) for window in windows])
+    return {traces.names[n]: fault for fault, found in faults.items() for n in np.flatnonzero(found)}
+
+
 class Sweep(Canvas):
     """All rows are one path, one device pixel wide: far quicker than a plot with a curve for each."""
 
@@ -81,9 +108,11 @@ class Sweep(Canvas):
         self.names: tuple[str, ...] = ()
         self.marks: list[tuple[float, int]] = []
         self.blinks: list[float] = []
+        self.faults: dict[str, str] = {}
         self.volts_per_row = 0.0
 
-    def set(self, traces: Traces, rows: slice, view: View) -> None:
+    def set(self, traces: Traces, rows: slice, view: View, faults: dict[str, str]) -> None:
+        self.faults = faults
         now = float(traces.times[-1])
         start = int(np.searchsorted(traces.times, now - _SECONDS))
         self.names, self._selected = traces.names[rows], view.name
@@ -110,12 +139,13 @@ class Sweep(Canvas):
         self._label(painter, area, middles, row)
         heights = self._data / self.volts_per_row
         # A blink may reach into the next rows, but a loose electrode must not hide them.
-        wild = (np.abs(heights[:, ::4]) > _CLIP_ROWS).mean(axis=1, keepdims=True) > _WILD_SHARE
-        reach = np.where(wild, 0.4, _CLIP_ROWS)
+        bad = np.array([name in self.faults for name in self.names])
+        reach = np.where(bad[:, None], 0.5, _CLIP_ROWS)
         heights = np.clip(heights, -reach, reach)
         x, y = self._x(area, self._times), middles[:, None] - row * heights
         chosen = np.array(self.names) == self._selected
-        for rows, colour in ((y[~chosen], _TRACE), (y[chosen], theme.ACCENT)):
+        kinds = ((y[~chosen & ~bad], _TRACE), (y[bad], theme.ALARM), (y[chosen & ~bad], theme.ACCENT))
+        for rows, colour in kinds:
             ends = np.pad(rows, ((0, 0), (0, 1)), constant_values=np.nan)
             path = pg.arrayToQPath(np.tile(np.append(x, 0), len(rows)), ends.ravel(), connect="finite")
             painter.strokePath(path, QPen(QColor(colour), 0))
@@ -133,7 +163,7 @@ class Sweep(Canvas):
             painter.text(QRectF(x - 20, top, 41, 14), text, ink)
         for ago in range(0, int(_SECONDS), 2):
             x = round(float(self._x(area, -ago)))
-            painter.text(QRectF(x - 20, below + 14, 40, 14), f"−{ago} s" if ago else "now")
+            painter.text(QRectF(x - 20, below + 12, 40, 14), f"−{ago} s" if ago else "now")
 
     def _label(self, painter: Painter, area: QRectF, middles: np.ndarray, row: float) -> None:
         def write(y: float, text: str, colour: str = theme.MUTED) -> None:
@@ -144,7 +174,8 @@ class Sweep(Canvas):
         for n, (name, y) in enumerate(zip(self.names, middles.tolist(), strict=True)):
             self.targets[name] = QRectF(0, y - row / 2, area.right(), row)
             if (n - anchor) % every == 0:
-                write(y, name, theme.ACCENT if name == self._selected else theme.MUTED)
+                ink = theme.ALARM if name in self.faults else theme.MUTED
+                write(y, name, theme.ACCENT if name == self._selected else ink)
         for side in (-0.5, 0.5) if len(self.names) == 1 else ():
             y = middles[0] - side * row
             painter.line(QPointF(area.left(), y), QPointF(area.right(), y), dashed=True)

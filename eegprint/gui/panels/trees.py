@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtCore import QPointF, QRectF, Qt
 
 from eegprint.gui import theme, widgets
-from eegprint.gui.canvas import LEFT, Canvas, Painter
+from eegprint.gui.canvas import CENTRE, LEFT, Canvas, Painter
 from eegprint.gui.panels.panel import Panel, no_clusters, no_epochs
 from eegprint.gui.view import View
 
@@ -15,7 +15,9 @@ class TreesPanel(Panel):
     def __init__(self) -> None:
         explanation = (
             "Under each context are the strings that end in it, coloured by cluster. If the EEG tracks the "
-            "tree, each context has one colour of its own. Contexts that both trees have are in bold."
+            "tree, each context has one colour of its own. Contexts that both trees have are in bold. "
+            "Agreement is 1 if the clusters are the contexts, and 0 by chance. The order is that of the "
+            "sequence of clusters."
         )
         super().__init__("Context trees", explanation)
         self.stimulus, self.retrieved = Tree(), Tree()
@@ -30,13 +32,16 @@ class TreesPanel(Panel):
         shared = set(true) & set(found)
         self.stimulus.set(view, f"Stimuli: {tree.name}" if tree else "Stimuli", true, shared, "Not known.")
         reason = no_clusters(view)
-        self.retrieved.set(view, f"Retrieved from {view.name}", found, shared, reason)
-        notes = [f"k = {len(view.clusters)}"] if view.clusters else []
+        self.retrieved.set(view, f"Retrieved: {view.title}", found, shared, reason)
+        notes = [f"{len(view.clusters)} clusters"] if view.clusters else []
         if channel.agreement is not None:
             notes.append(f"agreement {channel.agreement:.2f}")
-        if found and tree and tree.height:
-            notes.append(f"{len(shared)} of {len(true)} contexts retrieved")
+        if channel.order is not None:
+            notes.append(f"order {channel.order}")
+        if notes and not view.snapshot.final:
+            notes.append("provisional")
         self.note.setText(" · ".join(notes))
+        self.footnote.setText(view.caution)
         return None
 
 
@@ -59,7 +64,7 @@ class Tree(Canvas):
     def draw(self, painter: Painter, area: QRectF) -> None:
         painter.text(QRectF(2, 0, area.width(), 14), self.title, align=LEFT, pixels=self.pixels)
         if not self.leaves:
-            painter.text(area, self.reason, theme.MUTED, pixels=11)
+            painter.drawText(area.adjusted(12, 0, -12, 0), CENTRE | Qt.TextFlag.TextWordWrap, self.reason)
             return
         area, line = area.adjusted(0, 20, 0, 0), self.pixels + 5
         height = max(map(len, self.leaves))
@@ -104,7 +109,7 @@ class Tree(Canvas):
         width = min(width - 8 * (columns > 1) / columns, 4.0 * self.pixels)
         corner = QPointF(place.x() - width * columns / 2, place.y())
         for n, string in enumerate(self.leaves[context]):
-            needed = painter.width_of(string, self.pixels - 1)
+            needed = max(painter.width_of(text, self.pixels - 1) for text in (string, "0" * len(string)))
             chip = QRectF(0, 0, max(1.0, min(width - 2, needed + 14)), line - 2)
             chip.moveCenter(corner + QPointF((n % columns + 0.5) * width, (n // columns + 1.5) * line))
             colour = self.view.colours.get(string, theme.LINE)

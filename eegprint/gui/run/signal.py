@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eegprint.core.channels import listing
 from eegprint.gui import theme, widgets
 from eegprint.gui.canvas import Legend
 from eegprint.gui.head import Dot, HeadMap
@@ -58,7 +59,7 @@ class SignalPanel(Panel):
         self.head.set({name: self._electrode(name, check) for name, check in self._check.items()})
         if measure := _MEASURES.get(self.mode):
             self.legend.set(
-                (f"{n * measure.full:g} {measure.unit * (n == 1)}", shade(n)) for n in (0, 0.5, 1)
+                (f"{n * measure.full:g} {measure.unit if n == 1 else ''}", shade(n)) for n in (0, 0.5, 1)
             )
             self.note.setText(
                 f"median {np.median([measure.of(check) for check in self._check.values()]):.1f}"
@@ -91,7 +92,6 @@ def findings(check: SignalCheck | None, bads: tuple[str, ...]) -> str:
     lines = [f"{sum(problem is None for problem in kept.values())} of {len(check)} channels are fine."]
     groups = {title: [name for name in kept if kept[name] == kind] for kind, (title, _) in _PROBLEMS.items()}
     for title, names in (groups | {"Marked as bad": list(bads)}).items():
-        more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
         if names:
-            lines.append(f"{title}: {', '.join(names[:_LISTED])}{more}")
+            lines.append(f"{title}: {listing(names, _LISTED)}")
     return "\n".join(lines)

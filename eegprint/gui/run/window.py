@@ -29,15 +29,10 @@ class RunWindow(Window):
         self.pages.addWidget(self.setup_page)
         self.bar = self._bar()
         self.rows.insertWidget(1, self.bar)
-        self.instructions = widgets.label(style="heading", wrap=True)
-        self.instructions.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.go_on = widgets.button(
             "End the break (Space)", lambda: self.attempt(session.end_break), "primary"
         )
-        line = widgets.row(self.instructions, self.go_on, margins=(16, 12, 16, 12))
-        line.setStretchFactor(self.instructions, 1)
-        self.notice = widgets.box(line, "card")
-        self.rows.insertWidget(2, self.notice)
+        self.notices.beside_instructions.addWidget(self.go_on)
         self.keys = ParticipantKeys(self, session, self.attempt)
         self.stop.setText("End session")
         self.set_blind(session.blind)
@@ -69,9 +64,9 @@ class RunWindow(Window):
         self.pickers.setVisible(page is self.dashboard)
         for widget in (self.bar, self.stop):
             widget.setVisible(begun)
-        self.instructions.setText(status.instructions or "Take a break.")
         self.go_on.setVisible(status.awaits_key)
-        self.notice.setVisible(status.awaits_key or bool(status.instructions))
+        for panel in (self.board.traces, self.setup_page.traces):
+            panel.marked_bad = self.session.bads
         if begun:
             self._draw_bar(status)
 
