@@ -6,7 +6,7 @@ import pytest
 from eegprint.analysis.learning.curves import learning_curves, surprise_by_last_rule
 from eegprint.analysis.learning.regression import SurpriseRegression, UntestableError
 from eegprint.analysis.learning.size import surprise_size
-from tests.learners import MIRRORED, WAVE, beats, recovered, ring, sequence
+from tests.learners import MIRRORED, SCALP, WAVE, beats, recovered, ring, sequence
 
 GAINS = np.array([1.3, 0.8, 0.7, 1.2, 1.4, 0.82])
 
@@ -99,3 +99,15 @@ def test_the_delay_after_a_reversal_is_measured():
     assert curves.along_run[0].effect.high < curves.along_run[-1].effect.low
     assert curves.growth_along_run.p_value < 0.01
     assert curves_of(heard, heard.surprise).reversal.high <= 3
+
+
+def test_a_large_response_without_a_level_or_noise_misleads_neither_test_nor_size():
+    heard = sequence()
+    sensory = (
+        np.cos(np.pi * np.arange(0.5, 40) / 10) * SCALP[:, None] * 20e-6 * recovered(heard)[:, None, None]
+    )
+    quiet = beats(np.zeros(798), noise_uv=1e-4)
+    assert SurpriseRegression(heard, replace(quiet, beats=quiet.beats + sensory)).p_value(0) > 0.01
+    noisy = beats(2 * heard.surprise).beats + sensory
+    levelled = replace(quiet, beats=noisy - noisy.mean(axis=2, keepdims=True))
+    assert surprise_size(SurpriseRegression(heard, levelled))[1].value == pytest.approx(2, abs=0.5)

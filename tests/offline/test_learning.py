@@ -32,6 +32,7 @@ def test_a_learner_is_found_with_curves_and_its_model(findings):
     found = json.loads(json.dumps(findings.to_dict(), allow_nan=False))
     assert found["prediction"]["finding"] == "prediction" and found["prediction"]["p_value"] < 1e-3
     assert found["prediction"]["looks"][-1]["stimuli"] == 800
+    assert 2 < abs(found["prediction"]["height_uv"]["value"]) < 8
     assert len(found["learning"]["by_run"]) == 6 and found["learning"]["reversal_stimuli"]["value"] >= 4
     assert findings.models().leaders[0] == "leaky transitions"
 

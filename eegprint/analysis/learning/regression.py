@@ -89,14 +89,15 @@ class SurpriseRegression:
 
 
 def _with_tolerance(coefficients: np.ndarray) -> np.ndarray:
-    """Adds a little fixed noise with the mean response's scalp pattern.
+    """Adds a little fixed noise with the mean response's scalp pattern and the beats' own spectrum.
 
     No terms fit every adaptation exactly, and in data with next to no noise their last error would show.
     """
     scalps, sizes, _ = np.linalg.svd(coefficients.mean(axis=0), full_matrices=False)
     noise = np.random.default_rng(0).normal(0, TOLERANCE * sizes[0], coefficients[:, :1].shape)
     scalp = scalps[:, :1] * np.sign(scalps[np.abs(scalps[:, 0]).argmax(), 0])
-    return coefficients + scalp * noise
+    spectrum = coefficients.std(axis=0).mean(axis=0)
+    return coefficients + scalp * noise * spectrum / spectrum.max()
 
 
 def _explained_p_value(basis: np.ndarray, values: np.ndarray, freedom: int) -> float:

@@ -26,7 +26,8 @@ def responder(profile: Profile, tree: ContextTree, rng: np.random.Generator) -> 
     taper, sensory = _taper(phase), sensory_wave(profile)
 
     def loudness(past: str) -> float:
-        return number(past[-1]) / (tree.n_symbols - 1)
+        # A condition without a tree of its own may play more symbols than the one that stands in.
+        return number(past[-1]) % tree.n_symbols / (tree.n_symbols - 1)
 
     if profile.kind == "none":
         return lambda _: np.zeros(0)
