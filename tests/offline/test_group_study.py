@@ -132,7 +132,7 @@ def test_neuromat_pairs_are_participants(data, tmp_path):
     result = invoke("group", data / "neuromat", "--out", tmp_path, "--jobs", 1, "--directions", 32)
     assert result.exit_code == 0
     assert "3 participants" in result.stdout
-    assert "filtered before" in result.stdout
+    assert "microvolts at 250 Hz" in result.stdout
 
 
 @pytest.mark.parametrize(
