@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from eegprint.analysis.clustering.medoids import best_medoids
+from eegprint.analysis.clustering.medoids import best_medoids, by_first_member
 from eegprint.analysis.distance.projective import ks_statistics
 from eegprint.analysis.evidence.features import centred
 
@@ -38,6 +38,19 @@ def fewest_clusters(excess: np.ndarray, apart: np.ndarray) -> int:
         if not apart[labels[:, None] == labels].any():
             return k
     return len(excess)
+
+
+def merged(labels: np.ndarray, distances: np.ndarray, alike: np.ndarray) -> np.ndarray:
+    """Joins clusters, nearest first, whose strings are all `alike`.
+
+    To part two strings that lie close, the best medoids may need a k at which they also split a cluster.
+    """
+    labels = labels.copy()
+    for flat in np.argsort(distances, axis=None, kind="stable"):
+        one, other = (labels == labels[string] for string in divmod(flat, len(labels)))
+        if not (one & other).any() and not (one | other).all() and alike[np.ix_(one, other)].all():
+            labels[other] = labels[one][0]
+    return by_first_member(labels)
 
 
 def stability(

@@ -41,8 +41,8 @@ class Embedding:
         self.fitted = _joined(self._waveform.fitted, self._summary.fitted)
         """The coordinates of the epochs that it was learned from."""
         self.p_equal = 2 * np.minimum(
-            _p_equal_jointly(waveform @ self._waveform.to_white, groups),
-            _p_equal_singly(summary[:, summary.any(axis=0)], groups),
+            _p_equal_jointly(waveform @ self._waveform.to_white, groups, self._mixtures[0].inflation),
+            _p_equal_singly(summary[:, summary.any(axis=0)], groups, self._mixtures[1].inflation),
         )
         """For each pair of groups, a p-value for equal means that uses no direction learned from them."""
 
@@ -118,16 +118,17 @@ def _squared_t(values: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.n
     return (means[:, None] - means) ** 2, variance + 1e-12 * values.var(axis=0) + 1e-200, freedom
 
 
-def _p_equal_jointly(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def _p_equal_jointly(values: np.ndarray, groups: np.ndarray, inflation: float) -> np.ndarray:
     squares, variance, freedom = _squared_t(values, groups)
-    spread = features.centred(values, groups).var(axis=0) + 1e-100
-    size = max(1.0, spread.sum() ** 2 / np.sum(spread**2)) if len(spread) else 1.0
+    # Satterthwaite's freedom, for each pair: groups may differ in their spectra.
+    spread = features.ratio(variance, variance.sum(axis=2, keepdims=True))
+    size = (features.ratio(1 + 2 / freedom, np.sum(spread**2, axis=2)) / inflation).clip(1)
     return special.fdtrc(size, size * freedom, squares.sum(axis=2) / variance.sum(axis=2).clip(1e-200))
 
 
-def _p_equal_singly(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def _p_equal_singly(values: np.ndarray, groups: np.ndarray, inflation: float) -> np.ndarray:
     squares, variance, freedom = _squared_t(values, groups)
-    return max(1, values.shape[1]) * special.fdtrc(1, freedom, (squares / variance).max(axis=2, initial=0))
+    return max(1, values.shape[1]) * special.fdtrc(1, freedom, (squares / variance / inflation).max(axis=2, initial=0))
 
 
 def _joined(waveform: np.ndarray, summary: np.ndarray) -> np.ndarray:

@@ -20,8 +20,8 @@ from eegprint.core.settings import Settings
 
 APART_FROM, POOLED_APART_FROM = 2.0, 4.0
 """In standard deviations of the distance between equal laws."""
-CONFIRMING_LEVEL = 0.02
-"""These three were tuned on the paper's tables by `eegprint reproduce`."""
+CONFIRMING_LEVEL, ALIKE_FROM = 0.02, 0.01
+"""These four were tuned on the paper's tables by `eegprint reproduce`."""
 AT_ONCE_UP_TO = 256
 """Chosen: the statistics of more directions than this would take much memory."""
 
@@ -129,6 +129,8 @@ class Adaptive(Method):
         ending = self._ending(verdict)
         distances = self.distances(ending)
         labels = self._medoids(distances, self._settings.k or self._fewest_clusters(distances))
+        if not self._settings.k and len(distances) == len(self._counts) == len(self._fitted_strings):
+            labels = clusters.merged(labels, distances, self._embedding.p_equal > ALIKE_FROM)
         return dict(zip(self.strings, labels[_groups(self.strings, ending)].tolist(), strict=True))
 
     def _fewest_clusters(self, distances: np.ndarray) -> int:

@@ -7,7 +7,7 @@ from eegprint.analysis.evidence.spatial import Components
 
 MAX_MIXTURES = 4
 """Chosen: evoked responses have few sources."""
-ABOVE_NOISE = 1.2
+ABOVE_NOISE = 1.5
 """A further mixture must be so many times what noise gives. Tuned by benchmarks/cap_tables.py."""
 FOLDS = 5
 """Chosen. An epoch is mixed by weights that were learned without its fold, lest they flatter its group."""
@@ -19,6 +19,8 @@ class Mixture:
     def __init__(self, values: np.ndarray, valid: np.ndarray, groups: np.ndarray) -> None:
         self.fitted = values[0]
         """The mixed values of the epochs that it was learned from."""
+        self.inflation = 1.0
+        """Of a mean's variance. Folds that learn from each other's noise raise it, to 2 at most."""
         self._components: Components | None = None
         if len(values) == 1:
             return
@@ -38,7 +40,7 @@ class Mixture:
         n_columns = np.count_nonzero(components.in_time.any(axis=0)) * (len(members) - 1)
         by_chance = np.sqrt(len(white)) + np.sqrt(n_columns)
         rank = np.clip(np.sum(strength > ABOVE_NOISE * by_chance), 1, MAX_MIXTURES)
-        self._weights = weights[:, :rank]
+        self._weights, self.inflation = weights[:, :rank], 1 + (by_chance / max(by_chance, strength[rank - 1])) ** 2
         self.fitted = np.empty((len(groups), rank * values.shape[-1]))
         folds = np.argsort(np.argsort(groups, kind="stable")) % FOLDS
         for fold in range(FOLDS):
