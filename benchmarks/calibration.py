@@ -26,8 +26,8 @@ from eegprint.pipeline.pipeline import plan_of, run
 from eegprint.pipeline.verdicts import VerdictAnalysis
 from eegprint.stream.epoching.trials import from_arrays
 
-STEP, BEAT, BASELINE, REST = 72, 65, 8, 3 * REST_RATE
-"""In samples: 0.45 s, 0.4 s, 0.05 s and 3 s."""
+STEPS, BEAT, BASELINE, REST = (68, 77), 65, 8, 3 * REST_RATE
+"""In samples: about 0.45 s, 0.4 s, 0.05 s and 3 s."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Case:
     claim: str = "history"
     """The least that counts: "difference", "history" or "beyond overlap"."""
     channels: int = 19
-    stimuli: int = 480
+    stimuli: int = 460
     tree: str = ""
     sensory: float = 0
     """The peak response to the loudest sound, in µV."""
@@ -65,7 +65,7 @@ CASES = {
     "noise, watched, 1 channel": replace(NOISE, channels=1, stimuli=1600, watched=True),
     "sensory, watched": replace(SENSORY, stimuli=800, watched=True),
     "noise, drifting": replace(NOISE, drift=True),
-    "noise, independent stimuli": replace(NOISE, tree="independent"),
+    "sensory, independent stimuli": replace(SENSORY, tree="independent"),
     "noise, 64 channels and 50 stimuli": replace(NOISE, channels=64, stimuli=50),
     "sensory, damaged": replace(SENSORY, damaged=True),
     "sensory, continuous": replace(SENSORY, form="continuous"),
@@ -84,9 +84,10 @@ CASES = {
 
 
 def records(case: Case, seed: int, made_up: bool) -> Iterator[Record]:
-    rng, times = np.random.default_rng(seed), np.arange(3 * STEP) / REST_RATE
+    rng, times = np.random.default_rng(seed), np.arange(3 * BEAT) / REST_RATE
     symbols = built_in(case.tree or ("ternary", "quaternary")[seed % 2]).sample(case.stimuli, rng)
-    onsets = REST + STEP * np.arange(case.stimuli)
+    # At one tempo, a periodic rhythm would meet the same few frequencies of the noise in every run.
+    onsets = REST + (rng.uniform(*STEPS) * np.arange(case.stimuli)).astype(int)
     eeg = rest_noise(rng, case.channels, (onsets[-1] + REST) / REST_RATE, made_up)
     pattern = 1e-6 * scalp_pattern(rng, eeg)
     effect = case.context * wave(times, rng.uniform(0.1, 0.3), rng.uniform(0.02, 0.05))

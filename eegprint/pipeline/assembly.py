@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from eegprint.analysis.evidence.features import ratio
 from eegprint.analysis.evidence.verdicts import HEAD
 from eegprint.core.results import ChannelResult, Result
 from eegprint.pipeline import advice
@@ -60,7 +61,8 @@ def _findings(condition: ConditionAnalysis) -> tuple[ChannelResult, dict[str, Ch
         return _with_verdict(described, condition, unit)
 
     pooled = [tests.rows[unit] for unit in tests.pooled]
-    clearest = pooled[np.argmax(_spread(means[pooled], counts[pooled]) + tallies.varies[pooled] * 1e-300)]
+    clarity = ratio(np.sqrt(_spread(means[pooled], counts[pooled])), tallies.sizes[pooled])
+    clearest = pooled[np.argmax(np.where(tallies.varies[pooled], clarity, -1))]
     head = finding(HEAD, clearest, counts[HEAD])
     if condition.is_one_channel:
         return head, {cleaner.analysed[0]: head}

@@ -74,6 +74,8 @@ class Tallies:
     def __init__(self, store: EpochStore, n_rows: int, pooled: list[int]) -> None:
         self._store, self._pooled = store, pooled
         self.varies = np.zeros(n_rows, bool)
+        self.sizes = np.zeros(n_rows)
+        """Each row's sum of absolute values, as a measure of its noise."""
         self._counts: dict[str, np.ndarray] = {}
         self._summed: dict[str, np.ndarray] = {}
         self._sums: dict[str, np.ndarray] = {}
@@ -94,6 +96,7 @@ class Tallies:
             sums = self._sums.setdefault(string, np.zeros(epoch.data.shape))
             np.add(sums, epoch.data, out=sums, where=epoch.valid[:, None])
             self._summed[string] = self._summed.get(string, 0) + epoch.valid
+            self.sizes += np.where(epoch.valid, np.abs(epoch.data).sum(axis=1), 0)
             self._n_summed += 1
 
     @property

@@ -128,7 +128,9 @@ def _p_equal_jointly(values: np.ndarray, groups: np.ndarray, inflation: float) -
 
 def _p_equal_singly(values: np.ndarray, groups: np.ndarray, inflation: float) -> np.ndarray:
     squares, variance, freedom = _squared_t(values, groups)
-    return max(1, values.shape[1]) * special.fdtrc(1, freedom, (squares / variance / inflation).max(axis=2, initial=0))
+    return max(1, values.shape[1]) * special.fdtrc(
+        1, freedom, (squares / variance / inflation).max(axis=2, initial=0)
+    )
 
 
 def _joined(waveform: np.ndarray, summary: np.ndarray) -> np.ndarray:

@@ -40,7 +40,10 @@ class Mixture:
         n_columns = np.count_nonzero(components.in_time.any(axis=0)) * (len(members) - 1)
         by_chance = np.sqrt(len(white)) + np.sqrt(n_columns)
         rank = np.clip(np.sum(strength > ABOVE_NOISE * by_chance), 1, MAX_MIXTURES)
-        self._weights, self.inflation = weights[:, :rank], 1 + (by_chance / max(by_chance, strength[rank - 1])) ** 2
+        self._weights, self.inflation = (
+            weights[:, :rank],
+            1 + (by_chance / max(by_chance, strength[rank - 1])) ** 2,
+        )
         self.fitted = np.empty((len(groups), rank * values.shape[-1]))
         folds = np.argsort(np.argsort(groups, kind="stable")) % FOLDS
         for fold in range(FOLDS):

@@ -10,7 +10,7 @@ from eegprint.analysis.evidence import features
 from eegprint.analysis.evidence.beats import Beats
 from eegprint.analysis.evidence.leak import USUAL_CUTOFF, leak_waveforms
 from eegprint.analysis.evidence.spatial import Components
-from eegprint.analysis.evidence.tester import Sums, Tester, orthonormal, p_value
+from eegprint.analysis.evidence.tester import Sums, Tester, orthonormal
 from eegprint.core.records import LONGEST_HISTORY
 from eegprint.core.settings import ALPHA
 from eegprint.core.symbols import MAX_SYMBOLS, number
@@ -24,6 +24,9 @@ SPREAD_SHARES = {"one ending": 0.6, "nearest endings": 0.28, "all endings": 0.12
 """An effect of history may sit at one ending or be spread over many."""
 DEPTH_FACTOR = 6.0
 """An effect is taken to be so many times less likely for each stimulus further back."""
+CROWDING, CAP_CROWDING = 6.0, 12.0
+"""A mean of many 1/p is larger by chance than one alone, by about so much for a channel and for a cap. Tuned
+on real noise with balanced contrasts, the worst case, and checked by benchmarks/calibration.py."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +34,8 @@ class Finding:
     """Arrays with an entry for each channel and then the head, for this look alone."""
 
     strength: np.ndarray
+    p_values: np.ndarray
     effect: np.ndarray
-
-    @property
-    def p_values(self) -> np.ndarray:
-        return p_value(self.strength)
 
     @property
     def raw(self) -> np.ndarray:
@@ -69,7 +69,9 @@ class Evidence:
         )
         self._last = self._before("")
         self._blocks = features.blocks(len(histories))
-        self._nothing = Finding(np.ones(len(beats.values) + 1), np.zeros(len(beats.values) + 1))
+        self._crowding = np.full(len(beats.values) + 1, CROWDING)
+        self._crowding[-1] = CAP_CROWDING if len(self._pooled) > 1 else CROWDING
+        self._nothing = self._finding(np.ones_like(self._crowding), np.zeros_like(self._crowding))
 
     @cached_property
     def response(self) -> Finding:
@@ -77,11 +79,11 @@ class Evidence:
         tester = self._current_tester
         root, current = self._split(tester, ""), self._nothing
         if root:
-            current = Finding(root.strength, tester.effect(root.sums))
+            current = self._finding(root.strength, tester.effect(root.sums))
         if not self._splits:
             return current
         strength = HISTORY_SHARE * self.history.strength + (1 - HISTORY_SHARE) * current.strength
-        return Finding(strength, np.hypot(current.effect, self.history.effect))
+        return self._finding(strength, np.hypot(current.effect, self.history.effect))
 
     @cached_property
     def history(self) -> Finding:
@@ -97,7 +99,7 @@ class Evidence:
             weights=[DEPTH_FACTOR ** -len(ending) for ending in splits],
         )
         strengths = [single, tester.strength(shallow), tester.strength(everything)]
-        return Finding(np.dot(list(SPREAD_SHARES.values()), strengths), tester.effect(everything))
+        return self._finding(np.dot(list(SPREAD_SHARES.values()), strengths), tester.effect(everything))
 
     @property
     def leak(self) -> np.ndarray:
@@ -122,7 +124,7 @@ class Evidence:
         if not design.size:
             return self._nothing.p_values
         tester = self._tester(self._beats.less_terms(self._blocks, terms), self._string_of)
-        return p_value(tester.strength(tester.beside(terms, design, self._blocks)))
+        return self._p_values(tester.strength(tester.beside(terms, design, self._blocks)))
 
     def along(self, weights: np.ndarray, history: bool) -> np.ndarray:
         """The head's p-value for each column of weights, which sums to 0 in every block.
@@ -132,9 +134,8 @@ class Evidence:
         tester = self._history_tester if history else self._current_tester
         rows = np.flatnonzero(weights.any(axis=1))
         sums = tester.within(rows, weights[rows] / np.linalg.norm(weights, axis=0), self._blocks[rows])
-        return p_value(
-            np.array([tester.strength(sums.of(slice(n, n + 1)))[-1] for n in range(len(weights.T))])
-        )
+        strengths = [tester.strength(sums.of(slice(n, n + 1))) for n in range(weights.shape[1])]
+        return self._p_values(np.array(strengths))[:, -1]
 
     def tree(self, unit: int, history: bool) -> tuple[str, ...]:
         """The contexts, given that there is a response. Each further split must pass a test of its own."""
@@ -160,6 +161,14 @@ class Evidence:
     def _splits(self) -> dict[str, Split]:
         endings = sorted({string[cut:] for string in self._strings.tolist() for cut in range(1, self._depth)})
         return {one: split for one in endings if (split := self._split(self._history_tester, one))}
+
+    def _finding(self, strength: np.ndarray, effect: np.ndarray) -> Finding:
+        return Finding(strength, self._p_values(strength), effect)
+
+    def _p_values(self, strength: np.ndarray) -> np.ndarray:
+        """The first terms of 1 / (strength - crowding), which stay finite."""
+        share = self._crowding / strength
+        return np.minimum(1, (1 + share + share**2) / strength)
 
     def _tester(self, residuals: np.ndarray, leaking: np.ndarray | None) -> Tester:
         """`leaking` groups the epochs by the responses that the null model allows to differ."""

@@ -19,8 +19,6 @@ from eegprint.analysis.evidence.spatial import Components
 
 SINGLE_SHARE = 0.3
 """Of the head's test, for an effect at one electrode. Tuned by benchmarks/sensitivity.py."""
-CROWDING = 4.0
-"""Tuned on noise, real and white, by benchmarks/calibration.py: the last look then errs in under 4%."""
 ASSURED = 2.0
 """Chosen: an effect's size is given less so many standard errors, which leaves noise at 0."""
 
@@ -98,7 +96,7 @@ class Tester:
         )
 
     def strength(self, sums: Sums) -> np.ndarray:
-        """The weighted mean of 1/p over all tests of these contrasts together. `p_value` calibrates it."""
+        """The weighted mean of 1/p over all tests of these contrasts together."""
         by_unit = [
             (1 / _tail(*one.sum(axis=1))) @ family.shares
             for one, family in zip(sums.families, self._families, strict=True)
@@ -186,11 +184,6 @@ def _tail(excess: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndarr
     tail, others = special.erfc(np.sqrt(statistic / 2)), freedom != 1
     tail[others] = special.chdtrc(freedom[others], statistic[others])
     return tail.clip(1e-250)
-
-
-def p_value(strength: np.ndarray) -> np.ndarray:
-    """The mean of many 1/p is large by chance somewhat more often than one alone, which this allows for."""
-    return np.minimum(1, (1 + CROWDING / strength) / strength)
 
 
 def orthonormal(columns: np.ndarray) -> np.ndarray:
