@@ -59,7 +59,11 @@ def by_gap(runs: list[Run], split: np.random.Generator | None) -> str:
     raws = [labelled(run, split) for run in runs]
     found = eegprint.analyze(raws, contrasts="2-1", tmax=0.8, highpass=0.5, depth=1).contrasts["2-1"]
     assert found.wave and found.p_value is not None
-    return f"p = {found.p_value:.3f}; overlap removed: {found.overlap_removed}. {found.wave.sentence(True)}"
+    wave, (low, high) = found.wave, found.wave.interval_uv
+    return (
+        f"p = {found.p_value:.3f}, overlap removed: {found.overlap_removed}; clearest at {wave.peak_ms} ms, "
+        f"{wave.size_uv:+.1f} µV ({low:+.1f} to {high:+.1f}); bound {wave.bound_uv:.1f} µV"
+    )
 
 
 def moved(runs: list[Run], share: float, seeds: range) -> int:

@@ -82,10 +82,13 @@ class Wave:
         if not found:
             return f"It is at most {self.bound_uv:.1f} {unit} anywhere."
         (low, high), (start, end) = self.interval_uv, self.stretch_ms
-        return (
+        described = (
             f"It is {self.size_uv:+.1f} {unit} (95% interval {low:+.1f} to {high:+.1f}) at {self.channel}, "
             f"{self.peak_ms} ms after the stimulus, and lasts from about {start} to {end} ms."
         )
+        if low <= 0 <= high:
+            return f"{described} No single point shows it alone: the test adds up electrodes and times."
+        return described
 
     def to_dict(self) -> dict[str, Any]:
         """The summary, and the wave with its band at the peak's channel."""
