@@ -59,7 +59,6 @@ class ConditionAnalysis:
 
     def update(self) -> None:
         self.tallies.update()
-        self.contrasts.update()
         state = (len(self.store.epochs), len(self.looks.taken), self.store.tree)
         due = [
             unit for unit in self._units if self._is_followed(unit) and self._is_due("update", unit, state)
@@ -86,7 +85,6 @@ class ConditionAnalysis:
         while look := self.looks.pop(len(self.store.histories), True, completed):
             self._look(look)
         self._glance()
-        self.contrasts.update()
         self._each(
             [unit for unit in self._units if self._is_due("end", unit, self._stage(unit))], self._end, each
         )

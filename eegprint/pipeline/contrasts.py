@@ -27,9 +27,6 @@ class ContrastAnalysis:
         }
         self._response: EvokedResponse | None = None
 
-    def update(self) -> None:
-        """Waves change only at looks, so that each stands beside its own p-value."""
-
     def look(self, look: PlannedLook, evidence: Evidence | None) -> None:
         """`evidence` is that of the head at the same look."""
         if evidence is None or not evidence.testable[-1]:
