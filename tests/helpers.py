@@ -6,7 +6,7 @@ import sys
 def eegprint(*arguments, timeout=240, **options):
     """Runs the real command in a process of its own."""
     command = [sys.executable, "-m", "eegprint", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
+    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=timeout, **options)
 
 
 def invoke(*arguments):
