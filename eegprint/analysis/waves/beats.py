@@ -14,9 +14,9 @@ from eegprint.analysis.waves.linear import LinearModel, coefficient_weights, wit
 from eegprint.core.tree import ContextTree
 from eegprint.core.waves import ContrastResult, EvokedResponse, Leak
 
-ALONE = 1.6
-"""The head's p-values are calibrated for its many contrasts together. One contrast alone passed 0.5% and 3.7%
-so many times too often, in 1,800 random contrasts of the real noise of benchmarks/contrasts.py."""
+ALONE = 1.3
+"""The head's p-values are calibrated for its many contrasts together, and one alone has a heavier tail. Tuned
+on 1,800 random contrasts of the real noise of benchmarks/contrasts.py."""
 STRETCHES = 64
 """Chosen: so many means lose little against all the epochs."""
 
