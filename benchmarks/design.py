@@ -43,7 +43,9 @@ def search(participants: int, designs: list[tuple[int, int]]) -> None:
         print(f"{name}: {ratios.mean():.1f} times that ({ratios.min():.1f} to {ratios.max():.1f})")
 
 
-def needed(runs: int, seed: int, factors: list[float], profile: Profile, stimuli: int) -> None:
+def needed(
+    runs: int, seed: int, factors: list[float], profile: Profile, stimuli: int, only: list[str]
+) -> None:
     coin = single_run(ContextTree(dict.fromkeys(["0", "01", "11"], (0.5, 0.5))), stimuli)
     reversal = load_protocol("reversal").changed(
         stimuli_per_run=stimuli // 4, order=["up", "down", "down", "up"]
@@ -56,6 +58,8 @@ def needed(runs: int, seed: int, factors: list[float], profile: Profile, stimuli
         (reversal, "prediction", "surprise", 1),
     ]
     for protocol, finding, kind, scale in cases:
+        if only and finding not in only:
+            continue
         scenario = Scenario.of(protocol, profile.changed(seed=seed), kind=kind, finding=finding)
         asked = question(planned_sequence(protocol), finding, scenario.condition)
         effect = asked.smallest_effect(profile.noise_uv)
@@ -79,6 +83,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1, help="0 was used for tuning")
     parser.add_argument("--stimuli", type=int, default=600)
     parser.add_argument("--factors", type=float, nargs="+", default=[1.0], help="of the effect")
+    parser.add_argument("--only", nargs="+", default=[], help="of response, 1-0, history and prediction")
     parser.add_argument("--tiny", action="store_true")
     arguments = parser.parse_args()
     tiny = arguments.tiny
@@ -90,7 +95,7 @@ def main() -> None:
     if "needed" in arguments.parts:
         profile = Profile(noise_uv=8, sfreq=250).changed(channels=["Fz", "Pz"] if tiny else None)
         runs, stimuli = (2, 400) if tiny else (arguments.runs, arguments.stimuli)
-        needed(runs, arguments.seed, arguments.factors, profile, stimuli)
+        needed(runs, arguments.seed, arguments.factors, profile, stimuli, arguments.only)
 
 
 if __name__ == "__main__":
