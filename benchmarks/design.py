@@ -80,7 +80,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", default=["search", "needed"], help="search, needed or both")
     parser.add_argument("--runs", type=int, default=40)
-    parser.add_argument("--seed", type=int, default=1, help="0 was used for tuning")
+    parser.add_argument("--seed", type=int, default=2, help="0 and 1 were used for tuning")
     parser.add_argument("--stimuli", type=int, default=600)
     parser.add_argument("--factors", type=float, nargs="+", default=[1.0], help="of the effect")
     parser.add_argument("--only", nargs="+", default=[], help="of response, 1-0, history and prediction")
