@@ -41,7 +41,8 @@ def leading_contrasts(result: Result) -> list[ContrastResult]:
 
 def _session(snapshot: Snapshot) -> Iterator[str]:
     if prediction := snapshot.prediction:
-        yield f"Prediction: {prediction.sentence()}"
+        label = "" if prediction.finding == "not-testable" else "Prediction: "
+        yield label + prediction.sentence()
     if snapshot.stopped:
         yield f"The stopping rule ended the session early ({snapshot.stopped})."
     if snapshot.task:
@@ -55,7 +56,7 @@ def _condition(name: str, result: Result) -> Iterator[str]:
     yield _line("Verdict", f"{head.verdict}. {head.sentence()}")
     if head.order is not None:
         yield _line("Clusters", _clusters(head))
-        yield _line("Order", f"{head.order}. {head.sensory_note()}")
+        yield _line("Order", f"The sequence of clusters has order {head.order}. {head.sensory_note()}")
     if len(result.channels) > 1 and head.verdict in ("history", "last-stimulus"):
         yield _line("Channels", electrodes(result))
     if result.evoked_response:
