@@ -1,6 +1,7 @@
 """How far LSL reaches, and what our marker stream carries."""
 
 import contextlib
+import functools
 import json
 import os
 from collections import Counter
@@ -35,6 +36,18 @@ def configure(network: bool = False) -> None:
         os.environ["LSLAPICFG"] = LOCAL_CONFIG
     elif os.environ.get("LSLAPICFG") == LOCAL_CONFIG:
         del os.environ["LSLAPICFG"]
+
+
+@functools.cache
+def enforce() -> None:
+    """Call it before a stream is described or sought, which is when liblsl reads its settings.
+
+    On Windows liblsl cannot open a path with letters from outside the code page, and would then broadcast.
+    """
+    if os.environ.get("LSLAPICFG") == LOCAL_CONFIG and not LOCAL_CONFIG.isascii():
+        from mne_lsl.lsl import set_config_content
+
+        set_config_content(Path(LOCAL_CONFIG).read_text(encoding="utf-8"))
 
 
 def encode(marker: Marker) -> list[str]:

@@ -52,6 +52,8 @@ class Assignment:
     """How many there must be memory for."""
     warm_first: bool
     """Compile the kernels before the first sound, and not as each is needed."""
+    hurried: bool
+    """A quick rehearsal has no sound to protect, and its stopping rule needs an analysis that keeps up."""
 
     @property
     def result(self) -> Path:
@@ -87,6 +89,8 @@ def analyse(parent: Parent, assignment: Assignment) -> None:
             analyst.detail(detail)
         return kind in commands or parent.stopping
 
+    if not assignment.hurried:
+        give_way()
     analyst = Analyst(parent, assignment.settings, assignment.stimuli, assignment.warm_first)
     recordings = [RecordingReader(path, assignment.settings.events) for path in assignment.paths[:-1]]
     for recording in recordings:
@@ -111,7 +115,7 @@ def analyse(parent: Parent, assignment: Assignment) -> None:
     parent.publish(Concluded(findings if commands[Complete].hand_over else None))
 
 
-def _give_way() -> None:
+def give_way() -> None:
     """Sound, recorder and window come first."""
     if sys.platform == "win32":
         import psutil
@@ -125,7 +129,6 @@ class Analyst:
     """Runs a pipeline in a child process, and publishes its snapshots and how far it has `Reached`."""
 
     def __init__(self, parent: Parent, settings: Settings, stimuli: int, warm_first: bool = False) -> None:
-        _give_way()
         from eegprint.pipeline import pipeline  # slow, and needed in this process alone
 
         if warm_first:

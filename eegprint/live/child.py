@@ -9,6 +9,7 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from multiprocessing import resource_tracker
@@ -164,6 +165,9 @@ def _run(pipe: Any, name: str, target: Callable[..., None], arguments: tuple[Any
         parent.publish(Failure(str(error)))
     except MemoryError:
         parent.publish(Failure(f"The {name} process ran out of memory. Analyse fewer channels."))
+    except Exception as error:  # a fault of ours, which starting again would only repeat
+        traceback.print_exc()
+        parent.publish(Failure(f"The {name} process failed with {error!r}."))
     parent.close()
     sys.stdout.flush()
     os._exit(0)  # liblsl's threads may be in the middle of a search

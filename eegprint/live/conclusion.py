@@ -6,21 +6,14 @@ from pathlib import Path
 
 from eegprint.core.writing import whole_file
 from eegprint.offline.findings import Findings
+from eegprint.offline.session_details import session_details
 from eegprint.pipeline.pipeline import Pipeline
 from eegprint.stream.xdf import RecordingReader, log
 
 
 def findings_of(pipeline: Pipeline, recordings: Sequence[RecordingReader]) -> Findings:
-    header = recordings[-1].header
-    notes = [entry for recording in recordings for entry in recording.entries(log.NoteEntry)]
-    details = {
-        "Participant": header.participant,
-        "Protocol": (header.protocol or {}).get("name"),
-        "Seeds of the runs": ", ".join(str(run["seed"]) for run in (header.plan or {}).get("runs", ())),
-        "Notes": "; ".join(f"{note.utc[11:19]} UTC {note.text}" for note in notes),
-    }
     sources = [recording.path.name for recording in recordings]
-    return Findings.of(pipeline, sources, details={label: text for label, text in details.items() if text})
+    return Findings.of(pipeline, sources, details=session_details(recordings))
 
 
 def save(findings: Findings, recording: RecordingReader, result: Path) -> None:

@@ -15,8 +15,6 @@ from eegprint.stimulus.state import Setup, State
 from eegprint.stream.xdf import log
 
 RETRY_SECONDS = 1.0
-LONGEST_LAG = 60.0
-"""Seconds of recording. A quick rehearsal waits for an analysis that lags more, or it would stop too late."""
 
 
 class Conductor:
@@ -44,16 +42,12 @@ class Conductor:
     def state(self) -> State | None:
         return self.presenter.newest(State)
 
-    def step(self, snapshot: Snapshot, lag: float, may_play: bool) -> None:
+    def step(self, snapshot: Snapshot, may_play: bool) -> None:
         if (state := self.state) is None:
             return
         self._log(state)
         if self._simulated and state.phase == "break":
             self.presenter.send(Control.END_BREAK)
-        if self.stop and self.setup.speed > 1:
-            may_play = may_play and lag < LONGEST_LAG / 4
-            if lag > LONGEST_LAG and state.phase == "playing":
-                self.presenter.send(Control.PAUSE)
         wanted = not self.attended and state.phase in ("ready", "paused")
         if wanted and may_play and time.monotonic() - self._started_at > RETRY_SECONDS:
             self._started_at = time.monotonic()

@@ -13,7 +13,7 @@ from eegprint.core.records import PUBLISHED_INTERVAL, Acquisition, Chunk, Condit
 from eegprint.core.results import Snapshot
 from eegprint.core.settings import Settings
 from eegprint.core.tree import ContextTree
-from eegprint.live.analyst import Analyst, Concluded, Detail, Reached
+from eegprint.live.analyst import Analyst, Concluded, Detail, Reached, give_way
 from eegprint.live.child import Child, Parent
 from eegprint.live.feed import Phase, Status, Traces
 from eegprint.live.trace_buffer import TraceBuffer
@@ -237,6 +237,7 @@ class _Inbox:
 
 
 def _analyse(parent: Parent, settings: Settings, stimuli: int, warnings: list[str], source: str) -> None:
+    give_way()
     analyst = Analyst(parent, settings, stimuli)
     inbox = _Inbox(parent, analyst)
     analyst.pipeline.notes += warnings

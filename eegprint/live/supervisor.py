@@ -75,7 +75,13 @@ class Supervisor:
         self.simulator = Child("simulator", workers.simulate, simulation, setup) if simulation else None
         warm_first = bool(setup and (setup.protocol.stop or not simulation))  # a plain demo need not wait
         self.analysis = AnalysisKeeper(
-            Assignment((*earlier, job.path), settings, self._planned or USUAL_STIMULI, warm_first)
+            Assignment(
+                (*earlier, job.path),
+                settings,
+                self._planned or USUAL_STIMULI,
+                warm_first,
+                job.header.speed > 1,
+            )
         )
         self._thread = threading.Thread(target=self._supervise)
         self._thread.start()
@@ -217,7 +223,7 @@ class Supervisor:
         self._read()
         self.analysis.step()
         if self.conductor:
-            self.conductor.step(self.analysis.snapshot, self._lag, may_play=not self.obstacle)
+            self.conductor.step(self.analysis.snapshot, may_play=not self.obstacle)
 
     def _read(self) -> None:
         if self.recorder.newest(RecorderState) is None:

@@ -28,6 +28,7 @@ class MarkerOutlet:
 
 
 def string_outlet(name: str, kind: str, description: lsl.Description | None = None) -> StreamOutlet:
+    lsl.enforce()
     # With a fixed source ID, an inlet would join a later presenter and keep the old description.
     info = StreamInfo(name, kind, 1, 0.0, "string", f"eegprint-{secrets.token_hex(6)}")
     info.set_channel_names(["label"])

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from mne_lsl.lsl import StreamInfo, StreamOutlet
 
+from eegprint.core import lsl
 from eegprint.core.channels import biosemi_labels
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.sources.biosemi_frames import SIMULATED_BITS
@@ -93,6 +94,7 @@ def _electrode_offsets(profile: Profile) -> np.ndarray:
 
 
 def _outlet(name: str, sfreq: float, channels: Sequence[tuple[str, str]]) -> StreamOutlet:
+    lsl.enforce()
     info = StreamInfo(name, "EEG", len(channels), sfreq, "float32", f"eegprint-simulator-{uuid.uuid4()}")
     info.desc.append_child_value("simulated", "true")
     listing = info.desc.append_child("channels")

@@ -13,6 +13,7 @@ from mne_lsl.lsl import StreamInlet, local_clock
 from mne_lsl.lsl.load_liblsl import lib
 from mne_lsl.lsl.stream_info import _BaseStreamInfo
 
+from eegprint.core import lsl
 from eegprint.core.errors import InputError
 from eegprint.stream.sources.source import Absent, Break, Lost
 from eegprint.stream.xdf.choice import Fit, best, eeg_fit, marker_fit
@@ -40,6 +41,7 @@ def list_streams() -> list[Stream]:
 
 
 def _scan() -> list[tuple[Stream, Any]]:
+    lsl.enforce()
     found = []
     # Only a search for everything reveals two streams of one name, and mne-lsl's own would merge twins.
     handles = (ctypes.c_void_p * 1024)()
