@@ -4,7 +4,7 @@
     python -m benchmarks.design needed --runs 40
 
 `needed` plants, for each question, the effect that the check says a session is just long enough for, and
-reports how often the analysis finds it. That should be about 80%.
+reports how often the analysis finds it. That should be at least 80%.
 """
 
 import argparse

@@ -147,7 +147,7 @@ def _answers(asked: list["Question"], effect_uv: float, noise_uv: float) -> list
 
     lines = [
         f"Stimuli, in all conditions together, to find {effect_uv:g} µV (or µV a bit) in noise of "
-        f"{noise_uv:g} µV, 8 times in 10:"
+        f"{noise_uv:g} µV, at least 8 times in 10:"
     ]
     for condition, group in groupby(asked, lambda question: question.condition):
         own = list(group)

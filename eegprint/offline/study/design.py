@@ -18,7 +18,7 @@ from eegprint.core.tree import ContextTree
 from eegprint.stimulus.schedule import make_plan, onsets
 
 STANDARD_ERRORS = {"response": 1.5, "history": 1.6, "contrast": 1.4, "surprise": 2.6, "prediction": 2.6}
-"""The effect that is found 8 times in 10, in units of the noise over the root of the information. A test
+"""The effect that is found at least 8 times in 10, in units of the noise over the root of the information. A test
 pools samples and electrodes, so these are below the 2.8 of one number. Tuned by benchmarks/design.py."""
 FEWEST_STIMULI = 100
 """Chosen: below this the tests lack the epochs to learn the noise, however large the effect."""
@@ -40,7 +40,7 @@ class Question:
     """Why the protocol cannot answer it."""
 
     def smallest_effect(self, noise_uv: float) -> float:
-        """The µV, or µV a bit, that the whole session finds in about 8 of 10 participants."""
+        """The µV, or µV a bit, that the whole session finds in at least 8 of 10 participants."""
         return (
             STANDARD_ERRORS.get(self.name, STANDARD_ERRORS["contrast"])
             * noise_uv
