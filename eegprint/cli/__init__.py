@@ -23,7 +23,11 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"eegprint.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        command = import_module(f"eegprint.cli.{cmd_name}").command
+        command.name = cmd_name  # click would name each after its function
+        return command
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
