@@ -146,7 +146,7 @@ def _answers(asked: list["Question"], effect_uv: float, noise_uv: float) -> list
     from itertools import groupby
 
     lines = [
-        f"Stimuli, in all conditions together, to find {effect_uv:g} µV (or µV a bit) in noise of "
+        f"The session's length to find {effect_uv:g} µV (or µV a bit) in noise of "
         f"{noise_uv:g} µV, at least 8 times in 10:"
     ]
     for condition, group in groupby(asked, lambda question: question.condition):
@@ -157,7 +157,9 @@ def _answers(asked: list["Question"], effect_uv: float, noise_uv: float) -> list
             if needed is None:
                 answer = f"not testable. {question.reason}"
             else:
-                answer = f"{needed:>7,}" + ("  more than it plays" if needed > question.stimuli else "")
+                answer = f"{needed:>7,} stimuli in all" + (
+                    ", more than it plays" if needed > question.stimuli else ""
+                )
             lines.append(f"    {question.name:<12}{answer}")
         if rest := own[2 + MOST_CONTRASTS :]:
             lines.append(f"    and {len(rest)} more contrasts, which --json lists")

@@ -18,8 +18,9 @@ from eegprint.core.tree import ContextTree
 from eegprint.stimulus.schedule import make_plan, onsets
 
 STANDARD_ERRORS = {"response": 1.5, "history": 1.6, "contrast": 1.4, "surprise": 2.6, "prediction": 2.6}
-"""The effect that is found at least 8 times in 10, in units of the noise over the root of the information. A test
-pools samples and electrodes, so these are below the 2.8 of one number. Tuned by benchmarks/design.py."""
+"""The effect that is found at least 8 times in 10, in units of the noise over the root of the information.
+A test pools samples and electrodes, so these are below the 2.8 of one number. Tuned by benchmarks/design.py.
+"""
 FEWEST_STIMULI = 100
 """Chosen: below this the tests lack the epochs to learn the noise, however large the effect."""
 MOST_ASSESSED = 32
