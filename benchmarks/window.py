@@ -10,24 +10,21 @@ import math
 import os
 import tempfile
 import time
-from pathlib import Path
+from dataclasses import replace
 
-import mne
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QEventLoop, QObject, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 
-from eegprint.core.records import Acquisition, Chunk, Marker
+from eegprint.core.records import PUBLISHED_INTERVAL, Chunk
 from eegprint.core.settings import Settings
 from eegprint.gui.replay import ReplayWindow
 from eegprint.live.replay import Replay
-from eegprint.stream.files import Recording
-from eegprint.stream.simulator.profile import Profile
-from eegprint.stream.simulator.recording import simulated_recording
+from eegprint.offline.simulate import simulate
 
-SIZE = (1366, 730)
+SIZE = (1366, 705)
 
 
 class Paints(QObject):
@@ -53,6 +50,8 @@ def spin(seconds: float) -> None:
 def frames(name: str, widget: QWidget, seconds: float) -> None:
     paints, cpu = Paints(widget), time.thread_time()
     spin(seconds)
+    while len(paints.times) < 3:
+        spin(0.05)
     gaps = np.diff(paints.times)
     print(
         f"{name:<22} {1 / gaps.mean():5.1f} frames/s; "
@@ -81,10 +80,19 @@ def baseline(data: np.ndarray, sfreq: float, seconds: float) -> None:
     plot.close()
 
 
-def clicks(window: ReplayWindow) -> None:
+def results(window: ReplayWindow, repeats: int) -> None:
+    """What a new snapshot costs, which the window pays at most four times a second."""
+    cpu = time.thread_time()
+    for _ in range(repeats):
+        window.draw_results()
+        window.repaint()
+    print(f"{'all panels anew':<22} {(time.thread_time() - cpu) / repeats * 1e3:.1f} ms of CPU")
+
+
+def clicks(window: ReplayWindow, repeats: int) -> None:
     """From a click on an electrode to the painting of its evoked response."""
     head, paints, delays = window.board.scalp.head, Paints(window.board.evoked.plot.viewport()), []
-    for name in list(head.targets)[:20]:
+    for name in list(head.targets)[:repeats]:
         paints.times.clear()
         start = time.perf_counter()
         QTest.mouseClick(head, Qt.MouseButton.LeftButton, pos=head.targets[name].center().toPoint())
@@ -101,22 +109,21 @@ def main() -> None:
     parser.add_argument("--sfreq", type=float, default=2048)
     parser.add_argument("--stimuli", type=int, default=200, help="analysed before the clock starts")
     parser.add_argument("--seconds", type=float, default=15, help="of each measurement")
+    parser.add_argument("--tiny", action="store_true", help="only show that it runs")
     options = parser.parse_args()
+    if options.tiny:
+        options.channels, options.sfreq, options.stimuli, options.seconds = 16, 250.0, 30, 0.3
+    repeats = 2 if options.tiny else 20
 
-    names = tuple(mne.channels.make_standard_montage(f"biosemi{options.channels}").ch_names)
-    profile = Profile(channels=names, sfreq=options.sfreq)
-    stimuli = options.stimuli + math.ceil((2 * options.seconds + 45) / profile.interval)
-    records = list(simulated_recording(profile, stimuli))
-    acquisition = next(record for record in records if isinstance(record, Acquisition))
+    stimuli = options.stimuli + math.ceil((2 * options.seconds + 45) / PUBLISHED_INTERVAL)
+    recording = simulate(channels=options.channels, sfreq=options.sfreq, stimuli=stimuli)
+    # Made beforehand, or simulating would compete with the window.
+    records = list(recording.records())
+    recording = replace(recording, source=lambda: iter(records))
     chunks = [record.data for record in records if isinstance(record, Chunk)]
-    markers = [record for record in records if isinstance(record, Marker)]
-    samples = sum(chunk.shape[1] for chunk in chunks)
-    recording = Recording(Path("simulated"), "", acquisition, samples, markers, lambda: iter(records))
 
     application = QApplication([])
-    print(
-        f"{len(names)} channels at {options.sfreq:g} Hz, {SIZE[0]} x {SIZE[1]}, {application.platformName()}"
-    )
+    print(f"{options.channels} channels at {options.sfreq:g} Hz, {SIZE} pixels, {application.platformName()}")
     baseline(np.hstack(chunks[:4]), options.sfreq, options.seconds)
     replay = Replay(recording, Settings(), math.inf)
     try:
@@ -126,7 +133,7 @@ def main() -> None:
         while window.view.stimuli < options.stimuli and not replay.wait(0):
             spin(0.05)
         replay.speed = 1.0
-        spin(3)
+        spin(options.seconds / 5)
         for mode in window.board.traces.tabs:
             window.board.traces.tabs[mode].click()
             frames(
@@ -134,7 +141,8 @@ def main() -> None:
                 window.board.traces.sweep,
                 options.seconds,
             )
-        clicks(window)
+        results(window, repeats)
+        clicks(window, repeats)
         window.close()
     finally:
         replay.abandon()

@@ -121,9 +121,15 @@ def _prediction(view: View) -> Headline:
 
 
 def _response(view: View) -> Headline:
-    response, subject = view.result and view.result.evoked_response, "Evoked response"
-    if not response:
+    tested = {name: one.evoked_response for name, one in view.snapshot.results.items() if one.evoked_response}
+    subject = "Evoked response"
+    if not tested:
         return Headline("No test yet", theme.LINE, subject, "It is the first sign that the set-up works.")
+    # A condition that has only just begun must not take the answer away.
+    condition = view.condition if view.condition in tested else next(iter(tested))
+    response = tested[condition]
+    if len(view.snapshot.results) > 1:
+        subject += f" · {condition}"
     wave, p = response.wave, p_text(response.p_value)
     if response.found:
         size = f"It is {wave.size_uv:+.1f} µV at {wave.channel}, {wave.peak_ms} ms ({p})."

@@ -1,7 +1,8 @@
 """Prediction, the contrasts and the evoked response in one form, since one panel draws them all."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from eegprint.core.contrast_names import SURPRISE
 from eegprint.core.learning import PER_BIT, Prediction
 from eegprint.core.results import Result
 from eegprint.core.waves import ContrastResult, Wave, p_text
@@ -15,6 +16,8 @@ class Effect:
     found: bool
     unit: str
     sentence: str
+    note: str = ""
+    """It is too long to stand under the wave, and goes in a tooltip."""
 
 
 def effects_of(prediction: Prediction | None, result: Result | None) -> dict[str, Effect]:
@@ -24,7 +27,7 @@ def effects_of(prediction: Prediction | None, result: Result | None) -> dict[str
     if result is None:
         return effects
     for name, contrast in result.contrasts.items():
-        effects[name] = Effect(contrast.wave, contrast.found, contrast.unit, contrast.sentence())
+        effects[name] = _of_contrast(contrast)
     if response := result.evoked_response:
         effects[ANY_RESPONSE] = Effect(response.wave, response.found, "µV", response.sentence())
     return effects
@@ -38,6 +41,15 @@ def leading_effect(effects: dict[str, Effect], result: Result | None) -> str:
     named = [one.name for one in contrasts if one.named and one.wave]
     found = [one.name for one in sorted(contrasts, key=_interest, reverse=True) if one.found]
     return next(iter([*named, *found, *reversed(effects)]), "")
+
+
+def _of_contrast(contrast: ContrastResult) -> Effect:
+    if contrast.wave is None or contrast.p_value is None:
+        return Effect(None, False, contrast.unit, contrast.sentence())
+    sentence = replace(contrast, note="").sentence()
+    if contrast.found and contrast.name == SURPRISE:
+        sentence += " Adaptation can give this too."
+    return Effect(contrast.wave, contrast.found, contrast.unit, sentence, contrast.note)
 
 
 def _interest(contrast: ContrastResult) -> tuple[bool, int]:

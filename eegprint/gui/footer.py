@@ -25,12 +25,13 @@ class Footer(QWidget):
         self.phase = widgets.label()
         self.recording, self.stimuli = widgets.Caption(), widgets.label(style="muted")
         self.time_left, self.lag = widgets.label(), widgets.label(style="muted")
-        self.participant = widgets.label(style="muted")
+        self.participant = widgets.Caption()
         self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedWidth(120)
         items = (self.phase, self.recording, self.participant, self.lag, self.stimuli)
         layout = widgets.row(*items, self.progress, self.time_left, margins=(4, 0, 4, 0), spacing=14)
-        layout.setStretchFactor(self.recording, 1)
+        layout.setStretchFactor(self.recording, 2)
+        layout.setStretchFactor(self.participant, 3)
         self.setLayout(layout)
 
     def set(self, status: Status, view: View) -> None:

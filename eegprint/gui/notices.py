@@ -24,6 +24,11 @@ class Notices(QFrame):
         super().__init__()
         self.trouble, self.warning = widgets.label(wrap=True), widgets.Caption()
         self.trouble.setMaximumHeight(72)
+        self.dismiss = widgets.button("Hide", self._dismiss, "tab")
+        self._dismissed = ""
+        bar = widgets.row(self.trouble, self.dismiss)
+        bar.setStretchFactor(self.trouble, 1)
+        self._bar = widgets.box(bar)
         self.warning.setStyleSheet(f"color: {theme.WARNING}")
         self.more = widgets.button("", self._show_warnings, "tab")
         notes = widgets.row(self.warning, self.more, margins=(10, 0, 0, 0))
@@ -36,18 +41,21 @@ class Notices(QFrame):
         self.beside_instructions = widgets.row(self.instructions, margins=(16, 10, 16, 10))
         self.beside_instructions.setStretchFactor(self.instructions, 1)
         self._briefing = widgets.box(self.beside_instructions, "card")
-        self.setLayout(widgets.column(self.trouble, self._briefing, self._notes, spacing=4))
+        self.setLayout(widgets.column(self._bar, self._briefing, self._notes, spacing=4))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
 
     def set(self, status: Status, view: View) -> None:
         alarming = status.phase in ("stalled", "failed") or status.fault or bool(view.snapshot.problem)
         told = (_why_stopped(view), status.message, view.snapshot.problem)
         trouble = " ".join(dict.fromkeys(filter(None, told)))
+        if trouble == self._dismissed and not alarming:
+            trouble = ""
         fill = theme.ALARM if alarming else theme.RAISED
         widgets.restyle(self.trouble, f"background: {fill}; color: {theme.ink_on(fill)}; padding: 5px 10px")
         self.trouble.setText(trouble)
         self.trouble.setToolTip(widgets.tip(trouble))
-        self.trouble.setVisible(bool(trouble))
+        self.dismiss.setHidden(alarming)
+        self._bar.setVisible(bool(trouble))
         instructions = status.instructions or ("Take a break." if status.awaits_key else "")
         self.instructions.setText(instructions)
         self._briefing.setVisible(bool(instructions))
@@ -57,11 +65,14 @@ class Notices(QFrame):
         self._notes.setVisible(bool(warnings))
         self.setVisible(bool(trouble or instructions or warnings))
 
+    def _dismiss(self) -> None:
+        self._dismissed = self.trouble.text()
+
     def _show_warnings(self) -> None:
         message = QMessageBox(QMessageBox.Icon.NoIcon, "Notes", "\n\n".join(self._warnings), parent=self)
         message.setTextFormat(Qt.TextFormat.PlainText)
         message.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        # Pause and the participant's keys must go on working.
+        # Pause must stay within reach.
         message.setModal(False)
         message.show()
 

@@ -232,3 +232,16 @@ def test_saving_through_the_dialog_writes_a_picture_or_says_why_not(opened, tmp_
     assert len(painted & set(panel.view.colours.values())) >= 3
     dialog.fileSelected.emit(str(tmp_path / "no such folder" / "evoked.png"))
     assert "another folder" in panel.findChild(QMessageBox).text()
+
+
+def test_a_message_can_be_hidden_and_an_alarm_cannot(qtbot, opened):
+    window = opened()
+    window.feed.state = Status("running", "amp", "Run calibrate.")
+    window.refresh()
+    qtbot.mouseClick(window.notices.dismiss, LEFT)
+    window.refresh()
+    assert "calibrate" not in words(window)
+    window.feed.state = replace(window.feed.state, phase="stalled")
+    window.refresh()
+    assert "calibrate" in words(window)
+    assert not window.notices.dismiss.isVisible()

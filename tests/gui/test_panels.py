@@ -246,7 +246,7 @@ def test_a_contrast_has_its_band_stretch_and_map_and_without_evidence_its_bound(
         panel, contrast = window.board.contrast, window.view.result.contrasts["21-11"]
         wave = contrast.wave
         assert contrast.found == panel.stretch.isVisible() == found
-        assert panel.footnote.text() == contrast.sentence()
+        assert wave.sentence(found) in panel.footnote.text()
         assert [edge.yData[wave.peak[1]] for edge in panel.edges] == pytest.approx(wave.interval_uv)
         assert panel.stretch.getRegion() == wave.stretch_ms
         assert [line.value() for line in panel.bounds if line.isVisible()] == (

@@ -147,12 +147,15 @@ def test_the_participants_key_responds_and_ends_a_break(qtbot, amplifier, tmp_pa
         pressed = local_clock()
         qtbot.keyClick(window, Qt.Key.Key_M)
         released = local_clock()
+        qtbot.mouseClick(window.stop, LEFT)
+        qtbot.keyClick(window.findChild(QMessageBox), Qt.Key.Key_M)
+        answer(qtbot, window, QMessageBox.StandardButton.No)
         until(qtbot, window.go_on.isVisible)
         assert window.notices.instructions.text() == "Rest <b>your</b> eyes."
         qtbot.keyClick(window, Qt.Key.Key_Space)
         until(qtbot, lambda: session.progress().played and session.progress().run == 2)
         until(qtbot, lambda: not window.notices.instructions.isVisible())
     (path,) = tmp_path.glob("*.xdf")
-    (press,) = (marker for marker in markers_in(path) if marker.label == RESPONSE)
+    press, _during_the_question = (marker for marker in markers_in(path) if marker.label == RESPONSE)
     assert pressed - 0.02 < press.time < released + 0.02
     assert not log_of(path, "note")  # M is also the key of a quick note

@@ -61,7 +61,8 @@ class ContrastPanel(Panel):
         self.map.setVisible(has_map := len(self.head.electrodes) > 1)
         mapped = " · map {} to {} ms".format(*wave.stretch_ms) if has_map else ""
         self.note.setText(f"{name} · {effect.unit}{mapped}")
-        self.footnote.setText(effect.sentence)
+        self.footnote.setText(f"{effect.sentence} Point here for a note." if effect.note else effect.sentence)
+        self.footnote.setToolTip(widgets.tip(effect.note))
         return None
 
     def _draw_wave(self, wave: Wave, name: str, found: bool, is_prediction: bool) -> None:

@@ -13,6 +13,7 @@ from eegprint.gui.view import View
 
 _ROW_PIXELS = 12
 """A lower row has no room for a name, and its group is named instead."""
+_TOO_LATE = "It is worked out for the head, and for a channel that is open when the session ends."
 # Lightness alone carries the value, so that hue is left to the clusters.
 RAMP = pg.ColorMap([0, 0.5, 1], ["#10151E", "#46699A", "#CFE2F5"])
 
@@ -32,8 +33,8 @@ class MatrixPanel(Panel):
         channel, stability = view.channel, self.mode == "Stability"
         values = channel.stability if stability else channel.distances
         if not values.size or len(values) != len(channel.strings):
-            if view.name and view.snapshot.final and channel.looks and (view.clusters or not stability):
-                return "It is worked out for the head, and for a channel that is open when the session ends."
+            if view.name and channel.looks and (view.clusters or not stability):
+                return _TOO_LATE if view.snapshot.final else "Being worked out."
             return no_clusters(view) if stability else no_epochs(view)
         order = view.by_cluster()
         top = 1.0 if stability else float(values[np.isfinite(values)].max(initial=0)) or 1.0

@@ -43,10 +43,12 @@ class ParticipantKeys(QObject):
             isinstance(event, QKeyEvent) and event.type() in _KEY_EVENTS and isinstance(watched, QWidget)
         ):
             return False
-        if watched.window() is not self._window or isinstance(watched, QLineEdit):
+        key = Qt.Key.Key_Return if event.key() == Qt.Key.Key_Enter else event.key()
+        # An open menu, list or question is a window of its own, and must not swallow a response.
+        elsewhere = watched.window() is not self._window and key != self._response
+        if elsewhere or isinstance(watched, QLineEdit):
             return False
         waited = self._waited(event)
-        key = Qt.Key.Key_Return if event.key() == Qt.Key.Key_Enter else event.key()
         status = self._session.status()
         if key not in (Qt.Key.Key_Space, self._response) or status.phase != "running":
             return False
