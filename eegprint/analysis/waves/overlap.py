@@ -22,8 +22,8 @@ MARGIN, MARGIN_KNOTS = 1.5, 0.1
 """Seconds. Chosen: a high-pass at 1 Hz has died away by then, and spreads nothing finer than these knots."""
 MOST_INFLATION = 25.0
 """Chosen: responses are inseparable if separating them makes the error of any shape five times as large."""
-MOST_TERMS, SAMPLES_A_TERM = 3000, 8
-"""Chosen: more terms would take too long, and fewer samples would leave too little to measure the noise."""
+MOST_TERMS, MOST_LEVERAGE = 3000, 0.3
+"""Chosen: more terms would take too long, and more leverage would leave too little noise to measure."""
 FEWEST_STRETCHES, MOST_STRETCHES, SHORTEST_STRETCH = 8, 64, 4.0
 """Errors come from the differences between stretches of the recording, each of so many seconds or more."""
 RIDGE = 1e-7
@@ -64,7 +64,8 @@ class Overlap:
         self._to_wave = self._splines.at(window).toarray()
         if window[0] < 0:
             self._to_wave -= self._to_wave[window <= 0].mean(axis=0)
-        n_stretches = int(min(MOST_STRETCHES, len(signal.times) * step / SHORTEST_STRETCH))
+        self._seconds = len(signal.times) * step
+        n_stretches = int(min(MOST_STRETCHES, self._seconds / SHORTEST_STRETCH))
         self._edges = np.linspace(0, len(signal.times), n_stretches + 1).astype(int)
         self._stretch_of = np.searchsorted(signal.times[self._edges[1:-1]], onsets)
 
@@ -85,7 +86,10 @@ class Overlap:
         signal, size, n_stretches = self._signal, self._splines.size, len(self._edges) - 1
         n_own = (cells.max() + 1) * size
         n_terms = n_own + self._margins.shape[1]
-        if n_terms > min(MOST_TERMS, len(signal.times) / SAMPLES_A_TERM) or n_stretches < FEWEST_STRETCHES:
+        # The fit takes up as large a share of the slow noise as its curves are of the recording's length.
+        curves = (cells.max() + 1) * np.ptp(self._splines.span) + (self._symbols.max() + 1) * 2 * MARGIN
+        leverage = curves / self._seconds
+        if n_terms > MOST_TERMS or leverage > MOST_LEVERAGE or n_stretches < FEWEST_STRETCHES:
             return
         own = self._splines.columns(cells)
         cross = (own.T @ self._margins).toarray()
@@ -108,7 +112,7 @@ class Overlap:
             scores = np.array([noise[a:b].T @ design[a:b] for a, b in pairwise(self._edges)])
             for name, solved in self._settled(factor, pickers, weights)[1].items():
                 sums[name][channels] = coefficients.T @ pickers[name]
-                scatter[name][:, channels] = scores @ solved
+                scatter[name][:, channels] = scores @ solved / np.sqrt(1 - leverage)
         for name in pickers:
             if separated := self._separated(sums[name], scatter[name], weights[name]):
                 yield name, separated
