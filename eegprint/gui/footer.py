@@ -1,10 +1,13 @@
 """The state of the session in one line: phase, recording, the participant, progress, time left and lag."""
 
-from pathlib import PurePath
+from pathlib import Path
 
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from eegprint.gui import theme, widgets
+from eegprint.gui.canvas import RIGHT
 from eegprint.gui.view import View
 from eegprint.live.feed import Phase, Status
 
@@ -26,9 +29,12 @@ class Footer(QWidget):
         self.recording, self.stimuli = widgets.Caption(), widgets.label(style="muted")
         self.time_left, self.lag = widgets.label(), widgets.label(style="muted")
         self.participant = widgets.Caption()
+        self.participant.setAlignment(RIGHT)
+        self.folder = widgets.button("Open the folder", self._open_folder, "tab", "It holds the report too.")
+        self._path = ""
         self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedWidth(120)
-        items = (self.phase, self.recording, self.participant, self.lag, self.stimuli)
+        items = (self.phase, self.folder, self.recording, self.participant, self.lag, self.stimuli)
         layout = widgets.row(*items, self.progress, self.time_left, margins=(4, 0, 4, 0), spacing=14)
         layout.setStretchFactor(self.recording, 2)
         layout.setStretchFactor(self.participant, 3)
@@ -40,12 +46,12 @@ class Footer(QWidget):
         self.phase.setText(f"● {status.phase.capitalize()}")
         widgets.restyle(self.phase, f"color: {_COLOURS[status.phase]}; font-weight: 600")
         if status.recording:
-            self.recording.setText(
-                f"{'Saved in' if over else 'Recording to'} {PurePath(status.recording).name}"
-            )
+            self.recording.setText(f"{'Saved in' if over else 'Recording to'} {Path(status.recording).name}")
         else:
             self.recording.setText("Not recording")
         self.recording.setToolTip(widgets.tip(status.recording or ""))
+        self._path = status.recording or ""
+        self.folder.setVisible(over and bool(self._path))
         planned = status.stimuli_planned
         dropped = sum(sum(result.dropped.values()) for result in snapshot.results.values())
         count = f"{stimuli:,} of {planned:,}" if planned else f"{stimuli:,}"
@@ -63,3 +69,6 @@ class Footer(QWidget):
             f"Analysis {status.lag:.0f} s behind; no epoch is skipped" if late else f"Lag {status.lag:.1f} s"
         )
         widgets.restyle(self.lag, f"color: {theme.WARNING if late else theme.MUTED}")
+
+    def _open_folder(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(Path(self._path).resolve().parent))

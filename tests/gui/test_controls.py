@@ -19,7 +19,7 @@ from eegprint.gui import board
 from eegprint.gui.effects import ANY_RESPONSE, PREDICTION
 from eegprint.gui.head import Dot, HeadMap
 from eegprint.gui.view import HEAD
-from eegprint.live.feed import Traces
+from eegprint.live.feed import Status, Traces
 from tests.gui.feeds import (
     HTML,
     LEFT,

@@ -169,6 +169,7 @@ def test_trouble_lag_and_time_left_are_shown(opened):
     window.refresh()
     assert "Saved in P01.xdf" in words(window)
     assert not window.stop.isEnabled()
+    assert window.footer.folder.isVisible()
 
 
 def test_a_pause_is_an_alarm_only_if_a_fault_caused_it(opened):
@@ -375,3 +376,12 @@ def test_a_bad_channels_trace_looks_bad(opened):
         middle = round(row.center().y())
         colours = [image.pixelColor(x, y) for x in range(100, 200) for y in range(middle - 2, middle + 3)]
         assert any(colour.red() > colour.blue() + 50 for colour in colours) == (name in panel.sweep.faults)
+
+
+def test_under_a_tree_of_pairs_the_curves_go_by_the_chance_of_the_stimulus(opened):
+    window = opened([reversal()])
+    window.choose_channel("Fz")
+    channel, tree = window.view.channel, window.view.result.tree
+    unlikely = [string for string in channel.strings if tree.transitions[string[1]][int(string[2])] < 0.5]
+    assert set(window.board.evoked.curves) == {"10%", "80%"}
+    np.testing.assert_allclose(window.board.evoked.curves["10%"].yData, mean_uv(channel, unlikely), atol=1e-4)

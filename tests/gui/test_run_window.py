@@ -94,6 +94,11 @@ def test_a_session_is_set_up_run_interrupted_and_offered_again(qtbot, amplifier,
         qtbot.keyClick(window, Qt.Key.Key_N)
         qtbot.keyClicks(window.focusWidget(), "Made <b>noise</b>\r")
         assert window.reply.text() == "Noted: Made <b>noise</b>"
+        window.choose_channel("Fz")
+        qtbot.keyClick(window, Qt.Key.Key_N)
+        for shown in ("Fz", ""):  # The first Esc only leaves the note.
+            qtbot.keyClick(window.focusWidget(), Qt.Key.Key_Escape)
+            assert window.view.name == shown
         qtbot.mouseClick(window.pause, LEFT)
         until(qtbot, lambda: window.pause.text() == "Resume")
         qtbot.mouseClick(window.check, LEFT)

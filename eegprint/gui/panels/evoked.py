@@ -1,4 +1,4 @@
-"""The mean response to each context, stimulus or cluster."""
+"""The mean response to each context, chance, stimulus or cluster."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,21 +20,20 @@ _CIRCULAR = "The clusters come from the same data, which exaggerates their diffe
 class EvokedPanel(Panel):
     def __init__(self) -> None:
         explanation = (
-            "The mean filtered epoch of each context of the stimulus tree, of each stimulus, or of each "
-            "cluster. The number of epochs is in brackets. For the head, it is shown at the electrode "
-            "of the effect in the Contrast panel, or else of the evoked response."
+            "The mean filtered epoch by the stimulus tree's context, by the chance that the tree gave the "
+            "stimulus, by stimulus or by cluster. The number of epochs is in brackets. For the head, it is "
+            "shown at the electrode of the effect in the Contrast panel, or else of the evoked response."
         )
-        super().__init__("Evoked response", explanation, ("Context", "Stimulus", "Cluster"))
+        super().__init__("Evoked response", explanation, ("Context", "Chance", "Stimulus", "Cluster"))
         self.plot, self.legend = WavePlot(), Legend()
         self.curves: dict[str, pg.PlotCurveItem] = {}
         self.fill(widgets.column(self.plot, self.legend, spacing=2))
 
     def present(self, view: View) -> str | None:
-        channel, tree = _electrode(view), view.result and view.result.tree
-        has_contexts = bool(tree and tree.height > 1)
-        kind = "Stimulus" if self.mode == "Context" and not has_contexts else self.mode
+        channel, kinds = _electrode(view), _kinds(view)
+        kind = self.mode if self.mode in kinds else kinds[0]
         for mode, tab in self.tabs.items():
-            tab.setVisible(not view.blind and (has_contexts or mode != "Context"))
+            tab.setVisible(mode in kinds and not view.blind)
             tab.setChecked(mode == kind)
         if view.result is None or not channel.evoked.size or not np.isfinite(channel.evoked).any():
             return no_epochs(view)
@@ -64,6 +63,16 @@ class EvokedPanel(Panel):
         return None
 
 
+def _kinds(view: View) -> list[str]:
+    """The ways to group the epochs, the most telling first."""
+    result = view.result
+    if not (result and result.tree and result.tree.height):
+        return ["Stimulus", "Cluster"]
+    contexts = ["Context"] if result.tree.height > 1 else []
+    chances = ["Chance"] if result.settings.depth > result.tree.height else []
+    return [*contexts, *chances, "Stimulus", "Cluster"]
+
+
 def _electrode(view: View) -> ChannelResult:
     """The chosen one, or one that speaks for the head."""
     if view.name or view.result is None:
@@ -88,6 +97,9 @@ def _groups(view: View, strings: Sequence[str], kind: str) -> dict[str, list[int
             groups[string[-1]].append(row)
         elif kind == "Context" and tree:
             groups[tree.context_of(string) or string].append(row)
+        elif kind == "Chance" and tree:
+            chance = tree.probability(string)
+            groups["Unknown" if chance is None else f"{100 * chance:.3g}%"].append(row)
         elif string in clusters:
             groups[clusters[string]].append(row)
     return groups

@@ -74,6 +74,9 @@ class Tree(Canvas):
             for context in self.leaves
         }
         columns = {c: max(1, math.ceil(len(strings) / room[c])) for c, strings in self.leaves.items()}
+        # Where columns would be too narrow to read, each context gets one, of unnamed and flatter chips.
+        if area.width() < sum(columns.values()) * painter.width_of("0" * height + "0", self.pixels - 1):
+            columns = dict.fromkeys(columns, 1)
         width = min(area.width() / sum(columns.values()), 8.0 * self.pixels)
         left, places = area.center().x() - width * sum(columns.values()) / 2, {}
         for context in self.leaves:
@@ -81,7 +84,9 @@ class Tree(Canvas):
             left += columns[context] * width
         self._branch(painter, "", places, area.top(), step)
         for context, place in places.items():
-            self._leaf(painter, context, place, columns[context], width, line)
+            rows = math.ceil(len(self.leaves[context]) / columns[context])
+            pitch = min(line, line * room[context] / max(rows, 1))
+            self._leaf(painter, context, place, columns[context], width, pitch)
 
     def _branch(
         self, painter: Painter, node: str, leaves: dict[str, QPointF], top: float, step: float
@@ -98,8 +103,9 @@ class Tree(Canvas):
         return place
 
     def _leaf(
-        self, painter: Painter, context: str, place: QPointF, columns: int, width: float, line: int
+        self, painter: Painter, context: str, place: QPointF, columns: int, width: float, pitch: float
     ) -> None:
+        line = self.pixels + 5
         name, shared = context or "root", context in self.shared
         label = QRectF(place.x() - width * columns / 2, place.y(), width * columns, line)
         if painter.width_of(name, self.pixels) <= label.width():
@@ -107,13 +113,13 @@ class Tree(Canvas):
         self.tips.append((label, f"Context {name}"))
         # Strings in several columns draw together, to stand apart from the next context's.
         width = min(width - 8 * (columns > 1) / columns, 4.0 * self.pixels)
-        corner = QPointF(place.x() - width * columns / 2, place.y())
+        corner = QPointF(place.x() - width * columns / 2, place.y() + line)
         for n, string in enumerate(self.leaves[context]):
             needed = max(painter.width_of(text, self.pixels - 1) for text in (string, "0" * len(string)))
-            chip = QRectF(0, 0, max(1.0, min(width - 2, needed + 14)), line - 2)
-            chip.moveCenter(corner + QPointF((n % columns + 0.5) * width, (n // columns + 1.5) * line))
+            chip = QRectF(0, 0, max(1.0, min(width - 2, needed + 14)), 0.87 * pitch)
+            chip.moveCenter(corner + QPointF((n % columns + 0.5) * width, (n // columns + 0.5) * pitch))
             colour = self.view.colours.get(string, theme.LINE)
-            painter.shape(chip, colour, radius=3)
-            if needed <= chip.width():
+            painter.shape(chip, colour, radius=pitch / 5)
+            if needed <= chip.width() and pitch == line:
                 painter.text(chip, string, theme.ink_on(colour), pixels=self.pixels - 1)
             self.tips.append((chip, f"String {string}"))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QLineEdit, QMenu, QMessageBox, QSizePolicy, QWidget
 
 from eegprint.core.errors import InputError
@@ -73,6 +73,12 @@ class RunWindow(Window):
     def ask_to_stop(self) -> None:
         self._confirm("End the session? The recording is kept, and can be continued later.", self.feed.stop)
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and self.note.hasFocus():
+            self.setFocus()
+        else:
+            super().keyPressEvent(event)
+
     def _draw_bar(self, status: Status) -> None:
         progress, under_way = self.session.progress(), status.phase in ("running", "paused", "stalled")
         place = "rest" if progress.resting else f"{progress.played} of {progress.length}"
@@ -107,9 +113,6 @@ class RunWindow(Window):
         self.note.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.note.returnPressed.connect(self._typed)
         QShortcut(QKeySequence("N"), self.note, self.note.setFocus)
-        QShortcut(
-            QKeySequence("Esc"), self.note, self.note.clearFocus, context=Qt.ShortcutContext.WidgetShortcut
-        )
         self.quick = widgets.button("Quick note", lambda: None)
         self.quick.setMenu(menu := QMenu(self))
         for key, text in QUICK_NOTES.items():
@@ -130,7 +133,7 @@ class RunWindow(Window):
     def _typed(self) -> None:
         if not self.note.text().strip() or self._add_note(self.note.text().strip()):
             self.note.clear()
-            self.note.clearFocus()
+            self.setFocus()
 
     def _add_note(self, text: str) -> bool:
         if added := self.attempt(lambda: self.session.note(text)):
