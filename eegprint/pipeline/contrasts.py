@@ -7,13 +7,16 @@ import numpy as np
 from eegprint.analysis.evidence.looks import PlannedLook
 from eegprint.analysis.evidence.questions import Evidence
 from eegprint.analysis.waves import contrasts
-from eegprint.analysis.waves.beats import BeatContrasts, BeatSample
+from eegprint.analysis.waves.beats import BeatContrasts, BeatSample, evoked_response
+from eegprint.analysis.waves.describe import from_onset
 from eegprint.core.waves import ContrastResult, EvokedResponse
 from eegprint.pipeline.epoch_store import EpochStore
 from eegprint.stream.epoching.epocher import Epocher
 
 OUTLASTING = 0.03
 """Seconds. Chosen: a beat ends a little before the next stimulus, and so little is not worth a regression."""
+GLANCES, GLANCE_SHARE = (32, 64, 128), 0.05
+"""Chosen: a set-up cannot wait for the first look, so the evoked response is tested at these counts too."""
 
 
 class ContrastAnalysis:
@@ -25,17 +28,20 @@ class ContrastAnalysis:
             name: ContrastResult(name, True, note="There are too few epochs.")
             for name in store.settings.contrasts
         }
-        self._response: EvokedResponse | None = None
+        self._responses: dict[int, EvokedResponse] = {}
+        """By the number of stimuli."""
+        self._lowest_response, self._glances = 1.0, list(GLANCES)
 
     def look(self, look: PlannedLook, evidence: Evidence | None) -> None:
         """`evidence` is that of the head at the same look."""
-        if evidence is None or not evidence.testable[-1]:
+        sample = self._sample(look.stimuli)
+        self._test_response(sample, look.share * (1 - len(GLANCES) * GLANCE_SHARE))
+        if sample is None or evidence is None or not evidence.testable[-1]:
             return
-        settings, tree, sample = self._store.settings, self._store.tree, self._sample(look.stimuli)
+        settings, tree = self._store.settings, self._store.tree
         named = settings.contrasts
         defaults = contrasts.default_contrasts({history[-1] for history in sample.histories}, tree, named)
-        beats = BeatContrasts(sample, evidence, settings.depth)
-        results = beats.contrasts([*named, *defaults], tree)
+        results = BeatContrasts(sample, evidence).contrasts([*named, *defaults], tree)
         if self._outlasts(sample.times[-1]):
             from eegprint.pipeline.overlap import without_overlap  # its splines are slow to import
 
@@ -49,33 +55,47 @@ class ContrastAnalysis:
             earlier = self._contrasts.get(name, results[name]).looks
             results[name] = replace(results[name], p_value=p_value, looks=(*earlier, (look.stimuli, p_value)))
         self._contrasts = {name: replace(result, named=name in named) for name, result in results.items()}
-        if response := beats.evoked_response():
-            lowest = self._response.p_value if self._response else 1.0
-            self._response = replace(response, p_value=min(lowest, response.p_value / look.share))
 
     def contrasts(self) -> dict[str, ContrastResult]:
         return self._contrasts
 
     def evoked_response(self) -> EvokedResponse | None:
-        return self._response
+        while self._glances and self._glances[0] <= len(self._store.stimuli):
+            self._test_response(self._sample(self._glances.pop(0)), GLANCE_SHARE)
+        if not self._responses:
+            return None
+        return replace(self._responses[max(self._responses)], p_value=self._lowest_response)
+
+    def _test_response(self, sample: BeatSample | None, share: float) -> None:
+        if sample and (response := evoked_response(sample)):
+            self._responses[len(sample.symbols)] = response
+            self._lowest_response = min(self._lowest_response, response.p_value / share)
 
     def _outlasts(self, beat_end: float) -> bool:
         """Whether the epochs go on after the beat, and were cut from continuous EEG."""
         longer = self._epocher.times[-1] > beat_end + OUTLASTING
         return bool(longer) and self._store.epochs[0][1].baseline is not None
 
-    def _sample(self, n_stimuli: int) -> BeatSample:
+    def _sample(self, n_stimuli: int) -> BeatSample | None:
         cleaner, acquisition = self._epocher.cleaner, self._epocher.acquisition
         epochs, rows = self._store.until(n_stimuli), [cleaner.names.index(name) for name in cleaner.pooled]
+        if not epochs:
+            return None
+        data, times = (
+            np.array([epoch.beat[rows] for epoch in epochs]),
+            epochs[0].beat_times(self._epocher.sfreq),
+        )
         # Only epochs that were cut elsewhere, from their stimulus on, keep their level.
         start = acquisition.epoch_start
+        has_level = start is not None and start >= 0 and not acquisition.own_filter
         return BeatSample(
-            data=np.array([epoch.beat[rows] for epoch in epochs]),
+            data=data if has_level else from_onset(data, times),
             valid=np.array([epoch.valid[rows] for epoch in epochs]),
             names=cleaner.pooled,
-            times=epochs[0].beat_times(self._epocher.sfreq),
-            has_level=start is not None and start >= 0 and not acquisition.own_filter,
+            times=times,
+            has_level=has_level,
             histories=[epoch.stimulus.history for epoch in epochs],
             places=np.array([place for place, _ in self._store.epochs[: len(epochs)]]),
             symbols=np.array([stimulus.symbol for stimulus in self._store.stimuli[:n_stimuli]]),
+            depth=self._store.settings.depth,
         )

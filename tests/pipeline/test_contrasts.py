@@ -97,7 +97,14 @@ def test_watching_changes_nothing_and_shows_the_wave_before_the_end():
     assert watched.snapshot().results[""].contrasts["21-11"].wave.channel == "EEG2"
     for record in records[300:]:
         watched.push(record)
-    assert watched.finish().to_dict()["contrasts"] == run(records, settings).finish().to_dict()["contrasts"]
+    ours, theirs = watched.finish().to_dict(), run(records, settings).finish().to_dict()
+    assert all(ours[key] == theirs[key] for key in ("contrasts", "evoked_response"))
+
+
+def test_a_set_up_is_checked_before_the_first_look():
+    epochs = planted(size=0)[:35] + 1e-5 * bump(TIMES, 0.1)
+    result = run(from_arrays(epochs, SYMBOLS[:35], SFREQ), Settings()).snapshot().results[""]
+    assert result.evoked_response.found and not result.contrasts
 
 
 def continuous(symbols, intervals, responses, noise_uv=2):

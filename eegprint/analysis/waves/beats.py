@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from eegprint.analysis.evidence import features
 from eegprint.analysis.evidence.questions import Evidence
 from eegprint.analysis.waves import leak
 from eegprint.analysis.waves.contrasts import FEWEST_A_SIDE, Comparison, comparison
-from eegprint.analysis.waves.describe import described, from_onset
+from eegprint.analysis.waves.describe import described
 from eegprint.analysis.waves.linear import LinearModel, coefficient_weights, without_artefacts
 from eegprint.core.tree import ContextTree
 from eegprint.core.waves import ContrastResult, EvokedResponse, Leak
@@ -26,7 +27,7 @@ class BeatSample:
     """The epochs of a look, in order of time."""
 
     data: np.ndarray
-    """(epochs, channels, times)."""
+    """(epochs, channels, times), measured from their first moments unless they have their level."""
     valid: np.ndarray
     names: Sequence[str]
     times: np.ndarray
@@ -36,16 +37,38 @@ class BeatSample:
     """Of the epochs among the stimuli."""
     symbols: np.ndarray
     """Of all the stimuli."""
+    depth: int
+
+    @cached_property
+    def strings(self) -> np.ndarray:
+        return np.array([history[-self.depth :] for history in self.histories])
+
+    @cached_property
+    def usable(self) -> np.ndarray:
+        return without_artefacts(self.data, self.valid, self.strings)
+
+
+def evoked_response(sample: BeatSample) -> EvokedResponse | None:
+    """Tests the means of stretches of the run, which are quicker than its epochs and linger less."""
+    n, times = len(sample.data), sample.times
+    members = features.indicators(np.arange(n) * min(n, STRETCHES) // n).T * sample.usable.T[:, None]
+    counts = members.sum(axis=2).T
+    sums = members.astype(sample.data.dtype) @ sample.data.transpose(1, 0, 2)
+    means = sums.transpose(1, 0, 2) / counts.clip(1)[:, :, None]
+    line = np.linalg.qr(np.vander(times, 2))[0]
+    model = LinearModel(means - means @ line @ line.T, counts > 0, np.ones((len(means), 1)))
+    estimate = model.estimate(counts / counts.sum(axis=0).clip(1), FEWEST_A_SIDE)
+    if estimate is None or len(times) < 3:
+        return None
+    return EvokedResponse(float(estimate.p_values.min()), described(estimate, sample.names, times))
 
 
 class BeatContrasts:
     """The waves are plain means. Their tests are the head's, from the `evidence` of the same epochs."""
 
-    def __init__(self, sample: BeatSample, evidence: Evidence, depth: int) -> None:
+    def __init__(self, sample: BeatSample, evidence: Evidence) -> None:
         self._sample, self._evidence = sample, evidence
-        strings = np.array([history[-depth:] for history in sample.histories])
-        self._data = sample.data if sample.has_level else from_onset(sample.data, sample.times)
-        self._valid = without_artefacts(self._data, sample.valid, strings)
+        self._data, self._valid, strings = sample.data, sample.usable, sample.strings
         self._blocks = features.blocks(len(strings))
         design = np.hstack([features.indicators(strings), features.indicators(self._blocks)])
         self._model = LinearModel(self._data, self._valid, design)
@@ -64,20 +87,6 @@ class BeatContrasts:
             for name, p_value in zip(own, p_values.tolist(), strict=True):
                 results[name] = replace(results[name], p_value=min(1.0, ALONE * p_value))
         return results
-
-    def evoked_response(self) -> EvokedResponse | None:
-        """Tests the means of stretches of the run, which are quicker than its epochs and linger less."""
-        n, times = len(self._data), self._sample.times
-        members = features.indicators(np.arange(n) * min(n, STRETCHES) // n).T * self._valid.T[:, None]
-        counts = members.sum(axis=2).T
-        sums = members.astype(self._data.dtype) @ self._data.transpose(1, 0, 2)
-        means = sums.transpose(1, 0, 2) / counts.clip(1)[:, :, None]
-        line = np.linalg.qr(np.vander(times, 2))[0]
-        model = LinearModel(means - means @ line @ line.T, counts > 0, np.ones((len(means), 1)))
-        estimate = model.estimate(counts / counts.sum(axis=0).clip(1), FEWEST_A_SIDE)
-        if estimate is None or len(times) < 3:
-            return None
-        return EvokedResponse(float(estimate.p_values.min()), described(estimate, self._sample.names, times))
 
     def _estimated(self, name: str, compared: Comparison) -> tuple[ContrastResult, np.ndarray]:
         """The contrast's wave, and each epoch's weight in it where no channel is missing."""
