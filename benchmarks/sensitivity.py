@@ -46,11 +46,11 @@ CASES: dict[str, tuple[Effect, int, str, bool]] = {
     "wave, 19 channels": (partial(on_the_scalp, 0.4), 19, "21", False),
     "wave, 64 channels": (partial(on_the_scalp, 0.4), 64, "21", False),
     "one electrode of 19": (partial(at_one_electrode, 0.4), 19, "21", False),
-    "one electrode of 19, unrelated noise": (partial(at_one_electrode, 0.55), 19, "21", True),
-    "power, 1 channel": (partial(in_power, 0.5), 1, "21", False),
-    "power, 19 channels": (partial(in_power, 0.5), 19, "21", False),
-    "three deep, 1 channel": (partial(on_the_scalp, 1.1), 1, "012", False),
-    "three deep, 19 channels": (partial(on_the_scalp, 1.1), 19, "012", False),
+    "one electrode of 6, unrelated noise": (partial(at_one_electrode, 0.3), 6, "21", True),
+    "power, 1 channel": (partial(in_power, 0.3), 1, "21", False),
+    "power, 19 channels": (partial(in_power, 0.3), 19, "21", False),
+    "three deep, 1 channel": (partial(on_the_scalp, 0.6), 1, "012", False),
+    "three deep, 19 channels": (partial(on_the_scalp, 0.6), 19, "012", False),
 }
 
 

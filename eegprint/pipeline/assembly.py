@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from eegprint.analysis.clustering.clusters import contexts
 from eegprint.analysis.evidence.features import ratio
 from eegprint.analysis.evidence.verdicts import HEAD
 from eegprint.core.results import ChannelResult, Result
@@ -79,7 +80,10 @@ def _spread(means: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 def _with_verdict(channel: ChannelResult, condition: ConditionAnalysis, unit: int) -> ChannelResult:
     verdicts, found = condition.tests.verdicts, condition.clusters[unit].found
-    undivided = (channel.strings,) if verdicts.verdict(unit) == "no-evidence" else ()
+    verdict = verdicts.verdict(unit)
+    undivided = (channel.strings,) if verdict == "no-evidence" else ()
+    splitting = verdicts.splitting[unit] | found.splitting if verdict == "history" else set()
+    tree = contexts(channel.strings, splitting) if verdict in ("last-stimulus", "history") else ()
     # A new string has no place in the matrices until they are next worked out.
     fits = found.strings == channel.strings
     return replace(
@@ -87,7 +91,7 @@ def _with_verdict(channel: ChannelResult, condition: ConditionAnalysis, unit: in
         looks=verdicts.looks[unit],
         p_response_raw=verdicts.raw[unit][0],
         p_history_raw=verdicts.raw[unit][1],
-        tree=verdicts.trees[unit] if found.tree is None else found.tree,
+        tree=tree if found.tree is None else found.tree,
         distances=found.distances if fits else channel.distances,
         stability=found.stability if len(found.stability) == len(channel.strings) else channel.stability,
         clusters=found.clusters or undivided,

@@ -20,6 +20,7 @@ class Clustering:
     memory: Memory = field(default_factory=Memory)
     same_as_sensory: bool | None = None
     stability: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    splitting: frozenset[str] = frozenset()
     tree: tuple[str, ...] | None = None
     """The method's own, where it has one."""
 
@@ -61,6 +62,7 @@ class ChannelClusters:
         if method := self._caught_up():
             self.found = replace(self.found, tree=method.review(len(set(self._contexts()))))
             self.update(verdict)
+            self.found = replace(self.found, splitting=frozenset(method.splitting()))
 
     def find_order(self) -> None:
         if not (labels := self.found.labels):

@@ -190,11 +190,11 @@ class Pipeline:
     def _analyse(self, name: str) -> None:
         assert self.epocher
         plan = self.plan
-        planned = plan and (plan.by_condition.get(name) if plan.by_condition else plan.stimuli)
+        total = plan.stimuli if plan else None
+        planned = plan.by_condition.get(name) if plan and plan.by_condition else total
         store, schedule = self.stores[name], Schedule(planned)
         self._conditions[name] = ConditionAnalysis(store, self.epocher, schedule, self._detailed)
         if not self._prediction:
-            total = plan.stimuli if plan else None
             self._prediction = PredictionAnalysis(self.outcomes, self.stores, self.epocher, total)
             self._session_looks = LookQueue(Schedule(total))
 

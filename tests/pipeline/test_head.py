@@ -40,9 +40,9 @@ def cap(size, n=300, channels=12, seed=0):
 
 
 def test_the_head_has_the_contexts_where_its_electrodes_have_not():
-    result = result_of(planned(from_arrays(*cap(0.3), 75)))
+    result = result_of(planned(from_arrays(*cap(0.12, 600), 75)))
     head = result.head
-    assert (head.verdict, head.agreement, head.order, head.verdict_at) == ("history", 1, 1, 300)
+    assert (head.verdict, head.agreement, head.order, head.verdict_at) == ("history", 1, 1, 600)
     assert set(head.tree) == set(TREE.contexts)
     assert not head.same_as_sensory
     assert sum(one.agreement == 1 for one in result.channels.values()) < 3

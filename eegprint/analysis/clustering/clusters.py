@@ -1,6 +1,6 @@
 """From distances between strings to clusters: how many, how stable, and how like the stimulus tree."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
@@ -74,6 +74,13 @@ def stability(
         labels = cluster(ks_statistics(projections, ordered).mean(axis=0))
         together += labels[:, None] == labels
     return together / RESAMPLES
+
+
+def contexts(strings: Sequence[str], splitting: Collection[str]) -> tuple[str, ...]:
+    """The leaves of the smallest tree that splits its root and these endings."""
+    nodes = {""} | {ending[cut:] for ending in splitting for cut in range(len(ending))}
+    children = {string[-len(node) - 1 :] for string in strings for node in nodes if string.endswith(node)}
+    return tuple(sorted(children - nodes, key=lambda context: context[::-1]))
 
 
 def agreement(first: Sequence[object], second: Sequence[object]) -> float:

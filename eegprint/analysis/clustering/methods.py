@@ -57,6 +57,10 @@ class Method(ABC):
         """Does what needs a pass over all the epochs. Returns the method's own tree, if it has one."""
         return None
 
+    def splitting(self) -> set[str]:
+        """The endings that are shared by two strings which surely differ."""
+        return set()
+
     def stability(self, verdict: Verdict, k: int) -> np.ndarray:
         ending, vectors = self._ending(verdict), np.array(self._vectors, dtype=float).T
         together = clusters.stability(
@@ -120,6 +124,8 @@ class Adaptive(Method):
         shape = (coordinates.shape[1], n_directions)
         super().__init__(np.random.default_rng(settings.seed).normal(size=shape).T, rows, settings)
         self._extend(strings.tolist(), coordinates)
+        n_pairs = max(1, math.comb(len(self._fitted_strings), 2))
+        self._differ = self._embedding.p_equal < CONFIRMING_LEVEL / n_pairs
         self._at_once: dict[int, np.ndarray] = {}
         self._null_sd = clusters.null_sd(coordinates, groups, n_directions)
 
@@ -133,6 +139,9 @@ class Adaptive(Method):
             labels = clusters.merged(labels, distances, self._embedding.p_equal > ALIKE_FROM)
         return dict(zip(self.strings, labels[_groups(self.strings, ending)].tolist(), strict=True))
 
+    def splitting(self) -> set[str]:
+        return {_shared_ending(*pair) for pair in self._fitted_strings[np.argwhere(self._differ)].tolist()}
+
     def _fewest_clusters(self, distances: np.ndarray) -> int:
         """Two strings are apart if their distance says so, and a plain test of their means confirms it.
 
@@ -142,8 +151,7 @@ class Adaptive(Method):
             return clusters.fewest_clusters(distances, distances > POOLED_APART_FROM * self._null_sd)
         known = np.flatnonzero(np.isin(self.strings, self._fitted_strings))
         confirmed = np.zeros(distances.shape, bool)
-        n_pairs = max(1, math.comb(len(known), 2))
-        confirmed[np.ix_(known, known)] = self._embedding.p_equal < CONFIRMING_LEVEL / n_pairs
+        confirmed[np.ix_(known, known)] = self._differ
         return clusters.fewest_clusters(distances, confirmed & (distances > APART_FROM * self._null_sd))
 
     def _vector(self, epoch: Epoch) -> np.ndarray:
@@ -192,6 +200,10 @@ class Published(Method):
 
     def _vector(self, epoch: Epoch) -> np.ndarray:
         return epoch.data[self._rows[0]]
+
+
+def _shared_ending(one: str, other: str) -> str:
+    return next(one[cut:] for cut in range(len(one) + 1) if one[cut:] == other[cut:])
 
 
 def _groups(strings: Sequence[str], ending: int) -> np.ndarray:

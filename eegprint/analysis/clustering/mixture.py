@@ -67,4 +67,4 @@ def _strongest(white: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.n
 
 
 def _side_by_side(weights: np.ndarray, components: np.ndarray) -> np.ndarray:
-    return np.hstack(np.tensordot(weights.T, components, 1))
+    return np.hstack(list(np.tensordot(weights.T, components, 1)))

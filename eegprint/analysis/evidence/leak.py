@@ -87,7 +87,7 @@ def _differences(
     members = [np.flatnonzero(chosen & (groups == group)) for group in np.unique(groups)]
     counts = np.array([len(rows) for rows in members])
     means = np.stack([beats.means(rows)[pooled, : beats.n_wave] for rows in members], axis=1)
-    seen = np.stack([beats.valid[:, rows].any(axis=1)[pooled] for rows in members], axis=1)
+    seen = np.stack([beats.valid[np.ix_(pooled, rows)].any(axis=1) for rows in members], axis=1)
     means -= (counts @ means / max(1, counts.sum()))[:, None]
     return (components(means, seen | (counts == 0)) * np.sqrt(counts)[:, None]).reshape(-1, beats.n_wave)
 

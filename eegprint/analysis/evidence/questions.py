@@ -17,7 +17,7 @@ from eegprint.core.symbols import MAX_SYMBOLS, number
 
 FEWEST_EPOCHS = 36
 """Chosen: with fewer, three moments would not give the null's tail."""
-HISTORY_SHARE = 0.7
+HISTORY_SHARE = 0.85
 """Of the test for any difference; the rest goes to the current stimulus. Tuned by benchmarks/sensitivity.py,
 as are the next two."""
 SPREAD_SHARES = {"one ending": 0.6, "nearest endings": 0.28, "all endings": 0.12}
@@ -109,7 +109,7 @@ class Evidence:
     @property
     def testable(self) -> np.ndarray:
         """Whether there are enough epochs, of two strings or more, that are not flat."""
-        usable = self._beats.valid & self._beats.values[..., 1:].any(axis=(1, 2))[:, None]
+        usable = self._beats.valid & np.any(self._beats.values[..., 1:], axis=(1, 2))[:, None]
         usable = np.vstack([usable, usable[self._pooled].any(axis=0)])
         n_strings = np.count_nonzero(usable @ features.indicators(self._string_of), axis=1)
         return (usable.sum(axis=1) >= FEWEST_EPOCHS) & (n_strings > 1)
@@ -127,27 +127,21 @@ class Evidence:
         return self._p_values(tester.strength(tester.beside(terms, design, self._blocks)))
 
     def along(self, weights: np.ndarray, history: bool) -> np.ndarray:
-        """The head's p-value for each column of weights, which sums to 0 in every block.
+        """The head's p-value for a wave along each column of weights, which sums to 0 in every block.
 
         With `history`, they also sum to 0 over each current symbol, and a filter's leak does not count.
         """
         tester = self._history_tester if history else self._current_tester
         rows = np.flatnonzero(weights.any(axis=1))
         sums = tester.within(rows, weights[rows] / np.linalg.norm(weights, axis=0), self._blocks[rows])
-        strengths = [tester.strength(sums.of(slice(n, n + 1))) for n in range(weights.shape[1])]
-        return self._p_values(np.array(strengths))[:, -1]
+        strengths = [tester.strength(sums.of(slice(n, n + 1)), powers=False) for n in range(weights.shape[1])]
+        return self._p_values(np.array(strengths).clip(1))[:, -1]
 
-    def tree(self, unit: int, history: bool) -> tuple[str, ...]:
-        """The contexts, given that there is a response. Each further split must pass a test of its own."""
-        nodes = {""}
-        if history and self._splits:
-            p_values = {ending: 1 / split.strength[unit] for ending, split in self._splits.items()}
-            passed = [ending for ending, p in p_values.items() if p <= ALPHA / len(p_values)]
-            for ending in passed or [min(p_values, key=p_values.__getitem__)]:
-                nodes |= {ending[cut:] for cut in range(len(ending))}
-        strings = self._strings.tolist()
-        children = {string[-len(node) - 1 :] for string in strings for node in nodes if string.endswith(node)}
-        return tuple(sorted(children - nodes, key=lambda context: context[::-1]))
+    def splitting(self, unit: int) -> set[str]:
+        """Given history, the endings whose earlier symbol matters: those that pass a test, or the best."""
+        p_values = {ending: 1 / split.strength[unit] for ending, split in self._splits.items()}
+        passed = {ending for ending, p in p_values.items() if p <= ALPHA / len(p_values)}
+        return passed or {min(p_values, key=p_values.__getitem__)}
 
     @cached_property
     def _current_tester(self) -> Tester:

@@ -1,6 +1,6 @@
 """Families of scores for each epoch, each suited to another kind of effect: at one electrode, or on all."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,6 +35,7 @@ class Family:
     """(units, directions, columns): each row is a test along one direction."""
     shares: np.ndarray
     """Of the error rate, for the sums and then the directions."""
+    is_power: bool = False
 
 
 class Waves:
@@ -85,6 +86,7 @@ def electrode_families(waves: Waves) -> list[Family]:
             np.empty((n_units, 0, n_powers), np.float32),
             np.eye(n_powers, dtype=np.float32)[None],
             np.full(n_powers, shares["powers"] / n_powers),
+            is_power=True,
         ),
     ]
 
@@ -93,19 +95,20 @@ def pooled_families(waves: Waves, components: Components, valid: np.ndarray) -> 
     """Sums over the components: for any smooth wave, for each bump, and for each band's power."""
     weights = ((components.variances / components.variances[0]) ** EXPONENTS[:, None]).astype(np.float32)
     n_components, n_directions = POOLED_SMOOTH
-    smooth = (
+    smooth, smooth_memory = (
         one.swapaxes(0, 1).reshape(1, one.shape[1], -1)
         for one in waves.along(waves.smooth[:n_components, :n_directions])
     )
     smooth_weights = weights[:, :n_components, None] * waves.smooth_weights[:n_components, :n_directions]
-    bumps = (np.ascontiguousarray(one.T) for one in waves.along(waves.bumps))
+    bumps, bump_memory = (np.ascontiguousarray(one.T) for one in waves.along(waves.bumps))
+    power_memory = np.ascontiguousarray(waves.power_memory.T)
     # A guessed channel has less power than a real one, which must not pass for an effect.
     patterns = np.unique(np.packbits(valid.T, axis=1), axis=0, return_inverse=True)[1].ravel()
     powers = np.array([features.centred(band, patterns) for band in waves.powers.T], np.float32)
     return [
-        _sums(*smooth, smooth_weights.reshape(1, len(weights), -1), POOLED_SHARES["smooth"]),
-        _sums(*bumps, weights[None], POOLED_SHARES["bumps"]),
-        _sums(powers, np.ascontiguousarray(waves.power_memory.T), weights[None], POOLED_SHARES["powers"]),
+        _sums(smooth, smooth_memory, smooth_weights.reshape(1, len(weights), -1), POOLED_SHARES["smooth"]),
+        _sums(bumps, bump_memory, weights[None], POOLED_SHARES["bumps"]),
+        replace(_sums(powers, power_memory, weights[None], POOLED_SHARES["powers"]), is_power=True),
     ]
 
 

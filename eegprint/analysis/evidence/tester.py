@@ -78,7 +78,7 @@ class Tester:
         lingering, present = self._lingering(rows, design), self._present[:, rows]
         for n, family in enumerate(self._families):
             values = family.values.take(rows, axis=1)
-            _centre(values, sizes, present if n < self._n_single else present.any(axis=0)[None])
+            _centre(values, sizes, present if n < self._n_single else np.any(present, axis=0, keepdims=True))
             parts.append(_sums(family, values, design, leverage, usual, lingering))
         return Sums(parts)
 
@@ -95,10 +95,10 @@ class Tester:
             ]
         )
 
-    def strength(self, sums: Sums) -> np.ndarray:
+    def strength(self, sums: Sums, powers: bool = True) -> np.ndarray:
         """The weighted mean of 1/p over all tests of these contrasts together."""
         by_unit = [
-            (1 / _tail(*one.sum(axis=1))) @ family.shares
+            (1 / _tail(*one.sum(axis=1))) @ family.shares * (powers or not family.is_power)
             for one, family in zip(sums.families, self._families, strict=True)
         ]
         single = np.sum(by_unit[: self._n_single], axis=0)

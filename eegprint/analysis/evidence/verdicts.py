@@ -25,7 +25,8 @@ class Verdicts:
         self._n_claiming, self._meanwhile = n_claiming, MEANWHILE if depth > 1 else 1.0
         self._lowest = np.ones((3, n_channels + 1))
         self.looks: list[tuple[Look, ...]] = [()] * (n_channels + 1)
-        self.trees: list[tuple[str, ...]] = [()] * (n_channels + 1)
+        self.splitting: list[set[str]] = [set() for _ in self.looks]
+        """Under history, the endings whose earlier symbol matters."""
         self.raw: list[tuple[float | None, float | None]] = [(None, None)] * (n_channels + 1)
         """The last look's harmonic means for a difference and for history, before any allowance or gate."""
 
@@ -44,11 +45,12 @@ class Verdicts:
             np.minimum(overlap, evidence.beyond_overlap() / look.share, out=overlap, where=testable)
         gated = self._gated()
         for unit in np.flatnonzero(testable).tolist():
+            p_response, p_history, p_overlap = gated[:, unit].tolist()
             effects = float(response.effect[unit]), float(history.effect[unit])
-            self.looks[unit] += (Look(look.stimuli, *gated[:, unit].tolist(), *effects),)
+            self.looks[unit] += (Look(look.stimuli, p_response, p_history, p_overlap, *effects),)
             self.raw[unit] = float(response.raw[unit]), float(history.raw[unit])
-            if (verdict := self.verdict(unit)) != "no-evidence":
-                self.trees[unit] = evidence.tree(unit, history=verdict == "history")
+            if self.verdict(unit) == "history":
+                self.splitting[unit] = evidence.splitting(unit)
 
     def _gated(self) -> np.ndarray:
         """The p-values for a difference, history and more than overlap, each at least the one before."""
