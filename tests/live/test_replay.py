@@ -13,14 +13,14 @@ from tests.recordings import make_raw, rhythm
 def test_a_continuous_recording_ends_with_the_result_of_analyze(tmp_path):
     path, options = tmp_path / "simulated.xdf", ("--channels", "Fz,C3", "--seed", 3)
     assert invoke("simulate", "--out", path, "--stimuli", 200, "--sfreq", 250).exit_code == 0
-    replayed = document("replay", path, "--headless", *options)
+    replayed = document("replay", path, "--headless", "--speed", 10_000, *options)
     assert replayed == document("analyze", path, *options)
     assert replayed["channels"]["Fz"]["verdict"] == "history"
 
 
 def test_real_epochs_end_with_the_result_of_analyze(data):
     path = data / "neuromat" / "V09_response.mat"
-    replayed = document("replay", path, "--headless")
+    replayed = document("replay", path, "--headless", "--speed", 10_000)
     assert replayed == document("analyze", path)
     assert replayed["epochs"]["used"] > 700
 
