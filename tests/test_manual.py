@@ -1,24 +1,23 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
-import shlex
 import shutil
 from pathlib import Path
 
-import click
+import matplotlib
 import mne
 import numpy as np
 import pytest
 
-from eegprint.cli import main
+import eegprint
+from docs import examples
+from eegprint.core.protocol import load_protocol
 from eegprint.stream.files import open_recording
 from tests.helpers import invoke
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
-# These need a device, a second program or a person. Only their options are checked here.
-ATTENDED = ("demo", "run", "watch", "present", "doctor", "calibrate", "replay")
 # Later options win, so these shorten the long examples.
 SHORTER = {
     "simulate": "--stimuli 80 --participants 1",
@@ -26,15 +25,22 @@ SHORTER = {
     "power": "--runs 2 --stimuli 80 --jobs 1",
     "group": "--jobs 1",
 }
+MAKES = {
+    "simulation": ["study"],
+    "files": ["study"],
+    "tutorial": ["P01.xdf"],
+    **{page: ["study.toml"] for page in ("protocol", "recording-day")},
+}
 
 
 @pytest.fixture(scope="session")
-def examples(tmp_path_factory):
+def named_files(tmp_path_factory):
     """A folder with the files that the examples name."""
     folder, rng = tmp_path_factory.mktemp("manual"), np.random.default_rng(0)
     small = ("--stimuli", 100, "--channels", "Fp1,Fp2,F3,F4,C3,C4,Fz,Pz", "--sfreq", 250)
     assert invoke("simulate", "--out", folder / "session.xdf", *small).exit_code == 0
     assert invoke("simulate", "--out", folder / "study", "--participants", 2, *small).exit_code == 0
+    assert invoke("protocol", "--new", folder / "study.toml", "--preset", "reversal").exit_code == 0
     for name in ("P01.xdf", "P01_20270314-101500.xdf"):
         shutil.copy(folder / "session.xdf", folder / name)
     raw = open_recording(folder / "session.xdf").to_raw()
@@ -59,26 +65,39 @@ def examples(tmp_path_factory):
 
 
 def has_examples(page):
-    return re.search(r"^(```python| *eegprint [a-z]+ .*--)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return any(language in ("python", "sh") for language, _ in examples.blocks(page))
 
 
 @pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda page: page.stem)
-def test_examples_run(page, examples, tmp_path, monkeypatch):
-    skipped = {"simulation": ["study"], "files": ["study"]}.get(page.stem, [])
-    monkeypatch.chdir(shutil.copytree(examples, tmp_path / "here", ignore=shutil.ignore_patterns(*skipped)))
-    if page.stem == "sound-and-triggers":
-        invoke("protocol", "--new", "study.toml")
-    names = {}
-    for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M):
-        if language == "python":
-            exec(block, names)
-        for line in re.findall(r"^eegprint .*", block, re.MULTILINE) if language in ("", "sh") else ():
-            name, *options = shlex.split(line, comments=True)[1:]
-            if name in ATTENDED or (name == "simulate" and "--out" not in options):
-                main.get_command(click.Context(main), name).make_context(name, options)
-            else:
-                result = invoke(name, *options, *SHORTER.get(name, "").split())
-                assert result.exit_code == 0, f"{line}\n{result.stderr}"
+def test_examples_run(page, named_files, tmp_path, monkeypatch):
+    made_by_the_page = shutil.ignore_patterns(*MAKES.get(page.stem, []))
+    monkeypatch.chdir(shutil.copytree(named_files, tmp_path / "here", ignore=made_by_the_page))
+    matplotlib.use("agg")
+    examples.run(page, SHORTER)
+
+
+def test_every_example_names_its_language():
+    """One that does not would not be run."""
+    assert [page.name for page in PAGES for language, _ in examples.blocks(page) if not language] == []
+
+
+def test_whole_protocols_are_valid(tmp_path):
+    blocks = [block for page in PAGES for language, block in examples.blocks(page) if language == "toml"]
+    protocols = [block for block in blocks if re.search("^version = ", block, re.MULTILINE)]
+    assert protocols
+    for protocol in protocols:
+        (tmp_path / "whole.toml").write_text(protocol, encoding="utf-8")
+        load_protocol(tmp_path / "whole.toml")
+
+
+def test_the_reference_has_every_public_name():
+    page = (ROOT / "docs" / "reference-python.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^::: eegprint\.(\w+)$", page, re.MULTILINE)) == set(eegprint.__all__)
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name}" not in readme] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
