@@ -25,7 +25,7 @@ markdown_extensions:
   - attr_list
   - mkdocs-click
   - pymdownx.arithmatex: {generic: true}
-  - pymdownx.highlight
+  - pymdownx.highlight: {pygments_lang_class: true}
   - pymdownx.superfences
   - toc: {permalink: true, toc_depth: 3}
 
@@ -48,10 +48,10 @@ plugins:
             show_root_heading: true
             show_source: false
             separate_signature: true
-            line_length: 80
+            line_length: 60000  # one line, which style.css wraps
 
 nav:
-  - eegprint: index.md
+  - Overview: index.md
   - Start:
       - first-run.md
       - "Tutorial: a study": tutorial.md

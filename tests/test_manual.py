@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 import matplotlib
@@ -73,6 +74,7 @@ def test_examples_run(page, named_files, tmp_path, monkeypatch):
     made_by_the_page = shutil.ignore_patterns(*MAKES.get(page.stem, []))
     monkeypatch.chdir(shutil.copytree(named_files, tmp_path / "here", ignore=made_by_the_page))
     matplotlib.use("agg")
+    monkeypatch.setattr(eegprint, "power", partial(eegprint.power, runs=2, stimuli=80, jobs=1))
     examples.run(page, SHORTER)
 
 
