@@ -1,7 +1,8 @@
 """Files and folders that are written whole or not at all."""
 
 import errno
-import tempfile
+import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,15 +15,13 @@ def staged(folder: Path, overwrite: bool = False) -> Iterator[Path]:
     """Yields an empty folder to write in. If all goes well, its files then take their places in `folder`."""
     with _explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:
-            yield Path(name)
-            files = sorted(path for path in Path(name).rglob("*") if path.is_file())
-            moves = [(path, folder / path.relative_to(name)) for path in files]
+        with scratch_in(folder) as scratch:
+            yield scratch
+            files = sorted(path for path in scratch.rglob("*") if path.is_file())
+            moves = [(path, folder / path.relative_to(scratch)) for path in files]
             for _, target in moves:
-                if (target.exists() or target.is_symlink()) and not overwrite:
-                    raise InputError(
-                        f"{target} already exists, and is never overwritten. Choose another name."
-                    )
+                if target.exists() or target.is_symlink():
+                    _check_replaceable(target, overwrite)
             for _, target in moves:
                 target.parent.mkdir(parents=True, exist_ok=True)
             for path, target in moves:
@@ -39,8 +38,29 @@ def whole_file(path: Path, overwrite: bool = False) -> Iterator[Path]:
 def check_writable(folder: Path) -> None:
     """Refuses a folder that cannot take results, before the work is done. It leaves nothing behind."""
     nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
-    with _explained(folder), tempfile.TemporaryFile(dir=nearest, buffering=0) as file:
-        file.write(b"0")
+    with _explained(folder), scratch_in(nearest) as scratch:
+        (scratch / "probe").write_bytes(b"0")
+
+
+@contextmanager
+def scratch_in(folder: Path) -> Iterator[Path]:
+    """A temporary folder. On Windows, tempfile's keep other users from the files that are moved out of them,
+    and tempfile retries without end where writing is forbidden."""
+    scratch = folder / f".partial-{secrets.token_hex(4)}"
+    scratch.mkdir()
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _check_replaceable(target: Path, overwrite: bool) -> None:
+    if not overwrite:
+        raise InputError(f"{target} already exists, and is never overwritten. Choose another name.")
+    try:
+        target.replace(target)  # changes nothing, but Windows refuses it for a file that is open
+    except PermissionError:
+        raise InputError(f"{target} cannot be replaced. Close any program that has it open.") from None
 
 
 @contextmanager
