@@ -9,7 +9,7 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +27,8 @@ def blocks(page: Path) -> list[tuple[str, str]]:
     return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
-def run(page: Path, further_options: Mapping[str, str]) -> str:
-    """Returns what the commands printed. `further_options` are added to the commands that they name."""
+def run(page: Path, adjust: Callable[[list[str]], list[str]] = list) -> str:
+    """Returns what the commands printed. `adjust` may change each command's words."""
     names: dict[str, Any] = {}
     printed = ""
     for language, block in blocks(page):
@@ -38,8 +38,8 @@ def run(page: Path, further_options: Mapping[str, str]) -> str:
             Path(named[1]).write_text(block, encoding="utf-8")
         elif language == "sh":
             for line in re.findall(r"^eegprint (.*)", block, re.MULTILINE):
-                name, *options = shlex.split(line, comments=True)
-                printed += _command(name, options + further_options.get(name, "").split())
+                name, *options = adjust(shlex.split(line, comments=True))
+                printed += _command(name, options)
     return printed
 
 

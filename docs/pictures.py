@@ -60,7 +60,7 @@ def main(pages: list[str]) -> None:
     matplotlib.use("agg")
     for page in pages:
         with TemporaryDirectory() as folder, chdir(folder):
-            print(examples.run(DOCS / f"{page}.md", {}))
+            print(examples.run(DOCS / f"{page}.md"))
             if page == "tutorial":
                 draw_rules(Path("rule.toml"), Path("rules.png"))
             for picture in Path().glob("*.png"):

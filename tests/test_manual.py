@@ -26,6 +26,7 @@ SHORTER = {
     "power": "--runs 2 --stimuli 80 --jobs 1",
     "group": "--jobs 1",
 }
+# The files that a page makes itself, and must not find there already.
 MAKES = {
     "simulation": ["study"],
     "files": ["study"],
@@ -65,17 +66,26 @@ def named_files(tmp_path_factory):
     return folder
 
 
-def has_examples(page):
-    return any(language in ("python", "sh") for language, _ in examples.blocks(page))
+def shorter(words):
+    if words[0] == "simulate" and "--protocol" in words:  # it sets the length itself
+        return words
+    return words + SHORTER.get(words[0], "").split()
 
 
-@pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda page: page.stem)
+WITH_EXAMPLES = [
+    pytest.param(page, id=page.stem, marks=[pytest.mark.realtime] if page.stem == "live-python" else [])
+    for page in PAGES
+    if any(language in ("python", "sh") for language, _ in examples.blocks(page))
+]
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES)
 def test_examples_run(page, named_files, tmp_path, monkeypatch):
     made_by_the_page = shutil.ignore_patterns(*MAKES.get(page.stem, []))
     monkeypatch.chdir(shutil.copytree(named_files, tmp_path / "here", ignore=made_by_the_page))
     matplotlib.use("agg")
     monkeypatch.setattr(eegprint, "power", partial(eegprint.power, runs=2, stimuli=80, jobs=1))
-    examples.run(page, SHORTER)
+    examples.run(page, shorter)
 
 
 def test_every_example_names_its_language():
