@@ -218,7 +218,7 @@ class ModelRanking:
             if model.memory:
                 notes.append(f"memory {model.memory:g} stimuli")
             if model.mimicked_by:
-                notes.append(f"this design cannot tell it from {', '.join(model.mimicked_by)}")
+                notes.append(f"on these stimuli a special case of {', '.join(model.mimicked_by)}")
             lines.append(
                 f"  {model.name:{width}} {model.score:8.1f} ± {model.error:<5.1f} {'; '.join(notes)}"
             )

@@ -204,7 +204,7 @@ class Stimulation:
             background,
             participant,
             sounds={one.name: protocol.sounds_key(one.name) for one in protocol.conditions},
-            given_settings=protocol.settings,
+            protocol=protocol,
         )
 
     def _order(self, profile: Profile) -> list[tuple[str, int]]:

@@ -41,7 +41,7 @@ def test_a_published_chain_alone_cannot_tell_surprise_from_a_sensory_model(tree,
     heard = sequence([tree] * 3)
     ranking = compare(heard, beats(2 * heard.surprise), list(candidates(heard)))
     assert mimic in ranking["surprise"].mimicked_by
-    assert "cannot tell it from" in repr(ranking)
+    assert "a special case of" in repr(ranking)
 
 
 def test_without_trees_their_models_are_left_out():

@@ -20,6 +20,9 @@ HALFWAYS = (0, 1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128)
 """The numbers of stimuli that are tried, for the response to go halfway from one rule to the next."""
 MOST_BITS = 8.0
 """Chosen: the surprise at a stimulus that the rule before calls impossible."""
+STEADINESS = 0.05
+"""The share of the effect that is added to each error, since capped artefacts and measured gains scale it
+a little. Tuned by the curves of benchmarks/prediction.py, where a large steady effect seemed to change."""
 Z = float(special.ndtri(1 - ALPHA / 2))
 TOO_FAINT = "The effect is too faint to be followed through parts of the session."
 
@@ -118,11 +121,14 @@ class _Meter:
         elsewhere = whole - own * (weights @ whole)
         scalp, _, course = np.linalg.svd(np.tensordot(elsewhere, self._beats, 1))
         sizes = scalp[:, 0] @ self._beats @ course[0]
-        squares = (sizes - whole * (whole @ sizes) / (whole @ whole)) ** 2
+        overall = whole @ sizes / (whole @ whole)
+        squares = (sizes - overall * whole) ** 2
         projection = self._regression.projection
         pooled = weights @ weights * squares.sum() / projection.freedom
         unequal = weights**2 @ (squares / (1 - projection.leverage).clip(0.05))
-        return _Slope(float(weights @ sizes), math.sqrt(max(pooled, unequal)))
+        return _Slope(
+            float(weights @ sizes), math.hypot(math.sqrt(max(pooled, unequal)), STEADINESS * overall)
+        )
 
 
 def surprise_by_last_rule(heard: HeardSequence) -> np.ndarray:

@@ -25,7 +25,11 @@ def write_session(path: Path, session: SimulatedSession) -> None:
     profile = session.profile
     about = {"profile": profile.model_dump(mode="json"), "recorded_noise": session.background is not None}
     header = Header(
-        settings=session.settings, simulated=True, participant=session.participant or None, simulation=about
+        settings=session.settings,
+        simulated=True,
+        participant=session.participant or None,
+        protocol=session.protocol.model_dump(mode="json") if session.protocol else None,
+        simulation=about,
     )
     channels = tuple(Channel(name, "microvolts", "EEG") for name in profile.channels)
     with whole_file(path) as partial, RecordingWriter(partial, header) as writer:

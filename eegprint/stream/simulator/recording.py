@@ -8,6 +8,7 @@ from itertools import groupby
 import numpy as np
 
 from eegprint.core.lsl import Description
+from eegprint.core.protocol import Protocol
 from eegprint.core.records import Chunk, Condition, Marker, Record
 from eegprint.core.runs import run_label
 from eegprint.core.settings import Settings
@@ -42,7 +43,8 @@ class SimulatedSession:
     participant: str = ""
     sounds: Mapping[str, str] = field(default_factory=dict)
     """By condition, a text that is equal only if the sounds are."""
-    given_settings: Settings | None = None
+    protocol: Protocol | None = None
+    """The one that the runs come from."""
 
     @cached_property
     def description(self) -> Description:
@@ -62,7 +64,9 @@ class SimulatedSession:
 
     @property
     def settings(self) -> Settings:
-        return self.given_settings or Settings(events={LETTERS[n]: n for n in self.description.symbols})
+        if self.protocol:
+            return self.protocol.settings
+        return Settings(events={LETTERS[n]: n for n in self.description.symbols})
 
     @property
     def n_samples(self) -> int:
