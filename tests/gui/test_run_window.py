@@ -121,7 +121,7 @@ def test_a_session_is_set_up_run_interrupted_and_offered_again(qtbot, amplifier,
 
     (path,) = tmp_path.glob("*.xdf")
     assert [entry["text"] for entry in log_of(path, "note")] == ["movement", "Made <b>noise</b>"]
-    assert log_of(path, "bads")[-1]["names"] == ["T7"]
+    assert log_of(path, "bads")[-1]["names"] == ("T7",)
     assert log_of(path, "sound")[-1]["level_db"] == quiet + 2
 
     with opened(qtbot, tmp_path) as (window, session):
@@ -153,6 +153,7 @@ def test_the_participants_key_responds_and_ends_a_break(qtbot, amplifier, tmp_pa
         qtbot.keyClick(window, Qt.Key.Key_M)
         released = local_clock()
         qtbot.mouseClick(window.stop, LEFT)
+        qtbot.wait(100)  # or it would count as the same press, still held
         qtbot.keyClick(window.findChild(QMessageBox), Qt.Key.Key_M)
         answer(qtbot, window, QMessageBox.StandardButton.No)
         until(qtbot, window.go_on.isVisible)
