@@ -13,7 +13,6 @@ from eegprint.core.tree import built_in
 from eegprint.core.waves import Leak, Wave
 from eegprint.offline.study import population
 from eegprint.offline.study.folder import by_person, find_runs
-from eegprint.offline.study.group import group
 from eegprint.offline.study.members import Member
 from eegprint.offline.study.roster import read_roster
 from eegprint.offline.study.summaries import summarise_finding
@@ -46,7 +45,7 @@ def study(tmp_path_factory):
     (folder / "P3.unknown").touch()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", eegprint.AnalysisWarning)
-        found = group(folder, contrasts="21-11", covariates="age", jobs=1, directions=8)
+        found = eegprint.group(folder, contrasts="21-11", covariates="age", jobs=1, directions=8)
     return found, [str(one.message) for one in caught]
 
 
