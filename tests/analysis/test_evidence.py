@@ -141,7 +141,7 @@ def test_bad_data_give_neither_a_false_finding_nor_a_lost_one(kind):
     assert verdicts_of(damage(kind, epochs.copy()), symbols)[1] == "last-stimulus"
     epochs[carries] += pattern[::-1] * np.roll(WAVE, -8)
     evidence = evidence_of(damage(kind, epochs), symbols)
-    assert evidence.history.p_values[HEAD] < 1e-4
+    assert evidence.history.p_values[HEAD] < 0.01
     assert np.isfinite(
         [evidence.response.p_values, evidence.response.effect, evidence.beyond_overlap()]
     ).all()

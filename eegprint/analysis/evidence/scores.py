@@ -91,8 +91,11 @@ def electrode_families(waves: Waves) -> list[Family]:
     ]
 
 
-def pooled_families(waves: Waves, components: Components, valid: np.ndarray) -> list[Family]:
-    """Sums over the components: for any smooth wave, for each bump, and for each band's power."""
+def pooled_families(waves: Waves, components: Components, alike: np.ndarray) -> list[Family]:
+    """Sums over the components: for any smooth wave, for each bump, and for each band's power.
+
+    A guessed channel has less power than a real one, so powers count in the epochs that are `alike` alone.
+    """
     weights = ((components.variances / components.variances[0]) ** EXPONENTS[:, None]).astype(np.float32)
     n_components, n_directions = POOLED_SMOOTH
     smooth, smooth_memory = (
@@ -101,10 +104,8 @@ def pooled_families(waves: Waves, components: Components, valid: np.ndarray) -> 
     )
     smooth_weights = weights[:, :n_components, None] * waves.smooth_weights[:n_components, :n_directions]
     bumps, bump_memory = (np.ascontiguousarray(one.T) for one in waves.along(waves.bumps))
-    power_memory = np.ascontiguousarray(waves.power_memory.T)
-    # A guessed channel has less power than a real one, which must not pass for an effect.
-    patterns = np.unique(np.packbits(valid.T, axis=1), axis=0, return_inverse=True)[1].ravel()
-    powers = np.array([features.centred(band, patterns) for band in waves.powers.T], np.float32)
+    powers, power_memory = (np.ascontiguousarray(one.T) for one in (waves.powers, waves.power_memory))
+    powers *= alike[:, None]
     return [
         _sums(smooth, smooth_memory, smooth_weights.reshape(1, len(weights), -1), POOLED_SHARES["smooth"]),
         _sums(bumps, bump_memory, weights[None], POOLED_SHARES["bumps"]),

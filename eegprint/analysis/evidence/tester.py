@@ -60,13 +60,14 @@ class Tester:
         self.leak, self._n_epochs = leak, residuals.shape[1]
         self._present = squared_lengths(residuals) > 0
         self._pooled = pooled[self._present[pooled].any(axis=1)]
+        _, patterns = np.unique(np.packbits(self._present[pooled].T, axis=1), axis=0, return_inverse=True)
+        self._alike = patterns.ravel() == np.bincount(patterns.ravel()).argmax()
+        """The epochs that have the usual set of channels."""
         self._families = electrode_families(Waves(residuals, beats, strings, leak))
         self._n_single = len(self._families)
         if components and len(components.variances) > 1:
             mixed = components(residuals[pooled], beats.valid[pooled])
-            self._families += pooled_families(
-                Waves(mixed, beats, strings, leak), components, beats.valid[pooled]
-            )
+            self._families += pooled_families(Waves(mixed, beats, strings, leak), components, self._alike)
 
     def within(self, rows: np.ndarray, design: np.ndarray, blocks: np.ndarray) -> Sums:
         """For unit contrasts of these rows, each summing to 0 in every block. Blocks are in order."""
@@ -78,7 +79,8 @@ class Tester:
         lingering, present = self._lingering(rows, design), self._present[:, rows]
         for n, family in enumerate(self._families):
             values = family.values.take(rows, axis=1)
-            _centre(values, sizes, present if n < self._n_single else np.any(present, axis=0, keepdims=True))
+            pooled = self._alike[rows] if family.is_power else np.ones(len(rows), bool)
+            _centre(values, sizes, present if n < self._n_single else pooled[None])
             parts.append(_sums(family, values, design, leverage, usual, lingering))
         return Sums(parts)
 
