@@ -3,7 +3,6 @@
 import os
 import secrets
 import shutil
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -18,6 +17,7 @@ from eegprint.core.errors import InputError
 from eegprint.core.protocol import Protocol
 from eegprint.core.records import Marker
 from eegprint.core.settings import Settings
+from eegprint.core.writing import scratch_in
 from eegprint.offline.study.design import check_design
 from eegprint.pipeline import pipeline
 from eegprint.stimulus.calibration import GOOD_JITTER_MS, stored
@@ -135,7 +135,7 @@ def _serial(protocol: Protocol) -> Iterator[Diagnosis]:
 def _disk(protocol: Protocol, folder: Path) -> Iterator[Diagnosis]:
     existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
     try:
-        with tempfile.TemporaryFile(dir=existing) as file:
+        with scratch_in(existing) as scratch, (scratch / "probe").open("wb") as file:
             start = time.perf_counter()
             file.write(os.urandom(4 * BYTES_PER_SECOND))
             file.flush()

@@ -45,6 +45,7 @@ def test_a_k_above_the_number_of_strings_is_refused_at_once(tmp_path):
 
 
 def test_a_setting_that_cannot_fit_is_refused_before_the_first_sound(tmp_path):
-    message = refusal("demo", "--headless", "--stimuli", 50_000, "--directions", 100_000, "--out", tmp_path)
+    too_large = ("--stimuli", 50_000, "--method", "paper", "--directions", 100_000)
+    message = refusal("demo", "--headless", *too_large, "--out", tmp_path)
     assert "GB of memory" in message or "disk space" in message
     assert not any(map(markers_in, tmp_path.glob("*.xdf")))
