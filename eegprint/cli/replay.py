@@ -42,7 +42,6 @@ def command(
     from eegprint.gui.display import require_display
     from eegprint.live import api
     from eegprint.live.replay import Replay
-    from eegprint.offline.summary import summary
 
     options = {name: value for name, value in vars(reading).items() if name != "labels"} | changes
     if headless and speed in (None, math.inf):
@@ -50,13 +49,12 @@ def command(
 
         # Nobody sees the snapshots on the way, and the last does not depend on them.
         findings = analyze(file, tree=tree, progress=True, **options)
-        emit(findings.to_dict(), summary(findings.snapshot), as_json)
+        emit(findings.to_dict(), findings.summary(), as_json)
         return
     if not headless:
         require_display()
     replay = api.replay(file, speed=speed or 1.0, tree=tree, **options).feed
     assert isinstance(replay, Replay)
-    replay.hand_over = False
     try:
         if headless:
             _follow(replay)
@@ -69,8 +67,8 @@ def command(
         replay.abandon()
     if replay.failure:
         raise click.ClickException(replay.failure)
-    if (snapshot := replay.snapshot()).final:
-        emit(snapshot.to_dict(), summary(snapshot), as_json)
+    if replay.findings:
+        emit(replay.findings.to_dict(), replay.findings.summary(), as_json)
 
 
 def _follow(replay: "Replay") -> None:
