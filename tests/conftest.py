@@ -8,7 +8,7 @@ from eegprint.core import lsl
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 lsl.configure()
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+DATA = Path(os.environ.get("EEGPRINT_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -23,5 +23,5 @@ def data():
     if not DATA.is_dir():
         if os.environ.get("CI"):
             pytest.fail(f"CI needs the public recordings in {DATA}")
-        pytest.skip("the public recordings are not in ../shared/data")
+        pytest.skip(f"the public recordings are not in {DATA}")
     return DATA

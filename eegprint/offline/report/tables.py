@@ -87,6 +87,9 @@ def _write_effects(page: Page, snapshot: Snapshot) -> None:
             for *key, wave in waves
         ),
     )
+    if (prediction := snapshot.prediction) and prediction.height:
+        header = ("finding", "p_value", "height_uv", "low_uv", "high_uv")
+        page.table("prediction", header, [(prediction.finding, prediction.p_value, *prediction.height)])
     page.table(
         "waves",
         ("condition", "effect", "channel", "ms", "uV", "band_uV"),
