@@ -112,10 +112,12 @@ def test_a_sensory_participant_filtered_beforehand_has_no_history():
 
 def test_a_real_participant_s_one_electrode_is_the_head(data):
     epochs, symbols = (
-        loadmat(data / "neuromat" / f"V19_{part}.mat")[f"V19_{part}"] for part in ("response", "stimuli")
+        loadmat(data / "neuromat" / f"V09_{part}.mat")[f"V09_{part}"] for part in ("response", "stimuli")
     )
     result = result_of(planned(from_arrays(epochs.T * 1e-6, symbols, tmin=-0.048)))
-    assert result.head.verdict == result.channels["EEG"].verdict == "last-stimulus"
+    assert result.head is result.channels["EEG"]
+    assert result.head.p_response < 1e-6
+    assert result.left_out > 0
 
 
 def test_every_field_is_an_attribute_and_a_key():
