@@ -74,6 +74,7 @@ def run_checks() -> int:
         ["ruff", "format", "--check"],
         *(["mypy", f"--platform={system}", f"--cache-dir=.mypy_cache/{system}"] for system in SYSTEMS),
         ["lint-imports"],
+        ["mkdocs", "build", "--strict"],
         ["pytest", "-q", "-m", "not realtime", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"],
         ["pytest", "-q", "-m", "realtime"],
     ]
