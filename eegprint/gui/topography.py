@@ -20,12 +20,14 @@ class Topography(HeadMap):
 
     def __init__(self) -> None:
         super().__init__()
-        self.set_field({}, ())
+        self.shares: Mapping[str, float] = {}
+        self.carriers: Collection[str] = ()
 
     def set_field(self, shares: Mapping[str, float], carriers: Collection[str]) -> None:
         """`shares` run from 0 to 1 along `SIGNED`. The `carriers` of the effect get bright dots."""
-        self.shares, self.carriers = shares, carriers
-        self.update()
+        if (shares, carriers) != (self.shares, self.carriers):
+            self.shares, self.carriers = shares, carriers
+            self.update()
 
     def draw_cap(self, painter: Painter, skull: QRectF, spots: Mapping[str, QPointF], gap: float) -> None:
         if known := [name for name in spots if name in self.shares]:

@@ -86,9 +86,10 @@ class ContrastPanel(Panel):
         # Against the bound, noise looks as pale as it is.
         top = float(np.abs(list(means.values())).max()) if effect.found else wave.bound_uv
         shares = {each: 0.5 + mean / (2 * (top or 1)) for each, mean in means.items()}
+        colours = SIGNED.map(np.array(list(shares.values()))).tolist()
         tested = {
-            each: Dot(SIGNED.mapToQColor(shares[each]).name(), f"{mean:+.2f} {effect.unit}")
-            for each, mean in means.items()
+            each: Dot("#{:02X}{:02X}{:02X}".format(*colour), f"{mean:+.2f} {effect.unit}")
+            for (each, mean), colour in zip(means.items(), colours, strict=True)
         }
         self.head.set_field(shares, wave.electrodes if effect.found else ())
         self.head.set(untested(view) | tested, name)
