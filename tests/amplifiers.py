@@ -9,6 +9,7 @@ import time
 import numpy as np
 
 from eegprint.core import lsl
+from eegprint.stream.sources.source import Absent
 
 lsl.configure()
 
@@ -139,3 +140,11 @@ def marker_outlet(name, dtype="string", source_id=None, sfreq=0.0):
     return StreamOutlet(
         StreamInfo(name, "Markers", 1, sfreq, dtype, name if source_id is None else source_id)
     )
+
+
+def connected(source):
+    """Tries again, as a session does. On a busy computer liblsl's first clock measurement can time out."""
+    for _ in range(3):
+        with contextlib.suppress(Absent):
+            return source.connect()
+    return source.connect()

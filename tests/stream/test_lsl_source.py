@@ -10,6 +10,7 @@ from tests.amplifiers import (
     LslAmplifier,
     StreamInfo,
     StreamOutlet,
+    connected,
     counted,
     local_clock,
     marker_outlet,
@@ -41,14 +42,14 @@ def test_a_headset_may_give_all_its_streams_one_name():
         name = amplifier.stream_name
         _others = marker_outlet(name), StreamOutlet(StreamInfo(name, "ACC", 3, 52, "float32", unique("acc")))
         for role, kind in (("signals", "EEG"), ("markers", "Markers")):
-            inlet = LslSource(role, name).connect()
+            inlet = connected(LslSource(role, name))
             inlet.close()
             assert inlet.stream.type == kind
 
 
 def test_stamps_in_unix_time_get_the_offset_to_our_clock():
     outlet = marker_outlet(name := unique("markers"))
-    inlet = LslSource("markers", name).connect()
+    inlet = connected(LslSource("markers", name))
     before, stamp, after = local_clock(), time.time(), local_clock()
     outlet.push_sample(["2"], stamp)
     assert wait_for(lambda: list(inlet.pull()[1])) == [stamp]
@@ -58,7 +59,7 @@ def test_stamps_in_unix_time_get_the_offset_to_our_clock():
 
 def test_samples_and_stamps_arrive_raw_until_the_stream_vanishes():
     with LslAmplifier() as amplifier:
-        inlet = LslSource("signals", amplifier.stream_name).connect()
+        inlet = connected(LslSource("signals", amplifier.stream_name))
         values, stamps = wait_for(lambda: len((pull := inlet.pull())[1]) and pull)
         time.sleep(0.1)
         inlet.pull()
@@ -73,7 +74,7 @@ def test_samples_and_stamps_arrive_raw_until_the_stream_vanishes():
 def test_a_presenter_that_is_restarted_under_another_id_is_noticed():
     name = unique("markers")
     outlet = marker_outlet(name, source_id="first")
-    inlet = LslSource("markers", name).connect()
+    inlet = connected(LslSource("markers", name))
     outlet.push_sample(["schön"], 12.5)
     texts, stamps = wait_for(lambda: (pull := inlet.pull())[0] and pull)
     assert (texts, list(stamps)) == ([["schön"]], [12.5])

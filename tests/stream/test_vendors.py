@@ -17,7 +17,7 @@ from eegprint.stream.xdf import Channel, Header, RecordingWriter, Stream
 from eegprint.stream.xdf import format as xdf
 from eegprint.stream.xdf.choice import best, marker_fit
 from eegprint.stream.xdf.markers import MarkerDecoder
-from tests.amplifiers import StreamInfo, StreamOutlet, marker_outlet, unique
+from tests.amplifiers import StreamInfo, StreamOutlet, connected, marker_outlet, unique
 from tests.pulse import wait_for
 from tests.recordings import opened, pulses, samples_of
 
@@ -104,7 +104,7 @@ def through_lsl(sent):
         for key, text in entries.items():
             channel.append_child_value(key, text)
     outlet, pulled = StreamOutlet(info), []
-    with closing(LslSource("markers" if sent.type == "Markers" else "signals", name).connect()) as inlet:
+    with closing(connected(LslSource("markers" if sent.type == "Markers" else "signals", name))) as inlet:
         outlet.push_chunk(values, sent.stamps)
         wait_for(lambda: pulled.extend(zip(*inlet.pull(), strict=True)) or len(pulled) == len(values))
     return inlet.stream, [sample for sample, _ in pulled], np.array([stamp for _, stamp in pulled])
@@ -174,7 +174,7 @@ def test_our_presenter_is_heard_beside_another_marker_stream(monkeypatch):
     with pytest.raises(InputError, match="marker streams match"):
         LslSource("markers").connect()
     _ours = MarkerOutlet(name := f"ours{tag}", Description(trees={}, interval=0.45, runs=()))
-    with closing(LslSource("markers").connect()) as inlet:
+    with closing(connected(LslSource("markers"))) as inlet:
         assert (inlet.stream.name, inlet.stream.detailed) == (name, True)
 
 
@@ -183,7 +183,7 @@ def test_another_recorder_keeps_our_letters_and_conditions(tmp_path):
     symbols = (0, 10, 35)
     description = Description(trees={}, interval=0.45, runs=(), symbols=symbols)
     _outlet = MarkerOutlet(name := unique("ours"), description)
-    with closing(LslSource("markers", name).connect()) as inlet:
+    with closing(connected(LslSource("markers", name))) as inlet:
         details = inlet.stream
     sent = [Marker(STAMPS[onset], "0az"[n % 3], condition="up", index=n) for n, onset in enumerate(ONSETS)]
     streams = [
@@ -216,7 +216,7 @@ def test_a_legacy_code_page_in_the_description_hides_no_stream():
     )
     outlet = ctypes.c_void_p(lib.lsl_create_outlet(info, 1, 360))
     try:
-        with closing(LslSource("markers", name).connect()) as inlet:
+        with closing(connected(LslSource("markers", name))) as inlet:
             assert "Jos\ufffd-PC" in inlet.stream.xml
     finally:
         lib.lsl_destroy_outlet(outlet)
