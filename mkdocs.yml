@@ -84,6 +84,7 @@ nav:
   - What was measured:
       - validation.md
       - performance.md
+      - public-data.md
       - limits.md
   - Reference:
       - Commands: reference-commands.md
