@@ -1,6 +1,6 @@
 """Recall and precision of each blink detector on a recording whose eye closures are annotated.
 
-python benchmarks/blinks.py ../shared/data/blinks/ear_eog_raw.fif
+python benchmarks/blinks.py ear_eog_raw.fif
 """
 
 from dataclasses import replace

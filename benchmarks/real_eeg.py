@@ -1,5 +1,6 @@
-"""The public recordings that the statistical benchmarks use as noise."""
+"""The public recordings that the statistical benchmarks use as noise. See docs/public-data.md."""
 
+import os
 from functools import cache
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 from scipy.io import loadmat
 from scipy.stats import binomtest
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+DATA = Path(os.environ.get("EEGPRINT_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 FIRST_SEED = 100_000
 """The method was developed on seeds below 1,000."""
 TIMES = np.arange(113) / 250 - 0.048
