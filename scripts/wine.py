@@ -21,6 +21,8 @@ INSTALLED = HOME / "installed.toml"
 """A copy of pyproject.toml as it was at the last installation."""
 OLDER_QT = "pyside6-essentials==6.8.*"
 """Later ones need a DLL of Windows that Wine 8 lacks."""
+OLDER_NUMPY = "numpy<2.5"
+"""OpenBLAS 0.3.34 crashes on AMD's Zen 4 and 5 wherever OPENBLAS_CORETYPE asks for Haswell."""
 ENVIRONMENT = os.environ | {
     "WINEPREFIX": str(HOME / "prefix"),
     "WINEDEBUG": "-all",
@@ -47,18 +49,19 @@ def install_libraries() -> None:
     run(
         *("uv", "pip", "install", "--quiet", "--link-mode=copy", "--python", sys.executable),
         *("--target", LIBRARIES, "--python-version", VERSION, "--python-platform=x86_64-pc-windows-msvc"),
-        *("--requirements", PROJECT, "--extra=test", OLDER_QT),
+        *("--requirements", PROJECT, "--extra=test", OLDER_QT, OLDER_NUMPY),
     )
     fill_gaps()
     shutil.copy(PROJECT, INSTALLED)
 
 
 def fill_gaps() -> None:
-    """Three more things that Windows has and Wine 8 has not."""
+    """Four more things that Windows has and Wine 8 has not."""
     (PYTHON / "DLLs" / "_wmi.pyd").unlink(missing_ok=True)  # Python then asks the registry
     exports = HOME / "bcryptprimitives.def"
     exports.write_text("LIBRARY bcryptprimitives\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n")
     run("ld", "-m", "i386pep", "--shared", "-e", "0", "-o", PYTHON / "bcryptprimitives.dll", exports)
+    (LIBRARIES / "wine.pth").write_text("import _winapi; del _winapi.CopyFile2\n")  # shutil then does without
     ports = LIBRARIES / "serial" / "tools" / "list_ports_windows.py"
     ports.write_text("def comports(include_links=False):\n    return []\n")
 
