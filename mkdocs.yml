@@ -42,6 +42,7 @@ plugins:
             filters: ["!^_"]
             heading_level: 3
             members_order: source
+            show_attribute_values: false
             show_bases: false
             show_labels: false
             show_root_full_path: false
