@@ -16,7 +16,7 @@ class Calibration(BaseModel):
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     output: str
     input: str
     rate: int
@@ -33,6 +33,11 @@ class Calibration(BaseModel):
     worst_ms: float
     """The largest error that remains after the correction."""
     drift_ms_per_minute: float
+
+    @property
+    def is_trusted(self) -> bool:
+        """Version 1 believed the times of Windows' inputs, and its delays there are 10 or 20 ms too long."""
+        return self.version > 1 or not self.input.endswith(("MME", "WASAPI"))
 
 
 def store_path() -> Path:
@@ -59,6 +64,10 @@ def stored(output: str, rate: int, latency: float) -> Calibration | None:
             raise InputError(
                 f"Line {number} of {path} cannot be read. {explain(error)} Remove it and calibrate again."
             ) from None
-        if found and (found.output, found.rate, found.latency) == (output, rate, latency):
+        if (
+            found
+            and found.is_trusted
+            and (found.output, found.rate, found.latency) == (output, rate, latency)
+        ):
             return found
     return None

@@ -1,13 +1,15 @@
 """Timers and sound drivers as Windows and macOS have them, emulated."""
 
+import json
 import math
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from eegprint.core.errors import InputError
-from eegprint.stimulus import devices
+from eegprint.stimulus import calibration, devices
 from eegprint.stimulus.waiting import Waiter
 
 TICK = 1 / 64
@@ -62,3 +64,21 @@ def test_input_times_are_right_with_either_sign(monkeypatch, sign):
 def test_an_input_without_times_gives_no_delay(monkeypatch, capture_time):
     with pytest.raises(InputError, match="WASAPI entry"):
         record(monkeypatch, capture_time)
+
+
+@pytest.mark.parametrize(
+    ("version", "source", "applies"),
+    [
+        (1, "Mic, MME", False),
+        (1, "Mic, Windows WASAPI", False),
+        (2, "Mic, Windows WASAPI", True),
+        (1, "pulse, ALSA", True),
+    ],
+)
+def test_a_delay_that_version_1_measured_on_windows_is_not_applied(
+    tmp_path, monkeypatch, version, source, applies
+):
+    released = json.loads((Path(__file__).with_name("released") / "calibrations.jsonl").read_text())
+    monkeypatch.setattr(calibration, "config_folder", lambda: tmp_path)
+    calibration.store(calibration.Calibration(**released | {"version": version, "input": source}))
+    assert bool(calibration.stored("pulse, ALSA", 48000, 0.2)) == applies
