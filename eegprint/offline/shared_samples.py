@@ -1,6 +1,6 @@
 """Finds the stimuli whose samples are there twice. The same noise, counted twice, looks like an effect.
 
-Epochs are compared, not files, so format, unit, rate, cropping and the order of channels make no difference.
+Epochs are compared, not files, so format, unit, rate, reference, cropping and channel order do not matter.
 The ups and downs of two epochs in a row are a key into one table, so the work grows in step with a study.
 """
 
@@ -16,8 +16,12 @@ from eegprint.core.records import Epoch, Outcome
 STEPS, SECONDS = 16, 0.39
 """An epoch's shape is its change over so many steps. Two shapes make a key of 32 bits."""
 KEYS_AN_EPOCH = 3
+FEW_CHANNELS = 8
+"""Fewer keep the file's reference, which a copy may have changed. So they are compared to their mean too."""
 SAME_SHAPE = 0.3
 """Of the distance between two responses to one string. A copy lies near 0, and any other epoch near 1."""
+SPREAD_EPOCHS = 200
+"""So many give that distance well enough."""
 LONG_STRETCH = 40
 """The published chains agree for so many stimuli by chance about once in 30,000 tries."""
 
@@ -32,7 +36,8 @@ class Fingerprint:
     keys: np.ndarray
     shapes: np.ndarray
     """For each key, the changes that it was made from, scaled to a length of 127."""
-    tolerance: float
+    tolerances: np.ndarray
+    """For each key, how near a copy of its shape lies. Channels differ, since their noise does."""
 
     def to_dict(self) -> dict[str, Any]:
         return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
@@ -40,17 +45,20 @@ class Fingerprint:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Fingerprint":
         symbols, places, keys = (np.array(stored[name], int) for name in ("symbols", "places", "keys"))
-        return cls(symbols, places, keys, np.array(stored["shapes"], np.int8), stored["tolerance"])
+        return cls(symbols, places, keys, np.array(stored["shapes"], np.int8), np.array(stored["tolerances"]))
 
 
 def fingerprint(outcomes: Sequence[Outcome], times: np.ndarray) -> Fingerprint:
     symbols = np.array([outcome.stimulus.symbol for outcome in outcomes], int)
     epochs = {place: outcome for place, outcome in enumerate(outcomes) if isinstance(outcome, Epoch)}
     if len(epochs) < 3:
-        return Fingerprint(symbols, np.empty(0, int), np.empty(0, int), np.empty((0, 2 * STEPS), np.int8), 0)
+        none = np.empty(0, int)
+        return Fingerprint(symbols, none, none, np.empty((0, 2 * STEPS), np.int8), none)
     moments = np.linspace(max(0, times[0]), min(SECONDS, times[-1]), STEPS + 1)
     to_changes = np.diff([np.interp(moments, times, impulse) for impulse in np.eye(len(times))])
     changes = np.array([np.nan_to_num(epoch.data) @ to_changes for epoch in epochs.values()])
+    if 1 < changes.shape[1] < FEW_CHANNELS:
+        changes = np.concatenate([changes, changes - changes.mean(axis=1, keepdims=True)], axis=1)
     shapes = np.concatenate([changes[:-1], changes[1:]], axis=2)
     shapes *= 127 / np.linalg.norm(shapes, axis=2, keepdims=True).clip(1e-100)
     keys = np.packbits(shapes > 0, axis=2).view(np.uint32)[..., 0]
@@ -58,11 +66,11 @@ def fingerprint(outcomes: Sequence[Outcome], times: np.ndarray) -> Fingerprint:
     kept = (keys * np.uint32(2654435761) < 2**32 * KEYS_AN_EPOCH / keys.shape[1]) & (keys > 0)
     places = np.array(list(epochs))[np.nonzero(kept)[0]]
     strings = [epoch.stimulus.history[-3:] for epoch in epochs.values()][1:]
-    alike = shapes[np.argsort(strings, kind="stable"), :: max(1, keys.shape[1] // 4)]
-    spread = np.linalg.norm(np.diff(alike, axis=0), axis=2)
-    tolerance = SAME_SHAPE * float(np.median(spread[spread > 1])) if (spread > 1).any() else 0.0
+    alike = shapes[np.argsort(strings, kind="stable")[:SPREAD_EPOCHS]]
+    spread = np.ma.masked_less(np.linalg.norm(np.diff(alike, axis=0), axis=2), 1)
+    tolerances = SAME_SHAPE * np.ma.median(spread, axis=0).filled(0)[np.nonzero(kept)[1]]
     return Fingerprint(
-        symbols, places, keys[kept].astype(int), shapes[kept].round().astype(np.int8), tolerance
+        symbols, places, keys[kept].astype(int), shapes[kept].round().astype(np.int8), tolerances.round(2)
     )
 
 
@@ -80,8 +88,9 @@ def repeats(fingerprints: Sequence[Fingerprint]) -> list[dict[int, set[int]]]:
             source, source_row = table.setdefault(key, (n, row))
             other = fingerprints[source]
             shift = int(own.places[row] - other.places[source_row])
-            is_itself = source == n and shift == 0
-            if not is_itself and _distance(own.shapes[row], other.shapes[source_row]) < other.tolerance:
+            if source == n and shift == 0:
+                continue
+            if _distance(own.shapes[row], other.shapes[source_row]) < other.tolerances[source_row]:
                 matches[source].add((shift, int(own.places[row])))
         for source, pairs in matches.items():
             stretches = list(_stretches(own.symbols, fingerprints[source].symbols, pairs))
