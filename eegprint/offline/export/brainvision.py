@@ -17,7 +17,7 @@ def write_brainvision(recording: Recording, header: Path) -> None:
     for annotation in raw.annotations:
         onset = round(annotation["onset"] * raw.info["sfreq"])
         label, extras = str(annotation["description"]), annotation["extras"]
-        if len(recording.conditions) > 1 and extras.get("condition", condition) != condition:
+        if extras.get("condition", condition) != condition:
             condition = extras["condition"]
             events.append(_event(f"{CONDITION}{condition}", onset, 1))
         if extras.get("fault", MARKED_BAD) != MARKED_BAD:

@@ -8,7 +8,13 @@ from eegprint.stream.files import Recording
 def exported_raw(recording: Recording) -> mne.io.RawArray:
     raw = recording.to_raw(montage=False).rename_channels(_one_line)
     old = raw.annotations
-    extras = [{name: _one_line(str(value)) for name, value in own.items()} for own in old.extras]
+    extras = [
+        {
+            _one_line(name): _one_line(value) if isinstance(value, str) else value
+            for name, value in own.items()
+        }
+        for own in old.extras
+    ]
     labels = [_one_line(label) for label in old.description]
     return raw.set_annotations(mne.Annotations(old.onset, old.duration, labels, old.orig_time, extras=extras))
 

@@ -50,7 +50,7 @@ def of_trials(
     if reading.units:
         scale = (volts_per_unit(reading.units) or stored_unit) / stored_unit
         found = [_scaled(trial, scale) for trial in found]
-    markers = [Marker(trial.time, trial.label, None, trial.condition, trial.run) for trial in found]
+    markers = [Marker(one.time, one.label, None, one.condition, one.run, values=one.values) for one in found]
     n_samples = sum(trial.data.shape[-1] for trial in found if trial.data is not None)
     return Recording(
         path,

@@ -13,7 +13,9 @@ from eegprint.core.channels import listing
 from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
 from eegprint.stream.events.labels import label_text, symbol_of
+from eegprint.stream.files.alignment import aligned
 from eegprint.stream.files.event_sources import EventSource
+from eegprint.stream.files.in_memory import MARKER_FIELDS
 from eegprint.stream.files.recording import Reading
 from eegprint.stream.files.signals import Signal
 from eegprint.stream.tables.layouts import EVENTS, Export, recognise
@@ -22,6 +24,8 @@ from eegprint.stream.tables.table import Table, plain, read_table
 
 SHORTEST_INTERVAL = 0.005
 """Events that are closer on average were read in too small a unit."""
+UNIX_TIME = 1e9
+"""Seconds. No other clock has counted so far."""
 _UNIT = r"(in)?(m|milli|u|μ|micro)?s(ec(ond)?s?)?"
 _ONSETS = (
     *(rf"{name}({_UNIT})?" for name in ("onset(time)?", "time", "(datetime|timestamp)", "start(time)?")),
@@ -32,10 +36,9 @@ _LABELS = (
     "label trial_type symbol stimulus event event_type marker description type value event_value code "
     "event_code event_id trigger stim annotation name labels events"
 )
-_EXTRAS = ("condition", "run", "fault")
 _PSYCHOPY = (
-    "PsychoPy's clock counts from its own start. Its onsets are taken as seconds from the first sample, "
-    "which is right only if the two started together. Otherwise use the recording's own triggers."
+    "PsychoPy's clock counts from its own start, and the recording has no triggers that fit its stimuli. Its "
+    "onsets are taken as seconds from the first sample, which is right only if the two started together."
 )
 
 
@@ -43,7 +46,7 @@ def read_events(path: Path, signal: Signal, reading: Reading) -> EventSource:
     export, table = recognise(read_table(path), EVENTS)
     if not table.has_header:
         raise InputError(f"{path.name} has no header. Add one, such as 'onset,label' or 'sample,label'.")
-    column, notes = _onset_column(table, export), [_PSYCHOPY] if export.name == "PsychoPy" else []
+    column, notes = _onset_column(table, export), list[str]()
     named = _label_column(table, column, reading, notes)
     labels, cells = _words(table, named), table.texts(column)
     # In BIDS an event that did not happen, such as a response, has the onset "n/a".
@@ -64,9 +67,21 @@ def read_events(path: Path, signal: Signal, reading: Reading) -> EventSource:
             raise InputError(f"{path.name}, line {line}: the event '{label[:40]}' has no onset.")
         if unit == "samples" and onset % 1:
             raise InputError(f"{path.name}, line {line}: {onset:g} is not a whole number of samples.")
-    times = _times(table, column, export, onsets / per_second[unit], unit, signal, notes)
+    seconds, alignment = onsets / per_second[unit], None
+    if export.name == "PsychoPy" or (export.name != "MNE" and _is_dated(table, column, seconds, signal)):
+        is_stimulus = np.array([symbol_of(label, reading.labels) is not None for label in labels])
+        alignment = aligned(seconds, labels, is_stimulus, signal, reading.trigger_mask)
+    if alignment:
+        times = alignment.times
+        notes.append(
+            f"{path.name} was timed by another clock, so its events are placed by those of "
+            f"'{alignment.source}', which {alignment.matched} of its stimuli meet."
+        )
+    else:
+        notes += [_PSYCHOPY] if export.name == "PsychoPy" else []
+        times = _times(table, column, export, seconds, unit, signal, notes)
 
-    conditions, runs, faults = (_spelled_once(_words(table, table.find(name))) for name in _EXTRAS)
+    conditions, runs, faults = (_spelled_once(_words(table, table.find(name))) for name in MARKER_FIELDS)
     blocks = [conditions[n] for n in np.argsort(times) if conditions[n]]
     # Many labs call the kind of stimulus its condition. Ours are blocks.
     if sum(one != other for one, other in pairwise(blocks)) > max(len(set(blocks)), len(blocks) / 10):
@@ -76,7 +91,9 @@ def read_events(path: Path, signal: Signal, reading: Reading) -> EventSource:
     for n, name in enumerate(table.names):
         if re.fullmatch(rf"duration({_UNIT}|samples)?", plain(name)):
             spans = table.numbers(n) / per_second[time_unit(name) or unit]
-        elif n not in (column, named) and plain(name) not in _EXTRAS and table.is_numeric(n):
+        elif (
+            n not in (column, named) and plain(name) not in (*MARKER_FIELDS, "sample") and table.is_numeric(n)
+        ):
             further[name] = table.numbers(n, strict=False).tolist()
     markers, durations = dict[tuple[float, str], Marker](), {}
     for n, key in enumerate(zip(times.tolist(), labels, strict=True)):
@@ -107,7 +124,9 @@ def _label_column(table: Table, onsets: int, reading: Reading, notes: list[str])
     """The first that is filled, unless another holds the labels that the user has named."""
     found = (table.find(name) for name in ([reading.markers] if reading.markers else _LABELS.split()))
     columns = [column for column in found if column is not None]
-    others = [n for n, name in enumerate(table.names) if plain(name) not in ("duration", "sample", *_EXTRAS)]
+    others = [
+        n for n, name in enumerate(table.names) if plain(name) not in ("duration", "sample", *MARKER_FIELDS)
+    ]
     if not (columns or reading.markers) and len(others := [n for n in others if n != onsets]) == 1:
         columns = others
     if not columns:
@@ -124,6 +143,14 @@ def _label_column(table: Table, onsets: int, reading: Reading, notes: list[str])
             f"The labels are those of the column '{ours}'. For finer ones, give --markers '{finer}'."
         )
     return used
+
+
+def _is_dated(table: Table, column: int, seconds: np.ndarray, signal: Signal) -> bool:
+    """Whether the onsets are dates or times of day, and the samples have no stamps on such a clock."""
+    first, last = signal.timeline.time(0), signal.timeline.time(signal.timeline.n_samples - 1)
+    middle = np.median(seconds)
+    is_own = middle <= last - first or first <= middle <= last
+    return not is_own and (table.is_clock(column) or middle > UNIX_TIME)
 
 
 def _words(table: Table, column: int | None) -> list[str]:

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 JOIN_LABELS = ("BAD boundary", "EDGE boundary")
 """As MNE marks the joins of its own recordings."""
+MARKER_FIELDS = ("condition", "run", "fault")
+"""The fields of a marker that annotations and tables of events can hold beside its label."""
+_RESERVED = ("onset", "duration", "description", "ch_names", "sample", "value", "trial_type")
+"""MNE and BIDS fill these columns themselves."""
 
 
 def gather(
@@ -85,6 +89,6 @@ def annotated(
     return raw.set_annotations(annotations, emit_warning=False, verbose="error")
 
 
-def _extras(marker: Marker) -> dict[str, str]:
-    known = {"condition": marker.condition, "run": marker.run, "fault": marker.fault}
-    return {name: value for name, value in known.items() if value}
+def _extras(marker: Marker) -> dict[str, str | float]:
+    known = {name: getattr(marker, name) for name in MARKER_FIELDS if getattr(marker, name)}
+    return {name: number for name, number in marker.values if name not in _RESERVED} | known

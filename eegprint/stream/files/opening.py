@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
 from os import PathLike
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from eegprint.core.errors import InputError
-from eegprint.stream.files.recording import Reading, Recording, read_remarks
+from eegprint.stream.files.recording import Reading, Recording, conditions_in, read_remarks
 
 if TYPE_CHECKING:
     import mne
@@ -72,8 +73,19 @@ def is_recording(path: Path) -> bool:
         return False  # MNE splits a large FIF file, and reads the parts through the first
     if _NOT_RECORDINGS.fullmatch(path.name) or _main_file(path):
         return False
+    if format_of(path).name == "text" and _is_prose(path):
+        return False
     # Samples that lost their header must not go unreported.
     return path.suffix.lower() in (".eeg", ".fdt") or format_of(path) is not OTHER
+
+
+def _is_prose(path: Path) -> bool:
+    """Such as a licence. Below its header, a recording is mostly digits."""
+    with suppress(OSError), path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 4096))
+        end = file.read()
+        return len(re.findall(rb"[A-Za-z]", end)) > 4 * len(re.findall(rb"\d", end))
+    return False
 
 
 def _main_file(part: Path) -> Path | None:
@@ -215,4 +227,5 @@ def _assembled(path: Path, signal: "Signal", reading: Reading) -> Recording:
     # MNE's own field for an ID is not read: many programs fill it with one word for everybody.
     remarks = read_remarks(signal.info["description"] if signal.info else None)
     participant = bids.participant_of(path) or remarks.get("participant", "")
-    return replace(signals.assemble(path, signal, reading), participant=participant)
+    signal.conditions += conditions_in(remarks)
+    return replace(signals.assemble(path, signal, reading), participant=participant, stated=signal.conditions)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from eegprint.core.errors import NO_MARKERS, InputError
-from eegprint.core.records import Acquisition, Chunk, Gap, Marker, Plan, Record
+from eegprint.core.records import Acquisition, Chunk, Condition, Gap, Marker, Plan, Record
 from eegprint.stream import xdf
 from eegprint.stream.epoching.breaks import true_rate
 from eegprint.stream.files.recording import Reading, Recording
@@ -21,7 +21,7 @@ def read_own(path: Path, reading: Reading) -> Recording:
         return opened
 
     scan, n_samples, planned = reader(), 0, False
-    acquisitions, markers, gaps, stamps = [], [], {}, []
+    acquisitions, markers, gaps, stamps, stated = [], [], {}, [], {}
     for record in scan.records():
         match record:
             case Chunk():
@@ -33,6 +33,8 @@ def read_own(path: Path, reading: Reading) -> Recording:
                 acquisitions.append(record)
             case Gap():
                 gaps[n_samples] = record.reason
+            case Condition():
+                stated[record.name] = record
             case Plan():
                 planned = True
     if not n_samples:
@@ -72,6 +74,7 @@ def read_own(path: Path, reading: Reading) -> Recording:
         trigger_masks=scan.masks,
         stated_sfreq=first.sfreq,
         notes=scan.notes,
+        stated=list(stated.values()),
         continues=bool(scan.header.continues),
         gaps={sample: reason for sample, reason in gaps.items() if 0 < sample < n_samples},
     )

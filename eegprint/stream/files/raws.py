@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from eegprint.core.records import Marker
 from eegprint.stream.description import DeclaredChannel
 from eegprint.stream.events.labels import label_text
 from eegprint.stream.files.event_sources import EventSource
+from eegprint.stream.files.in_memory import MARKER_FIELDS
 from eegprint.stream.files.recording import SIMULATED, Reading, read_remarks
 from eegprint.stream.files.signals import Signal
 from eegprint.stream.files.timeline import Timeline
@@ -76,7 +78,7 @@ def annotation_source(annotations: mne.Annotations, first_time: float = 0.0) -> 
     ):
         if len(channels) and description.casefold().startswith("bad"):
             continue  # it concerns single channels, whose epochs are judged by their size
-        known = {name: str(extras[name]) for name in ("condition", "run", "fault") if extras.get(name)}
+        known = {name: str(extras[name]) for name in MARKER_FIELDS if extras.get(name)}
         marker = Marker(
             float(onset),
             label_text(description),
@@ -84,6 +86,11 @@ def annotation_source(annotations: mne.Annotations, first_time: float = 0.0) -> 
             known.get("condition", ""),
             known.get("run", ""),
             fault=known.get("fault", ""),
+            values=tuple(
+                (name, float(value))
+                for name, value in extras.items()
+                if name not in MARKER_FIELDS and isinstance(value, Real) and math.isfinite(value)
+            ),
         )
         source.markers.append(marker)
         if duration > 0:

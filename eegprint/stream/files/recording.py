@@ -3,8 +3,8 @@
 import json
 import re
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from eegprint.core import channels
 from eegprint.core.errors import NO_MARKERS, InputError
 from eegprint.core.records import Acquisition, Chunk, Condition, Marker, Plan, Record, Trial
 from eegprint.core.settings import Settings
+from eegprint.core.tree import ContextTree
 from eegprint.stream.files import in_memory
 from eegprint.stream.units import volts_per_unit
 
@@ -112,6 +113,8 @@ class Recording:
     """The experimenter's timed notes, on the clock of the markers. The label is the text."""
     continues: bool = False
     """It goes on with a session that an earlier recording began."""
+    stated: Sequence[Condition] = ()
+    """The conditions whose trees it stores."""
 
     def __repr__(self) -> str:
         size = f"{len(self.acquisition.names)} channels at {self.acquisition.sfreq:g} Hz"
@@ -144,6 +147,7 @@ class Recording:
             "lowpass": acquisition.lowpass,
             "bads": self.bads and json.dumps(self.bads),
             "eog": eog and json.dumps(eog),
+            "conditions": self.stated and json.dumps([asdict(one) for one in self.stated]),
         }
         lines = [f"eegprint {name}={value}" for name, value in facts.items() if value]
         return "\n".join([SIMULATED, *lines] if acquisition.simulated else lines)
@@ -242,6 +246,13 @@ class Recording:
 def read_remarks(comment: str | None) -> dict[str, str]:
     """What `Recording.remarks` wrote into an export's comment."""
     return dict(re.findall(r"^eegprint (\w+)=(.*?)\s*$", comment or "", re.MULTILINE))
+
+
+def conditions_in(remarks: Mapping[str, str]) -> list[Condition]:
+    return [
+        Condition(one["name"], ContextTree(**one["tree"]), one["sounds"])
+        for one in json.loads(remarks.get("conditions", "[]"))
+    ]
 
 
 def stem(path: Path) -> str:
