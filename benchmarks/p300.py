@@ -2,8 +2,8 @@
 
 python benchmarks/p300.py [--draws 24] [--tiny]
 
-1. Targets are split at the median time since the previous one, and `eegprint.analyze` compares the halves
-   with overlap removed. A split at random is the control.
+1. `eegprint.analyze` gives the slope of a target's response on the doublings of the time since the previous
+   one, with overlap removed. The same times, shuffled, are the control.
 2. Real non-target epochs are dealt to a rhythm, and some in one context are swapped for target epochs. That
    context is named as a contrast. The shares of targets are those at which the effect is hard to find.
 """
@@ -42,22 +42,23 @@ def made_up() -> Iterator[tuple[str, list[Run]]]:
     yield "s6", [(rng.normal(0, 5, (2, 6000)), 100, flashes)]
 
 
-def labelled(run: Run, split: np.random.Generator | None = None) -> mne.io.RawArray:
-    """Non-targets are 0. Targets are 1 soon after another and 2 long after, or either at random."""
+def labelled(run: Run, shuffle: np.random.Generator | None = None) -> mne.io.RawArray:
+    """Non-targets are 0. Targets are 1, with the base 2 logarithm of the seconds since the last one."""
     microvolts, sfreq, flashes = run
     onsets = np.flatnonzero(np.diff((flashes > 0).astype(int), prepend=0) > 0)
-    targets, labels = flashes[onsets] == 2, np.zeros(len(onsets), int)
-    gaps = np.diff(onsets[targets], prepend=-np.inf)
-    labels[targets] = 1 + ((split.permutation(gaps) if split else gaps) > np.median(gaps))
+    targets = np.flatnonzero(flashes[onsets] == 2)
+    gaps = np.log2(np.diff(onsets[targets]) / sfreq)
+    by_place = dict(zip(targets[1:], (shuffle.permutation(gaps) if shuffle else gaps).tolist(), strict=True))
+    extras = [{"log_gap": by_place[n]} if n in by_place else {} for n in range(len(onsets))]
     info = mne.create_info([f"EEG{n + 1}" for n in range(len(microvolts))], sfreq, "eeg")
     return mne.io.RawArray(1e-6 * microvolts, info).set_annotations(
-        mne.Annotations(onsets / sfreq, 0, labels)
+        mne.Annotations(onsets / sfreq, 0, (flashes[onsets] == 2).astype(int), extras=extras)
     )
 
 
-def by_gap(runs: list[Run], split: np.random.Generator | None) -> str:
-    raws = [labelled(run, split) for run in runs]
-    found = eegprint.analyze(raws, contrasts="2-1", tmax=0.8, highpass=0.5, depth=1).contrasts["2-1"]
+def by_gap(runs: list[Run], shuffle: np.random.Generator | None) -> str:
+    raws = [labelled(run, shuffle) for run in runs]
+    found = eegprint.analyze(raws, contrasts="log_gap", tmax=0.8, highpass=0.5, depth=1).contrasts["log_gap"]
     assert found.wave and found.p_value is not None
     wave, (low, high) = found.wave, found.wave.interval_uv
     return (
@@ -71,7 +72,7 @@ def moved(runs: list[Run], share: float, seeds: range) -> int:
     parts = []
     for raw in map(labelled, runs):
         raw.filter(0.5, 30).set_eeg_reference()
-        events = mne.events_from_annotations(raw, {"0": 1, "1": 2, "2": 2})[0]
+        events = mne.events_from_annotations(raw, {"0": 1, "1": 2})[0]
         parts.append(mne.Epochs(raw, events, None, 0, 0.4, None, reject={"eeg": 150e-6}, preload=True))
     data = np.concatenate([part.get_data() for part in parts])
     is_target = np.concatenate([part.events[:, 2] == 2 for part in parts])
@@ -95,8 +96,8 @@ def main(draws: int, tiny: bool) -> None:
     warnings.simplefilter("ignore", eegprint.AnalysisWarning)
     hits, seeds = [], range(FIRST_SEED, FIRST_SEED + (1 if tiny else draws))
     for name, runs in made_up() if tiny else people():
-        print(f"{name}, long gap less short: {by_gap(runs, None)}")
-        print(f"{name}, split at random: {by_gap(runs, np.random.default_rng(FIRST_SEED))}", flush=True)
+        print(f"{name}, for each doubling of the gap: {by_gap(runs, None)}")
+        print(f"{name}, gaps shuffled: {by_gap(runs, np.random.default_rng(FIRST_SEED))}", flush=True)
         if seeds:
             hits.append(moved(runs, SHARES[name], seeds))
             print(f"{name}, moved P300: {share_text(hits[-1], len(seeds))}", flush=True)

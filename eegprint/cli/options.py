@@ -97,9 +97,10 @@ _ANALYSIS = (
     ),
     _setting(
         "contrast",
-        "Test the stimuli whose history ends in A against those that end in B, as in 21-11. Repeat for more.",
+        "Test the stimuli whose history ends in A against those that end in B, as in 21-11, or the slope on "
+        "a numeric column of the events table. Repeat for more.",
         multiple=True,
-        metavar="A-B",
+        metavar="A-B|COLUMN",
         callback=lambda _context, _option, texts: texts or None,
     ),
     _setting("channels", "Channels to test.", "all EEG", **_CHANNELS),

@@ -1,6 +1,7 @@
 """How contrasts are written. "21-11" is the stimuli whose history ends in 21, less those that end in 11."""
 
 import re
+from collections.abc import Collection, Iterable
 
 from eegprint.core.errors import InputError
 from eegprint.core.records import LONGEST_HISTORY
@@ -10,6 +11,10 @@ SURPRISE = "surprise"
 REST = "rest"
 """As the second side: "2-rest" is against all other symbols, and "21-rest" against every other 1."""
 MAX_NAMED = 64
+_HOW = (
+    f"Write two strings of up to {LONGEST_HISTORY} symbols, oldest first, such as 21-11 or 2-{REST}, "
+    f"or write {SURPRISE}."
+)
 
 
 def checked_contrasts(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -18,6 +23,30 @@ def checked_contrasts(names: tuple[str, ...]) -> tuple[str, ...]:
     if len(checked) > MAX_NAMED:
         raise InputError(f"Name at most {MAX_NAMED} contrasts, since they share one error rate.")
     return checked
+
+
+def is_column(name: str) -> bool:
+    """Whether it is the slope of the response against a numeric column of the table of events."""
+    return name != SURPRISE and "-" not in name
+
+
+def column_key(name: str) -> str:
+    """A column is found whatever its case and punctuation, so `log_gap` can name the column "Log-gap"."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def check_columns(contrasts: Iterable[str], columns: Collection[str] = ()) -> None:
+    """Refuses a slope on a column that the stimuli lack. Live stimuli have none."""
+    for name in filter(is_column, contrasts):
+        if column_key(name) not in map(column_key, columns):
+            choices = f"one of the columns {', '.join(columns)}" if columns else "a column of --events-table"
+            raise InputError(f"'{name}' is no contrast. {_HOW} For a slope, name {choices}.")
+
+
+def unit_of(name: str) -> str:
+    if is_column(name):
+        return "µV a unit"
+    return "µV a bit" if name == SURPRISE else "µV"
 
 
 def sides(name: str) -> tuple[str, str]:
@@ -33,14 +62,11 @@ def opposite(name: str) -> str:
 def _checked(typed: str) -> str:
     # Word processors turn a hyphen into a dash or a minus sign.
     name = re.sub(r"\s*[-\u2010-\u2015\u2212]\s*", "-", typed.strip().lower())
-    if name == SURPRISE:
+    if name[:1].isalpha() and "-" not in name:
         return name
     string = f"[0-9a-z]{{1,{LONGEST_HISTORY}}}"
     if not re.fullmatch(f"{string}-{string}", name) or name.startswith(f"{REST}-"):
-        raise InputError(
-            f"'{typed}' is no contrast. Write two strings of up to {LONGEST_HISTORY} symbols, oldest first, "
-            f"such as 21-11 or 2-{REST}, or write {SURPRISE}."
-        )
+        raise InputError(f"'{typed}' is no contrast. {_HOW}")
     shorter, longer = sorted(sides(name), key=len)
     if REST not in (shorter, longer) and longer.endswith(shorter):
         raise InputError(

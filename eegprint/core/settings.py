@@ -3,7 +3,15 @@
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from eegprint.core.contrast_names import checked_contrasts
 from eegprint.core.errors import InputError, explain
@@ -59,6 +67,13 @@ class Settings(BaseModel):
         if self.method == "law" and self.k is not None:
             raise ValueError("Clustering by law finds k itself. Leave k out")
         return self
+
+    @field_validator("response_window")
+    @classmethod
+    def _in_order(cls, window: tuple[float, float]) -> tuple[float, float]:
+        if not 0 <= window[0] < window[1]:
+            raise ValueError("Give the start and then the end, in seconds after the target")
+        return window
 
     @property
     def n_directions(self) -> int:

@@ -211,7 +211,7 @@ def built_in(name: str, epsilon: float = 0.2) -> ContextTree:
 def load_tree(name_or_path: str, epsilon: float = 0.2) -> ContextTree:
     """A built-in tree, or a TOML file with a line such as `"21" = [0.2, 0.8, 0]` for each context."""
     path = Path(name_or_path)
-    if name_or_path.lower() in BUILT_IN or not path.is_file():
+    if name_or_path.lower() in BUILT_IN or not (path.suffix or path.is_file()):
         return built_in(name_or_path.lower(), epsilon)
     rows = typed_toml(path, MAX_BYTES)
     while len(rows) == 1 and isinstance(inner := next(iter(rows.values())), dict):

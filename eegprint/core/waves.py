@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from eegprint.core.contrast_names import SURPRISE
+from eegprint.core.contrast_names import is_column, unit_of
 from eegprint.core.settings import ALPHA
 
 
@@ -79,12 +79,14 @@ class Wave:
         return dict(zip(self.names, means.tolist(), strict=True))
 
     def sentence(self, found: bool, unit: str = "µV") -> str:
+        digits = int(np.clip(1 - np.floor(np.log10(self.bound_uv or 1)), 1, 9))  # a slope can be very small
         if not found:
-            return f"It is at most {self.bound_uv:.1f} {unit} anywhere."
+            return f"It is at most {self.bound_uv:.{digits}f} {unit} anywhere."
         (low, high), (start, end) = self.interval_uv, self.stretch_ms
         described = (
-            f"It is {self.size_uv:+.1f} {unit} (95% interval {low:+.1f} to {high:+.1f}) at {self.channel}, "
-            f"{self.peak_ms} ms after the stimulus, and lasts from about {start} to {end} ms."
+            f"It is {self.size_uv:+.{digits}f} {unit} (95% interval {low:+.{digits}f} to {high:+.{digits}f}) "
+            f"at {self.channel}, {self.peak_ms} ms after the stimulus, and lasts from about {start} to "
+            f"{end} ms."
         )
         if low <= 0 <= high:
             return f"{described} No single point shows it alone: the test adds up electrodes and times."
@@ -142,12 +144,13 @@ class ContrastResult:
 
     @property
     def unit(self) -> str:
-        return "µV a bit" if self.name == SURPRISE else "µV"
+        return unit_of(self.name)
 
     def sentence(self) -> str:
         if self.p_value is None or self.wave is None:
             return f"{self.name}: {self.note}"
-        finding = "There is a difference" if self.found else "No evidence of a difference"
+        effect = "a slope" if is_column(self.name) else "a difference"
+        finding = f"There is {effect}" if self.found else f"No evidence of {effect}"
         size = self.wave.sentence(self.found, self.unit)
         return f"{self.name}: {finding} ({p_text(self.p_value)}). {size} {self.note}".rstrip()
 

@@ -7,19 +7,20 @@ from pathlib import Path
 from typing import Unpack
 
 from eegprint.core.api import public, several
+from eegprint.core.contrast_names import check_columns
 from eegprint.core.errors import InputError
 from eegprint.core.lsl import configure
 from eegprint.core.protocol import load_protocol, single_run
 from eegprint.core.protocol.fields import MAX_STIMULI
 from eegprint.core.settings import Settings
-from eegprint.core.tree import ContextTree, load_tree
+from eegprint.core.tree import BUILT_IN
 from eegprint.core.writing import check_writable
 from eegprint.live.archive import checked_id
 from eegprint.live.inputs import amplifier
 from eegprint.live.replay import start_replay
 from eegprint.live.session import LiveSession
 from eegprint.live.starting import review, start_demo, start_watch
-from eegprint.offline.setting_arguments import Names, SettingArguments, Tree, as_changes, as_trees
+from eegprint.offline.setting_arguments import Names, SettingArguments, Tree, as_changes, as_tree, as_trees
 from eegprint.stream.files import Reading
 from eegprint.stream.simulator.profile import Kind
 from eegprint.stream.xdf import Header
@@ -71,11 +72,10 @@ def demo(
     _check_range("speed", speed, 0.1, 100)
     _check_range("stimuli", stimuli, 1, MAX_STIMULI)
     if protocol is None:
-        if not isinstance(tree, ContextTree):
-            tree = load_tree(fspath(tree or "ternary"), 0.2 if epsilon is None else epsilon)
-        elif epsilon is not None:
+        drawn_from = as_tree(tree or "ternary", 0.2 if epsilon is None else epsilon)
+        if epsilon is not None and (drawn_from is tree or drawn_from.name not in BUILT_IN):
             raise InputError("--epsilon applies to a built-in tree. Leave it out.")
-        played = single_run(tree, stimuli or DEMO_STIMULI)
+        played = single_run(drawn_from, stimuli or DEMO_STIMULI)
     else:
         for name, value in {"stimuli": stimuli, "tree": tree, "epsilon": epsilon}.items():
             if value is not None:
@@ -160,6 +160,7 @@ def watch(
         participant=None if participant is None else checked_id(participant),
         stimuli=stimuli,
     )
+    check_columns(header.settings.contrasts)
     check_writable(Path(out))
     configure(network)
     return LiveSession(start_watch(inputs, header, Path(out), wait))

@@ -89,6 +89,7 @@ def analyze(
         The probabilities that the stimuli were drawn with. The published chains are recognised without it.
     contrasts : str or list of str
         Differences to test. "21-11" is the stimuli whose history ends in 21, less those that end in 11.
+        The name of a numeric column of the events table is the slope against that column.
     events : dict
         The symbol of each marker label, such as ``{"standard": 0, "deviant": 1}``.
     channels : str or list of str
@@ -186,7 +187,7 @@ def analyze(
     of_epochs = given(
         symbols=symbols, selection=selection, breaks=breaks, names=several(names), conditions=conditions
     )
-    choices = Choices(remove_blinks, components, as_trees(tree), progress)
+    choices = Choices(remove_blinks, components, as_trees(tree, condition), progress)
     _check_outputs(out, epochs_out)
 
     if sources := inputs.continuous(epochs):

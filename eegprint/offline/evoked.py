@@ -26,18 +26,19 @@ def named(name: str, snapshot: Snapshot, outcomes: Sequence[Outcome], epocher: E
         if not (prediction and prediction.wave):
             raise InputError(prediction.sentence() if prediction else "Prediction was not tested.")
         return of_wave(prediction.wave, name)
-    if "-" not in name and name != SURPRISE:
+    is_tested = any(name in result.contrasts for result in snapshot.results.values())
+    if "-" not in name and name != SURPRISE and not is_tested:
         return _mean_response(outcomes, epocher, name)
     (name,) = checked_contrasts((name,))
     contrasts = [result.contrasts.get(name) for result in snapshot.results.values()]
     waves = [of_wave(one.wave, name, sum(one.counts)) for one in contrasts if one and one.wave]
     if waves and len({(tuple(wave.ch_names), len(wave.times)) for wave in waves}) == 1:
         found = mne.combine_evoked(waves, "nave")
-    elif name == SURPRISE or REST in sides(name):
+    elif "-" not in name or REST in sides(name):
         raise InputError(f"There is no one wave for '{name}'. Name it in `contrasts`, or select a condition.")
     else:
         found = mne.combine_evoked([_mean_response(outcomes, epocher, side) for side in sides(name)], [1, -1])
-    found.comment = name
+    found.comment, found.nave = name, max(1, round(found.nave))
     return found
 
 

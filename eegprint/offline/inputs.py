@@ -61,6 +61,11 @@ def of_epochs(
         raise InputError(
             f"`epochs` must be a path, a Raw, a list of them, Epochs or array, not {type(epochs).__name__}."
         )
+    elif isinstance(epochs, list | tuple) and (not epochs or any(hasattr(one, "info") for one in epochs)):
+        raise InputError(
+            "A list must hold one or more paths or Raws. Join Epochs with `mne.concatenate_epochs`, and give "
+            "the place of each run's first stimulus in `breaks`."
+        )
     elif symbols is None:
         raise InputError("Give `symbols`, the symbol of every stimulus in order, beside an array of epochs.")
     else:
@@ -74,7 +79,9 @@ def of_epochs(
         records = _in_conditions(records, as_labels(conditions))
     acquisition = next(record for record in records if isinstance(record, Acquisition))
     trials = [record for record in records if isinstance(record, Trial)]
-    markers = [Marker(one.time, one.label, condition=one.condition, run=one.run) for one in trials]
+    markers = [
+        Marker(one.time, one.label, condition=one.condition, run=one.run, values=one.values) for one in trials
+    ]
     n_samples = sum(trial.data.shape[-1] for trial in trials if trial.data is not None)
     info = getattr(epochs, "info", None)
     stored = stored_settings(epochs) if info else None

@@ -7,8 +7,9 @@ from typing import Any
 
 from tqdm import tqdm
 
+from eegprint.core.contrast_names import check_columns
 from eegprint.core.errors import InputError
-from eegprint.core.records import Chunk, Condition, Plan, Record
+from eegprint.core.records import RESPONSE, TARGET, Chunk, Condition, Plan, Record
 from eegprint.core.settings import Settings
 from eegprint.core.tree import ContextTree
 from eegprint.offline import runs
@@ -43,6 +44,10 @@ def analyze_recordings(
 ) -> Pipeline:
     recordings = runs.of_one_participant(recordings)
     settings = settings_for(recordings, changes)
+    columns = (name for one in recordings for marker in one.markers for name, _ in marker.values)
+    check_columns(settings.contrasts, dict.fromkeys(columns))
+    if "response_window" in changes and not any(map(_has_task, recordings)):
+        raise InputError("--response-window scores a task, and there are no targets here. Leave it out.")
     pipeline, ends = _run(recordings, settings, choices)
     assert pipeline.epocher
     outcomes = [pipeline.outcomes[start:stop] for start, stop in pairwise([0, *ends])]
@@ -82,6 +87,10 @@ def stated_trees(trees: Mapping[str, ContextTree], conditions: Sequence[str]) ->
     return [Condition(spelling[name.strip().casefold()], tree) for name, tree in trees.items()]
 
 
+def _has_task(recording: Recording) -> bool:
+    return any(marker.fault == TARGET or marker.label == RESPONSE for marker in recording.markers)
+
+
 def _run(recordings: Sequence[Recording], settings: Settings, choices: Choices) -> tuple[Pipeline, list[int]]:
     """The finished pipeline, and where each recording's outcomes end."""
     conditions = list(dict.fromkeys(name for recording in recordings for name in recording.conditions))
@@ -119,7 +128,7 @@ def _prepared(
         removals = [fit_removal(one, bads=settings.bads, seed=settings.seed) for one in recordings]
         steps = [removal.apply for removal in removals]
         sentences += dict.fromkeys(removal.sentence for removal in removals)
-    if choices.components:
+    if choices.components is not None:
         from eegprint.offline.preprocess.spatial import fit_components
 
         cleaned = (step(one.records()) for one, step in zip(recordings, steps, strict=True))

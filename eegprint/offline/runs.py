@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
+from unicodedata import normalize
 
 from eegprint.core.channels import listing, respell
 from eegprint.core.errors import NO_MARKERS, InputError
@@ -15,7 +16,8 @@ from eegprint.stream.files import Recording
 
 def person(participant: str) -> str:
     """A stored ID without what an export changes: BIDS' prefix, letter case and punctuation."""
-    return re.sub(r"[\W_]", "", participant.casefold().strip().removeprefix("sub-"))
+    composed = normalize("NFKC", participant)  # macOS stores an accent apart from its letter
+    return re.sub(r"[\W_]", "", composed.casefold().strip().removeprefix("sub-"))
 
 
 def check_one_participant(recordings: Sequence[Recording]) -> None:

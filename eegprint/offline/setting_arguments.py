@@ -12,7 +12,7 @@ from eegprint.core.tree import ContextTree, load_tree
 from eegprint.stream.events.labels import plain
 
 Names = str | Sequence[str]
-Tree = ContextTree | str | PathLike
+Tree = ContextTree | str | PathLike | Mapping[str, Sequence[float]]
 
 
 class SettingArguments(TypedDict, total=False):
@@ -49,6 +49,8 @@ def as_changes(arguments: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in changes.items():
         if name not in types:
             raise InputError(f"There is no argument `{name}`.")
+        if name in ("channels", "events", "reference") and not len(value):
+            raise InputError(f"`{name}` is empty. Leave it out for the default.")
         if name == "events":
             changes[name] = symbols_by_label(value)
         elif name == "regions":
@@ -65,11 +67,24 @@ def symbols_by_label(events: Mapping[Any, Any]) -> dict[str, int]:
         raise InputError(f"{error} Give each label a symbol with --event.") from None
 
 
-def as_trees(tree: Tree | Mapping[str, Tree] | None) -> dict[str, ContextTree]:
-    """By condition. The name "" stands for every condition."""
+def as_trees(tree: Tree | Mapping[str, Tree] | None, condition: str | None = None) -> dict[str, ContextTree]:
+    """By condition. The name "" stands for every condition. Given a `condition`, its tree alone is kept."""
     if tree is None:
         return {}
-    named = tree if isinstance(tree, Mapping) else {"": tree}
-    return {
-        name: one if isinstance(one, ContextTree) else load_tree(fspath(one)) for name, one in named.items()
-    }
+    named: Any = tree if is_by_condition(tree) else {"": tree}
+    trees = {name: as_tree(one) for name, one in named.items()}
+    chosen = [name for name in trees if condition and name.strip().casefold() == condition.strip().casefold()]
+    return {name: trees[name] for name in chosen or trees}
+
+
+def is_by_condition(tree: object) -> bool:
+    """A dict is either one tree's rows of probabilities, or a tree for each condition."""
+    return isinstance(tree, Mapping) and all(
+        isinstance(one, ContextTree | str | PathLike | Mapping) for one in tree.values()
+    )
+
+
+def as_tree(tree: Tree, epsilon: float = 0.2) -> ContextTree:
+    if isinstance(tree, Mapping):
+        return ContextTree(tree)
+    return tree if isinstance(tree, ContextTree) else load_tree(fspath(tree), epsilon)

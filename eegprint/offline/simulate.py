@@ -13,8 +13,8 @@ from eegprint.core.channels import biosemi_cap
 from eegprint.core.errors import InputError
 from eegprint.core.protocol import Protocol, load_protocol
 from eegprint.core.symbols import number
-from eegprint.core.tree import ContextTree, load_tree
-from eegprint.offline.setting_arguments import Names, Tree
+from eegprint.core.tree import ContextTree
+from eegprint.offline.setting_arguments import Names, Tree, as_tree, is_by_condition
 from eegprint.stimulus.schedule import make_plan, onsets
 from eegprint.stream.files import Recording, open_recording
 from eegprint.stream.simulator.background import read_background
@@ -145,16 +145,12 @@ def simulated_person(background: str | PathLike | None, **fields: Any) -> tuple[
     return profile.changed(planted=planted), samples
 
 
-def named_trees(
-    trees: Tree | Sequence[Tree] | Mapping[str, Tree] | None, epsilon: float = 0.2
-) -> dict[str, ContextTree]:
-    def loaded(tree: Tree) -> ContextTree:
-        return tree if isinstance(tree, ContextTree) else load_tree(fspath(tree), epsilon)
-
-    if trees and isinstance(trees, Mapping):
-        return {name: loaded(tree) for name, tree in trees.items()}
+def named_trees(trees: Any, epsilon: float = 0.2) -> dict[str, ContextTree]:
+    """`trees` is one, a list of them, a dict of them by condition, or None."""
+    if trees and is_by_condition(trees):
+        return {name: as_tree(tree, epsilon) for name, tree in trees.items()}
     listed: list[Any] = list(trees) if isinstance(trees, list | tuple) else [trees]
-    found = [loaded(tree or "ternary") for tree in listed or [None]]
+    found = [as_tree(tree or "ternary", epsilon) for tree in listed or [None]]
     if len({tree.name for tree in found}) < len(found):
         raise InputError("Two of the trees have the same name. Give each once, with a name of its own.")
     return {tree.name: tree for tree in found}

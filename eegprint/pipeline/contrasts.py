@@ -98,4 +98,5 @@ class ContrastAnalysis:
             places=np.array([place for place, _ in self._store.epochs[: len(epochs)]]),
             symbols=np.array([stimulus.symbol for stimulus in self._store.stimuli[:n_stimuli]]),
             depth=self._store.settings.depth,
+            values=[epoch.stimulus.values for epoch in epochs],
         )

@@ -10,6 +10,7 @@ from eegprint.analysis.waves.contrasts import comparison
 from eegprint.analysis.waves.describe import described
 from eegprint.analysis.waves.linear import coefficient_weights
 from eegprint.analysis.waves.overlap import Overlap, Signal
+from eegprint.core.contrast_names import is_column
 from eegprint.core.records import Epoch
 from eegprint.core.waves import ContrastResult
 from eegprint.pipeline.epoch_store import EpochStore
@@ -34,14 +35,17 @@ def without_overlap(
     epochs = [(place, one) for place, one in store.epochs if one.stimulus.time < settled and one.ready]
     histories, weights = [stimulus.history for stimulus in stimuli], {}
     for name in (name for name, result in results.items() if result.wave):
-        compared = comparison(name, histories, store.tree)
+        compared = comparison(name, histories, store.tree, [stimulus.values for stimulus in stimuli])
         members = compared.members[:, None]
         weights[name] = coefficient_weights(compared.column, indicators(compared.groups), members)[:, 0]
     separated = {}
     if epochs and weights:
         symbols = np.unique([stimulus.symbol for stimulus in stimuli], return_inverse=True)[1]
         signal = _stitched(epochs, onsets, epocher)
-        separated = Overlap(signal, onsets, symbols, epocher.times, settings.lowpass).separate(weights)
+        overlap = Overlap(signal, onsets, symbols, epocher.times, settings.lowpass)
+        separated = overlap.separate({name: own for name, own in weights.items() if not is_column(name)})
+        for name in filter(is_column, weights):
+            separated |= overlap.slope(name, weights[name])
 
     updated = results | {name: replace(results[name], note=INSEPARABLE) for name in weights}
     for name, one in separated.items():

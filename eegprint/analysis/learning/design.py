@@ -168,8 +168,8 @@ def _impossible(heard: HeardSequence) -> str | None:
     for place in np.flatnonzero(np.isinf(heard.surprise)).tolist():
         name, history = heard.conditions[place], heard.histories[place]
         tree = heard.trees[name]
-        # Just after a change of rule, the context was made by the other one.
-        if tree and heard.since_change[place] >= min(tree.height, heard.elapsed[place]):
+        # At the start of a run, the context was made by the run before.
+        if tree and heard.within_run[place] >= min(tree.height, heard.elapsed[place]):
             context = tree.context_of(history[:-1])
             return (
                 f"Stimulus {place + 1} is a {LETTERS[heard.symbols[place]]}"

@@ -12,6 +12,7 @@ from eegprint.analysis.waves import leak
 from eegprint.analysis.waves.contrasts import FEWEST_A_SIDE, Comparison, comparison
 from eegprint.analysis.waves.describe import described
 from eegprint.analysis.waves.linear import LinearModel, coefficient_weights, without_artefacts
+from eegprint.core.records import Values
 from eegprint.core.tree import ContextTree
 from eegprint.core.waves import ContrastResult, EvokedResponse, Leak
 
@@ -38,6 +39,8 @@ class BeatSample:
     symbols: np.ndarray
     """Of all the stimuli."""
     depth: int
+    values: Sequence[Values] = ()
+    """Each epoch's numbers from a table of events."""
 
     @cached_property
     def strings(self) -> np.ndarray:
@@ -78,7 +81,7 @@ class BeatContrasts:
         results = {}
         alike: dict[str, dict[str, np.ndarray]] = {}
         for name in names:
-            compared = comparison(name, self._sample.histories, tree)
+            compared = comparison(name, self._sample.histories, tree, self._sample.values)
             results[name], weights = self._estimated(name, compared)
             if results[name].wave:
                 alike.setdefault(compared.ending, {})[name] = weights

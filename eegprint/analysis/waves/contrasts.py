@@ -7,7 +7,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from eegprint.core.contrast_names import REST, SURPRISE, opposite, sides
+from eegprint.core.contrast_names import REST, SURPRISE, column_key, is_column, opposite, sides
+from eegprint.core.records import Values
 from eegprint.core.tree import ContextTree
 
 Key = TypeVar("Key")
@@ -28,7 +29,7 @@ class Comparison:
     groups: np.ndarray
     counts: tuple[int, ...]
     ending: str
-    """The latest symbols, where both sides share them, or "surprise". If it is empty, the symbols differ."""
+    """The latest symbols that both sides share, or a slope's name. If it is empty, the symbols differ."""
     problem: str = ""
     """Why these stimuli cannot show the contrast."""
 
@@ -58,9 +59,14 @@ def allows_surprise(tree: ContextTree) -> bool:
     return any(len(set(chances) - {0}) > 1 for chances in zip(*tree.transitions.values(), strict=True))
 
 
-def comparison(name: str, histories: Sequence[str], tree: ContextTree | None) -> Comparison:
+def comparison(
+    name: str, histories: Sequence[str], tree: ContextTree | None, values: Sequence[Values] = ()
+) -> Comparison:
+    """`values` are each stimulus's numbers from a table of events."""
     if name == SURPRISE:
         return _surprise(histories, tree)
+    if is_column(name):
+        return _column(name, histories, values)
     first, second = sides(name)
     ours = np.array([history.endswith(first) for history in histories], bool)
     if second == REST:
@@ -90,13 +96,30 @@ def _surprise(histories: Sequence[str], tree: ContextTree | None) -> Comparison:
     chances = np.array([(tree and tree.probability(history)) or 0.0 for history in histories], float)
     members = chances > 0
     bits = -np.log2(np.where(members, chances, 1))
-    groups = np.unique([history[-1] for history in histories], return_inverse=True)[1]
     problem = ""
     if tree is None:
         problem = "Surprise needs the stimulus tree. Give it with --tree."
     elif not allows_surprise(tree):
         problem = "In this tree each symbol is always equally surprising, so surprise is just the symbol."
-    return Comparison(bits, members, groups, (int(members.sum()),), SURPRISE, problem)
+    return Comparison(bits, members, _symbols(histories), (int(members.sum()),), SURPRISE, problem)
+
+
+def _column(name: str, histories: Sequence[str], values: Sequence[Values]) -> Comparison:
+    """Stimuli with an empty cell are left out."""
+    key = column_key(name)
+    numbers = np.array([next((n for own, n in row if column_key(own) == key), np.nan) for row in values])
+    members, symbols, problem = np.isfinite(numbers), _symbols(histories), ""
+    if members.sum() < 2 * FEWEST_A_SIDE:
+        problem = f"A slope needs {2 * FEWEST_A_SIDE} epochs with a number, and {members.sum()} have one."
+    elif not any(np.ptp(numbers[members & (symbols == own)]) for own in set(symbols[members])):
+        problem = "Each symbol always has the same number in this column, so the slope is just the symbol."
+    else:
+        numbers -= numbers[members].mean()  # a large offset would swamp the differences
+    return Comparison(np.where(members, numbers, 0), members, symbols, (int(members.sum()),), name, problem)
+
+
+def _symbols(histories: Sequence[str]) -> np.ndarray:
+    return np.unique([history[-1] for history in histories], return_inverse=True)[1]
 
 
 def shares(named: Sequence[Key], defaults: Sequence[Key]) -> dict[Key, float]:

@@ -7,12 +7,13 @@ what a high-pass filter spreads there, whichever filter it was, and the slow par
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 from scipy import linalg, sparse
 from scipy.interpolate import BSpline
 
+from eegprint.analysis.evidence.features import indicators
 from eegprint.analysis.waves.band import Estimate
 from eegprint.analysis.waves.linear import LinearModel, patterns
 
@@ -58,7 +59,8 @@ class Overlap:
         self._splines = _Splines(signal.times, onsets, window[0] - step / 3, window[-1] + step / 3, spacing)
         start, end = self._splines.span
         spans = ((start - MARGIN, start), (end, end + MARGIN))
-        margins = [_Splines(signal.times, onsets, *span, MARGIN_KNOTS).columns(symbols) for span in spans]
+        loads = indicators(symbols)
+        margins = [_Splines(signal.times, onsets, *span, MARGIN_KNOTS).columns(loads) for span in spans]
         self._margins = sparse.hstack(margins, "csr")
         self._margin_gram = (self._margins.T @ self._margins).toarray()
         self._to_wave = self._splines.at(window).toarray()
@@ -80,24 +82,31 @@ class Overlap:
             kinds = zip(self._symbols.tolist(), own.round(12).tolist(), strict=True)
             cells = tuple(numbers.setdefault(kind, len(numbers)) for kind in kinds)
             alike.setdefault(cells, {})[name] = own
-        return {name: one for cells, own in alike.items() for name, one in self._fit(np.array(cells), own)}
+        fits = (self._fit(indicators(np.array(cells)), own) for cells, own in alike.items())
+        return dict(chain.from_iterable(fits))
 
-    def _fit(self, cells: np.ndarray, weights: Mapping[str, np.ndarray]) -> Iterator[tuple[str, Separated]]:
+    def slope(self, name: str, weights: np.ndarray) -> dict[str, Separated]:
+        """Like `separate`, for weights that take many values. The response is taken as linear in them."""
+        cells = indicators(2 * self._symbols + (weights != 0))
+        return dict(self._fit(np.column_stack([cells, weights / np.abs(weights).max()]), {name: weights}))
+
+    def _fit(self, loads: np.ndarray, weights: Mapping[str, np.ndarray]) -> Iterator[tuple[str, Separated]]:
+        """`loads` is (stimuli, curves): how much of each curve a stimulus's response holds."""
         signal, size, n_stretches = self._signal, self._splines.size, len(self._edges) - 1
-        n_own = (cells.max() + 1) * size
+        n_own = loads.shape[1] * size
         n_terms = n_own + self._margins.shape[1]
         # The fit takes up as large a share of the slow noise as its curves are of the recording's length.
-        curves = (cells.max() + 1) * np.ptp(self._splines.span) + (self._symbols.max() + 1) * 2 * MARGIN
+        curves = loads.shape[1] * np.ptp(self._splines.span) + (self._symbols.max() + 1) * 2 * MARGIN
         leverage = curves / self._seconds
         if n_terms > MOST_TERMS or leverage > MOST_LEVERAGE or n_stretches < FEWEST_STRETCHES:
             return
-        own = self._splines.columns(cells)
+        own = self._splines.columns(loads)
         cross = (own.T @ self._margins).toarray()
         gram = np.block([[(own.T @ own).toarray(), cross], [cross.T, self._margin_gram]])
         design = sparse.hstack([own, self._margins], "csr")
         pickers = {name: np.zeros((n_terms, size)) for name in weights}
         for name, picker in pickers.items():
-            picker[:n_own] = np.kron(np.bincount(cells, weights[name])[:, None], np.eye(size))
+            picker[:n_own] = np.kron((weights[name] @ loads)[:, None], np.eye(size))
         pickers = self._settled(_factor(gram), pickers, weights)[0]
 
         n_channels = signal.values.shape[1]
@@ -171,10 +180,12 @@ class _Splines:
     def at(self, lags: np.ndarray) -> sparse.csr_array:
         return BSpline.design_matrix(lags.clip(*self.span), self._knots, 3)
 
-    def columns(self, cells: np.ndarray) -> sparse.csr_array:
-        """The design, (samples, cells by splines), in which the stimuli of one cell share a response."""
-        places = (self._samples, cells[self._stimuli] * self.size + self._splines)
-        return sparse.csr_array((self._values, places), (self._n_samples, (cells.max() + 1) * self.size))
+    def columns(self, loads: np.ndarray) -> sparse.csr_array:
+        """The design, (samples, curves by splines), given how much of each curve each stimulus evokes."""
+        held = sparse.csr_array(loads)[self._stimuli].tocoo()
+        places = (self._samples[held.row], held.col * self.size + self._splines[held.row])
+        shape = (self._n_samples, loads.shape[1] * self.size)
+        return sparse.csr_array((self._values[held.row] * held.data, places), shape)
 
 
 def _factor(gram: np.ndarray) -> tuple[np.ndarray, bool]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
-from eegprint.core.contrast_names import checked_contrasts
+from eegprint.core.contrast_names import check_columns, checked_contrasts
 from eegprint.core.errors import InputError
 from eegprint.core.protocol.fields import (
     MAX_STIMULI,
@@ -186,7 +186,8 @@ def checked_finding(typed: str) -> str:
     if folded(typed) in FINDINGS:
         return folded(typed)
     try:
-        return checked_contrasts((typed,))[0]
+        check_columns(names := checked_contrasts((typed,)))
+        return names[0]
     except InputError as error:
         raise InputError(f"Choose {', '.join(FINDINGS)} or a contrast. {error}") from None
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from eegprint.core.contrast_names import check_columns
 from eegprint.core.protocol.fields import (
     MAX_RUNS,
     MAX_STIMULI,
@@ -93,6 +94,12 @@ class Protocol(Section):
         if not isinstance(conditions, list | tuple) or not 1 <= len(conditions) <= MAX_CONDITIONS:
             raise ValueError(f"Give 1 to {MAX_CONDITIONS} conditions, each under its own [[conditions]] line")
         return conditions
+
+    @field_validator("analysis")
+    @classmethod
+    def _no_columns(cls, analysis: Settings) -> Settings:
+        check_columns(analysis.contrasts)
+        return analysis
 
     @field_validator("sounds")
     @classmethod

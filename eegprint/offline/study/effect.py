@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from eegprint.analysis.waves.population import Prevalence
-from eegprint.core.contrast_names import SURPRISE
+from eegprint.core.contrast_names import SURPRISE, unit_of
 from eegprint.core.settings import ALPHA
 from eegprint.core.waves import Wave, p_text, wave_dict
 
@@ -46,7 +46,7 @@ class Effect:
     @property
     def own_unit(self) -> str:
         """That of a participant's value."""
-        return "µV a bit" if self.measure in (SURPRISE, PREDICTION) else "µV"
+        return unit_of(SURPRISE if self.measure == PREDICTION else self.measure)
 
     @property
     def unit(self) -> str:

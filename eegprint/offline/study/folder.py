@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from unicodedata import normalize
 
 from eegprint.core.errors import InputError
 from eegprint.offline.runs import person
@@ -61,7 +62,7 @@ def find_runs(folder: Path, out_dir: Path) -> tuple[list[RunFile], dict[Path, Ex
     runs = []
     several_tasks = len({_task(path) for paths in owned.values() for path in paths}) > 1
     for name, paths in owned.items():
-        name = spelling.setdefault(name.casefold(), name)
+        name = spelling.setdefault(normalize("NFKC", name).casefold(), name)
         for path in paths:
             if (better := _better_form(path, paths)) != path:
                 reason = f"It is taken for another form of {better.name}."

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -16,7 +17,7 @@ from eegprint.offline.participant import Choices
 from eegprint.offline.runs import person
 from eegprint.offline.setting_arguments import Names, SettingArguments, Tree, as_changes, as_trees
 from eegprint.offline.study.combining import combine
-from eegprint.offline.study.folder import Exclusion, by_person, find_runs, other_files
+from eegprint.offline.study.folder import Exclusion, RunFile, by_person, find_runs, other_files
 from eegprint.offline.study.members import STORE, Recipe, analyze_members, read_runs
 from eegprint.offline.study.parallel import Workers
 from eegprint.offline.study.result import StudyResults
@@ -98,7 +99,7 @@ def group(
         condition=condition,
         labels=changes.get("events", {}),
     )
-    recipe = Recipe(changes, reading, Choices(remove_blinks, trees=as_trees(tree)))
+    recipe = Recipe(changes, reading, Choices(remove_blinks, trees=as_trees(tree, condition)))
     folder, workers = Path(folder), Workers(jobs, dask)
     if not folder.is_dir():
         raise InputError(f"{folder} is no folder. For one participant, use `analyze`.")
@@ -113,12 +114,25 @@ def group(
     return study
 
 
+def _tables_of(runs: Sequence[RunFile], reading: Reading) -> set[Path]:
+    """A table of events is no participant, whatever its name."""
+    tables = set()
+    for run in runs:
+        with suppress(InputError):  # a missing table is reported when its recording is read
+            if (table := reading.table_for(run.path)) and table != run.path:
+                tables.add(table.absolute())
+    return tables
+
+
 def _analyzed(
     folder: Path, out: Path, recipe: Recipe, roster: Roster, exclude: Sequence[str], workers: Workers
 ) -> StudyResults:
     seed = Settings().changed(**recipe.changes).seed
     runs, passed_over = find_runs(folder, out)
-    known = {*(run.path for run in runs), *passed_over, *filter(None, [roster.path])}
+    tables = _tables_of(runs, recipe.reading)
+    runs = [run for run in runs if run.path not in tables]
+    passed_over = {path: exclusion for path, exclusion in passed_over.items() if path not in tables}
+    known = {*(run.path for run in runs), *passed_over, *tables, *filter(None, [roster.path])}
     others = tuple(path.relative_to(folder).as_posix() for path in other_files(folder, out, known))
     recipe.reading.check_fits(len(runs))
     contents, unreadable = read_runs(runs, recipe.reading, workers)

@@ -48,6 +48,7 @@ class Contents:
     digest: str
     participant: str
     """The ID that the file stores, if any."""
+    epoched: bool
 
 
 def read_runs(
@@ -118,8 +119,12 @@ def _without_copies(
 ) -> tuple[list[RunFile], list[Exclusion]]:
     first: dict[str, RunFile] = {}
     excluded = []
+    continuous = {(run.participant, run.task) for run in runs if not contents[run.path].epoched}
     for run in runs:
-        if (original := first.setdefault(contents[run.path].digest, run)) is not run:
+        if contents[run.path].epoched and (run.participant, run.task) in continuous:
+            reason = "It holds epochs, and the participant's continuous recording is used instead."
+            excluded.append(Exclusion(run.participant, reason, run.path.name))
+        elif (original := first.setdefault(contents[run.path].digest, run)) is not run:
             reason = f"It is a copy of {original.path.name}, of {original.participant}."
             excluded.append(Exclusion(run.participant, reason, run.path.name))
     return list(first.values()), excluded
@@ -155,7 +160,7 @@ def _contents(reading: Reading, path: Path) -> Contents:
     for record in recording.records():
         for value in vars(record).values():
             digest.update(value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode())
-    return Contents(digest.hexdigest(), recording.participant)
+    return Contents(digest.hexdigest(), recording.participant, recording.epoched)
 
 
 def _analyze(recipe: Recipe, paths: tuple[Path, ...]) -> Summary:

@@ -30,8 +30,8 @@ class Roster:
 
 
 def key(name: str) -> str:
-    """A spreadsheet turns the ID 01 into 1, and macOS stores an accent apart from its letter."""
-    own = person(unicodedata.normalize("NFKC", name))
+    """A spreadsheet turns the ID 01 into 1."""
+    own = person(name)
     return str(int(own)) if own.isdecimal() else own
 
 

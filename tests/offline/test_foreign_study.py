@@ -1,0 +1,173 @@
+"""A lab's own files, from another presenter: tables of events, slopes, exports and untidy folders."""
+
+from pathlib import Path
+
+import mne
+import numpy as np
+import pandas as pd
+import pytest
+
+import eegprint
+from eegprint.core.protocol import load_protocol
+from eegprint.core.tree import ContextTree, built_in
+from eegprint.offline.runs import person
+from tests.helpers import document
+
+pytestmark = pytest.mark.filterwarnings("ignore::eegprint.AnalysisWarning")
+SFREQ = 100
+UP = {"0": [0, 0.8, 0.2], "1": [0.2, 0, 0.8], "2": [0.8, 0.2, 0]}
+DOWN = {"0": [0, 0.2, 0.8], "1": [0.8, 0, 0.2], "2": [0.2, 0.8, 0]}
+
+
+def eeg(onsets, heights, seed=0, peak=0.2):
+    """Noise of 3 µV, and at each onset a bump of this height in µV."""
+    volts = np.random.default_rng(seed).normal(0, 3e-6, (3, round((onsets[-1] + 3) * SFREQ)))
+    bump = 1e-6 * np.exp(-0.5 * ((np.arange(SFREQ) / SFREQ - peak) / 0.03) ** 2)
+    for onset, height in zip(np.rint(onsets * SFREQ).astype(int), heights, strict=True):
+        volts[:, onset : onset + SFREQ] += height * bump
+    return mne.io.RawArray(volts, mne.create_info(["Fz", "Cz", "Pz"], SFREQ, "eeg"), verbose="error")
+
+
+def steady(n):
+    return 2 + 0.45 * np.arange(n)
+
+
+def table(path, **columns):
+    pd.DataFrame(columns).to_csv(path, index=False)
+    return path
+
+
+def listener(seed=0, n=120):
+    symbols = built_in("ternary").sample(n, seed)
+    return eeg(steady(n), 5 * symbols, seed).set_annotations(mne.Annotations(steady(n), 0, symbols))
+
+
+class TestSlopes:
+    def analysed(self, tmp_path, onsets, slope, peak=0.2, **options):
+        rng = np.random.default_rng(1)
+        symbols, level = rng.integers(0, 2, len(onsets)), rng.normal(size=len(onsets))
+        raw = eeg(onsets, 8 * symbols + slope * level, peak=peak)
+        # The column goes with the symbol too, and some of its cells are empty.
+        column = np.where(np.arange(len(onsets)) % 9, 1000 + level + 3 * symbols, np.nan)
+        events = table(tmp_path / "e.csv", onset=onsets, label=symbols, **{"Level-dB": column})
+        return eegprint.analyze(raw, events_table=events, contrasts="level_db", depth=1, **options)
+
+    def test_a_slope_has_its_size_and_wave(self, tmp_path):
+        result = self.analysed(tmp_path, steady(200), 4)
+        slope = result.contrasts["level_db"]
+        assert slope.found and abs(slope.wave.peak_ms - 200) <= 20
+        assert slope.wave.interval_uv[0] < 4 < slope.wave.interval_uv[1] and slope.unit == "µV a unit"
+        assert result.to_evoked("level_db").data.max() == pytest.approx(4e-6, abs=1e-6)
+
+    def test_the_symbol_is_no_slope(self, tmp_path):
+        assert not self.analysed(tmp_path, steady(200), 0).contrasts["level_db"].found
+
+    def test_a_slope_beyond_the_beat_is_separated(self, tmp_path):
+        onsets = 2 + np.cumsum(np.random.default_rng(0).integers(15, 40, 400)) / SFREQ
+        slope = self.analysed(tmp_path, onsets, 4, peak=0.5, tmax=0.7).contrasts["level_db"]
+        assert slope.found and slope.overlap_removed and abs(slope.wave.peak_ms - 500) <= 20
+        assert slope.wave.size_uv == pytest.approx(4, abs=1)
+
+    def test_a_missing_column_is_refused(self, tmp_path):
+        events = table(tmp_path / "e.csv", onset=steady(60), label=[0, 1] * 30, gap=range(60))
+        with pytest.raises(eegprint.InputError, match=r"'gaps' is no contrast.*columns gap"):
+            eegprint.analyze(listener(), events_table=events, contrasts="gaps")
+        (tmp_path / "p.toml").write_text(
+            '[[conditions]]\nname="a"\ntree="ternary"\n[analysis]\ncontrasts=["gap"]'
+        )
+        with pytest.raises(eegprint.InputError, match="'gap' is no contrast"):
+            load_protocol(tmp_path / "p.toml")
+
+
+class TestAnotherClock:
+    SYMBOLS, ONSETS = built_in("ternary").sample(300, 0), steady(300)
+
+    def opened(self, tmp_path, codes, kept=slice(None), dated=False):
+        raw = eeg(self.ONSETS, self.SYMBOLS).set_meas_date(1_700_000_000)
+        raw.set_annotations(mne.Annotations(self.ONSETS[kept], 0, codes[kept]))
+        logged = 13.37 + self.ONSETS * 1.001 + np.random.default_rng(0).uniform(0, 0.016, 300)
+        when = {"timestamp": logged + 1_700_000_000 - 13} if dated else {"tone.started": logged}
+        return eegprint.open_recording(
+            raw, events_table=table(tmp_path / "e.csv", **when, label=self.SYMBOLS)
+        )
+
+    @pytest.mark.parametrize("dated", [False, True])
+    @pytest.mark.parametrize("kept", [slice(None), np.r_[2:150, 151:297]])
+    def test_the_triggers_place_a_drifting_log(self, tmp_path, kept, dated):
+        markers = self.opened(tmp_path, self.SYMBOLS + 11, kept, dated).markers
+        assert [int(marker.label) for marker in markers] == self.SYMBOLS.tolist()
+        errors = np.array([marker.time for marker in markers]) - self.ONSETS
+        assert np.abs(errors[kept]).max() < 1e-6 and np.abs(errors).max() < 0.02
+
+    def test_one_code_will_do_if_none_is_lost(self, tmp_path):
+        assert self.opened(tmp_path, np.full(300, 9)).markers[0].time == pytest.approx(2)
+        with pytest.raises(eegprint.InputError, match="more than one place"):
+            self.opened(tmp_path, np.full(300, 9), slice(1, None))
+
+
+@pytest.mark.parametrize("name", ["out.fif", "bids"])
+def test_exports_keep_the_numbers_of_events(tmp_path, name):
+    listener().save(tmp_path / "P01_raw.fif", verbose="error")
+    events = table(tmp_path / "e.csv", onset=steady(3), label=[0, 1, 2], gap=[0, None, 1.5])
+    document("export", tmp_path / "P01_raw.fif", "--events-table", events, "--out", tmp_path / name)
+    markers = eegprint.open_recording(tmp_path / name).markers
+    assert [dict(marker.values).get("gap") for marker in markers] == [0, None, 1.5]
+
+
+@pytest.mark.parametrize("name", ["out.fif", "out.vhdr", "bids"])
+def test_exports_keep_a_lone_condition_and_its_tree(tmp_path, name):
+    own = next((Path(__file__).parents[1] / "stream" / "released").glob("*074239.xdf"))
+    document("export", own, "--out", tmp_path / name)
+    before, after = eegprint.open_recording(own), eegprint.open_recording(tmp_path / name)
+    assert after.conditions == ["waltz"] and after.stated == before.stated and after.stated
+
+
+def test_runs_that_were_drawn_apart_and_played_without_a_pause_test_prediction(tmp_path):
+    names = ["up", "down", "down", "up"]
+    runs = [ContextTree(UP if name == "up" else DOWN).sample(100, n) for n, name in enumerate(names)]
+    runs[2] = (runs[2] - runs[2][0] + runs[1][-1]) % 3  # a repeat, which neither tree can make
+    symbols = np.concatenate(runs)
+    columns = {"condition": np.repeat(names, 100), "run": np.repeat(range(4), 100)}
+    events = table(tmp_path / "e.csv", onset=steady(400), label=symbols, **columns)
+    raw, trees = eeg(steady(400), 5 * symbols), {"up": UP, "down": DOWN}
+    assert eegprint.analyze(raw, events_table=events, tree=trees).prediction.finding == "no-evidence"
+    assert list(eegprint.analyze(raw, events_table=events, tree=trees, condition="up").conditions) == ["up"]
+
+
+def test_a_copy_with_another_reference_counts_once():
+    raw = listener()
+    assert eegprint.analyze([raw, raw.copy().set_eeg_reference(verbose="error")]).used == 118
+
+
+def test_an_untidy_study_folder_loses_nobody(tmp_path):
+    for seed, name in enumerate(["P01_run1", "P02"]):
+        raw = listener(seed)
+        raw.save(tmp_path / f"{name}_raw.fif", verbose="error")
+        table(tmp_path / f"{name}_log.csv", onset=raw.annotations.onset, label=raw.annotations.description)
+    (tmp_path / "GPL-3.0.txt").write_text("Everyone may copy version 3 of this text.\n" * 200)
+    found = eegprint.group(tmp_path, events_table="{name}_log.csv", jobs=1).results
+    assert not found.excluded and found.other_files == ("GPL-3.0.txt",)
+
+    eegprint.analyze(tmp_path / "P01_run1_raw.fif", epochs_out=tmp_path / "P01-epo.fif")
+    found = eegprint.group(tmp_path, jobs=1).results
+    assert [one.name for one in found.members] == ["P01", "P02"]
+    assert "P01-epo.fif" in [one.file for one in found.excluded]
+
+
+def test_an_accent_is_the_same_however_it_is_stored():
+    assert person("Jose\u0301") == person("Jos\u00e9") != person("Jose")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"components": 0}, "1 to 3 components"),
+        ({"channels": []}, "`channels` is empty"),
+        ({"response_window": (0.1, 0.5)}, "no targets"),
+        ({"response_window": (1, 0.5)}, "start and then the end"),
+        ({"tree": "up.toml"}, r"no file up\.toml"),
+    ],
+)
+def test_no_argument_is_ignored(arguments, message):
+    with pytest.raises(eegprint.InputError, match=message):
+        eegprint.analyze(listener(), **arguments)
