@@ -4,20 +4,18 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from joblib import cpu_count
-
 from eegprint.analysis.clustering.methods import Adaptive, Published
 from eegprint.analysis.evidence.looks import LookQueue, PlannedLook, Schedule
 from eegprint.analysis.evidence.verdicts import HEAD
 from eegprint.analysis.order.sequence import LabelSequence, Memories
+from eegprint.core.cores import n_cores
 from eegprint.core.settings import Settings
 from eegprint.pipeline.channel import ChannelClusters, Clustering
 from eegprint.pipeline.contrasts import ContrastAnalysis
 from eegprint.pipeline.epoch_store import EpochStore, Tallies
+from eegprint.pipeline.threads import Job, second_thread
 from eegprint.pipeline.verdicts import VerdictAnalysis
 from eegprint.stream.epoching.epocher import Epocher
-
-Job = Callable[[], None]
 
 GLANCES = (24, 48)
 """Coordinates are learned at each look, and at these numbers of stimuli so that there is something to see."""
@@ -68,7 +66,8 @@ class ConditionAnalysis:
     def take_look(self) -> bool:
         """Takes the next look, if one is due."""
         if look := self.looks.pop(len(self.store.histories)):
-            self._look(look)
+            with second_thread() as aside:
+                self._look(look, aside)
         return look is not None
 
     def refine(self) -> bool:
@@ -79,11 +78,19 @@ class ConditionAnalysis:
             job()
         return job is not None
 
-    def finish(self, completed: float | None, each: Callable[[list[int]], Iterable[int]]) -> None:
-        """`completed` is as in `Schedule.ending_at`. `each` may show the progress through the channels."""
+    def finish(
+        self,
+        completed: float | None,
+        each: Callable[[list[int]], Iterable[int]],
+        aside: Callable[[Job], None],
+    ) -> None:
+        """`completed` is as in `Schedule.ending_at`. `each` may show the progress through the channels.
+
+        Nothing here reads the contrasts, so they are handed `aside`.
+        """
         self.tallies.update()
         while look := self.looks.pop(len(self.store.histories), True, completed):
-            self._look(look)
+            self._look(look, aside)
         self._glance()
         self._each(
             [unit for unit in self._units if self._is_due("end", unit, self._stage(unit))], self._end, each
@@ -110,8 +117,11 @@ class ConditionAnalysis:
             if self._is_due("stability", unit, self._stage(unit)):
                 yield partial(self._stability, unit)
 
-    def _look(self, look: PlannedLook) -> None:
-        self.contrasts.look(look, self.tests.look(look))
+    def _look(self, look: PlannedLook, aside: Callable[[Job], None]) -> None:
+        evidence = self.tests.gather(look.stimuli)
+        aside(partial(self.contrasts.look, look, evidence))
+        if evidence:
+            self.tests.judge(look, evidence)
 
     def _glance(self) -> None:
         due = max((size for size in GLANCES if size <= len(self.store.histories)), default=0)
@@ -175,7 +185,7 @@ class ConditionAnalysis:
             for unit in each(units):
                 work(unit)
             return
-        pool = ThreadPoolExecutor(cpu_count())
+        pool = ThreadPoolExecutor(n_cores())
         try:
             for _ in zip(each(units), pool.map(work, units), strict=True):
                 pass

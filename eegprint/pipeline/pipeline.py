@@ -27,6 +27,7 @@ from eegprint.pipeline.epoch_store import EpochStore
 from eegprint.pipeline.prediction import PredictionAnalysis
 from eegprint.pipeline.problems import problem
 from eegprint.pipeline.task import score_task
+from eegprint.pipeline.threads import second_thread
 from eegprint.stream.epoching.epocher import Epocher
 from eegprint.stream.epoching.tempo import shortest_intervals
 from eegprint.stream.epoching.trials import from_arrays
@@ -110,7 +111,7 @@ class Pipeline:
         with _one_blas_thread():
             for condition in self._conditions.values():
                 condition.update()
-        return self._snapshot(final=False)
+            return self._snapshot(final=False)
 
     def refine(self) -> bool:
         """Does one small piece of slow work (verdict, order, stability). False when there is none left."""
@@ -120,7 +121,7 @@ class Pipeline:
             conditions = self._conditions.values()
             return (
                 any(one.take_look() for one in conditions)
-                or self._test_prediction(final=False)
+                or self._test_prediction()
                 or any(one.refine() for one in conditions)
                 or self._test_blinks(final=False)
             )
@@ -136,11 +137,14 @@ class Pipeline:
             shared = self.plan and not self.plan.by_condition
             completed = len(self.outcomes) / max(1, self.plan.stimuli) if self.plan and shared else None
             bar = partial(tqdm, desc="Analysing", unit="channel", leave=False, disable=None)
-            for condition in self._conditions.values():
-                condition.finish(completed, bar if progress else iter)
-            while self._test_prediction(final=True) or self._test_blinks(final=True):
-                pass
-        self._ended, self._final = True, self._snapshot(final=True)
+            with second_thread() as for_contrasts, second_thread() as for_prediction:
+                while self._prediction and (look := self._session_looks.pop(len(self.outcomes), final=True)):
+                    for_prediction(partial(self._prediction.look, look))
+                for condition in self._conditions.values():
+                    condition.finish(completed, bar if progress else iter, for_contrasts)
+                while self._test_blinks(final=True):
+                    pass
+            self._ended, self._final = True, self._snapshot(final=True)
         return self._final
 
     def _accompany(self, record: Record) -> None:
@@ -198,8 +202,8 @@ class Pipeline:
             self._prediction = PredictionAnalysis(self.outcomes, self.stores, self.epocher, total)
             self._session_looks = LookQueue(Schedule(total))
 
-    def _test_prediction(self, final: bool) -> bool:
-        look = self._session_looks.pop(len(self.outcomes), final)
+    def _test_prediction(self) -> bool:
+        look = self._session_looks.pop(len(self.outcomes))
         if look and self._prediction:
             self._prediction.look(look)
         return look is not None

@@ -1,6 +1,6 @@
 """One condition's verdicts, from its store of epochs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,15 +39,26 @@ class VerdictAnalysis:
         self._spectra = Spectra(self.rows, epocher.sfreq)
 
     def look(self, look: PlannedLook) -> Evidence | None:
-        if len(epochs := self._store.until(look.stimuli)) < 2:
+        if evidence := self.gather(look.stimuli):
+            self.judge(look, evidence)
+        return evidence
+
+    def gather(self, n_stimuli: int) -> Evidence | None:
+        """The quick first part of a look. None if the head cannot be tested."""
+        self.glance(n_stimuli)
+        if not self.sample or len(epochs := self._store.until(n_stimuli)) < 2:
             return None
-        beats, histories = self._spectra.beats(epochs), [epoch.stimulus.history for epoch in epochs]
-        depth, pooled = self._store.settings.depth, np.array(self.pooled)
-        evidence = Evidence(beats, histories, depth, pooled, self._highest_cutoff(epochs))
-        self.verdicts.look(look, evidence)
-        leak = evidence.leak if evidence.testable[HEAD] else NO_LEAK
-        self.sample = Sample(beats, self._strings(epochs), leak)
+        histories, depth = [epoch.stimulus.history for epoch in epochs], self._store.settings.depth
+        evidence = Evidence(
+            self.sample.beats, histories, depth, np.array(self.pooled), self._highest_cutoff(epochs)
+        )
         return evidence if evidence.testable[HEAD] else None
+
+    def judge(self, look: PlannedLook, evidence: Evidence) -> None:
+        """The rest of the look that was last gathered."""
+        assert self.sample
+        self.verdicts.look(look, evidence)
+        self.sample = replace(self.sample, leak=evidence.leak)
 
     def glance(self, n_stimuli: int) -> None:
         """Takes a sample and tests nothing."""

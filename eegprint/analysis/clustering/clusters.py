@@ -14,7 +14,7 @@ RESAMPLES, RESAMPLE_DIRECTIONS = 25, 48
 
 def null_mean(counts: np.ndarray) -> np.ndarray:
     """The mean scaled KS statistic of two samples of one law, which is lower for rare strings."""
-    n, m = np.meshgrid(counts, counts)
+    n, m = counts, counts[:, None]
     size = n * m / (n + m)
     # The first term in 1 / sqrt(size) is 1/6 for one sample, and 1/4 for two of equal size.
     step = 1 / 6 + np.gcd(n, m) / np.maximum(n, m) / 12
@@ -46,10 +46,11 @@ def merged(labels: np.ndarray, distances: np.ndarray, alike: np.ndarray) -> np.n
     To part two strings that lie close, the best medoids may need a k at which they also split a cluster.
     """
     labels = labels.copy()
-    for flat in np.argsort(distances, axis=None, kind="stable"):
-        one, other = (labels == labels[string] for string in divmod(flat, len(labels)))
-        if not (one & other).any() and not (one | other).all() and alike[np.ix_(one, other)].all():
-            labels[other] = labels[one][0]
+    pairs = np.argwhere(alike & (labels[:, None] != labels))
+    for pair in pairs[np.argsort(distances[*pairs.T], kind="stable")]:
+        one, other = labels == labels[pair, None]
+        if not (one | other).all() and alike[np.ix_(one, other)].all():
+            labels[other] = labels[pair[0]]
     return by_first_member(labels)
 
 

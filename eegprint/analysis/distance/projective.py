@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from joblib import cpu_count
 from numpy.typing import ArrayLike
 
 from eegprint.analysis.distance import ranks as kernels
 from eegprint.analysis.distance.paths import RESERVE, Paths, rows_needed, with_room
+from eegprint.core.cores import n_cores
 from eegprint.core.errors import InputError
 from eegprint.core.settings import MAX_STRINGS
 
@@ -93,7 +93,7 @@ class ProjectiveDistance:
         if not self._channels:
             self._shape = epochs.shape[1:]
             self._channels = [_Channel(self._directions) for _ in by_channel]
-            self._threads = 1 if len(by_channel) == 1 else self._threads or cpu_count()
+            self._threads = 1 if len(by_channel) == 1 else self._threads or n_cores()
         self._each_channel(lambda n: self._channels[n].extend(groups, by_channel[n]))
 
     def matrix(self) -> np.ndarray:

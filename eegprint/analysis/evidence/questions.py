@@ -106,7 +106,7 @@ class Evidence:
         """The waveforms, as cosines, that the test for history leaves out."""
         return self._history_tester.leak if self._depth > 1 else np.empty((0, 0))
 
-    @property
+    @cached_property
     def testable(self) -> np.ndarray:
         """Whether there are enough epochs, of two strings or more, that are not flat."""
         usable = self._beats.valid & np.any(self._beats.values[..., 1:], axis=(1, 2))[:, None]

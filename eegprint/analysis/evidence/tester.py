@@ -156,10 +156,7 @@ def _sums(
 
     weights = family.weights * ratio(variance > 1e-6, variance)
     excess = (differences**2 / inflation.clip(1) - own) @ transposed(weights)
-    scaled = covariance[:, None] * weights[..., None]
-    first = np.trace(scaled, axis1=2, axis2=3)
-    second = np.einsum("uwij,uwji->uw", scaled, scaled)
-    third = np.einsum("uwij,uwji->uw", scaled @ scaled, scaled)
+    first, second, third = _traces(covariance, weights)
     per_epoch = ratio(usual**2 @ (squares @ transposed(weights)) ** 2, first**2)
     third += first * per_epoch * (2 * first**2 * per_epoch - 3 * second)
     second = (second - first**2 * per_epoch).clip(0)
@@ -175,6 +172,16 @@ def _sums(
     alive = spread > 1e-6
     single = [ratio((differences @ directions) ** 2 * alive, spread) - alive, alive, alive]
     return np.concatenate([sums, single], axis=-1, dtype=float).swapaxes(1, 2)
+
+
+def _traces(covariance: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of the first three powers of each unit's covariance, under each row of its weights."""
+    roots = np.sqrt(weights)
+    scaled = covariance[:, None] * roots[..., None]
+    scaled *= roots[..., None, :]
+    squared = scaled @ transposed(scaled)  # it is symmetric, and BLAS does half the work if it is told so
+    first, second = (np.trace(power, axis1=2, axis2=3) for power in (scaled, squared))
+    return first, second, np.einsum("uwij,uwij->uw", squared, scaled)
 
 
 def _tail(excess: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndarray:

@@ -42,9 +42,12 @@ class Estimate:
 
     def band(self, level: float = ALPHA) -> np.ndarray:
         """The half-width of the simultaneous band. The channels share the level equally."""
-        passed = self._chance(_HEIGHTS[None]) <= level / len(self.rows)
-        heights = _HEIGHTS[np.where(passed.any(axis=1), passed.argmax(axis=1), -1)]
-        return self.errors * heights[:, None] + self.bias
+        low, high = np.zeros((len(self.rows), 1), int), np.full((len(self.rows), 1), len(_HEIGHTS) - 1)
+        while (low < high).any():  # bisects for each channel's first height that is enough
+            middle = (low + high) // 2
+            is_enough = self._chance(_HEIGHTS[middle]) <= level / len(self.rows)
+            low, high = np.where(is_enough, low, middle + 1), np.where(is_enough, middle, high)
+        return self.errors * _HEIGHTS[high] + self.bias
 
     def _chance(self, heights: np.ndarray) -> np.ndarray:
         """A bound on the chance that a channel's |t| passes a height at some time.

@@ -54,10 +54,10 @@ class BeatSample:
 def evoked_response(sample: BeatSample) -> EvokedResponse | None:
     """Tests the means of stretches of the run, which are quicker than its epochs and linger less."""
     n, times = len(sample.data), sample.times
-    members = features.indicators(np.arange(n) * min(n, STRETCHES) // n).T * sample.usable.T[:, None]
-    counts = members.sum(axis=2).T
-    sums = members.astype(sample.data.dtype) @ sample.data.transpose(1, 0, 2)
-    means = sums.transpose(1, 0, 2) / counts.clip(1)[:, :, None]
+    members = features.indicators(np.arange(n) * min(n, STRETCHES) // n).T
+    usable = sample.data if sample.usable.all() else sample.data * sample.usable[..., None]
+    counts = members @ sample.usable
+    means = np.tensordot(members.astype(usable.dtype), usable, 1) / counts.clip(1)[:, :, None]
     line = np.linalg.qr(np.vander(times, 2))[0]
     model = LinearModel(means - means @ line @ line.T, counts > 0, np.ones((len(means), 1)))
     estimate = model.estimate(counts / counts.sum(axis=0).clip(1), FEWEST_A_SIDE)

@@ -112,12 +112,14 @@ def assemble(path: Path, signal: Signal, reading: Reading) -> Recording:
     markers = events.interpret(timeline.ordered(markers), durations, warnings)
     warnings += _timing_notes(markers, timeline)
 
+    def volts(start: int, stop: int) -> np.ndarray:
+        values = np.asarray(signal.read(picks, start, stop), float)
+        return values if np.all(scales == 1) else values * scales[:, None]
+
     def records() -> Iterator[Record]:
         yield acquisition
         yield from signal.conditions
-        yield from _interleave(
-            timeline, markers, lambda *span: signal.read(picks, *span) * scales[:, None], len(picks)
-        )
+        yield from _interleave(timeline, markers, volts, len(picks))
 
     return Recording(
         path,
