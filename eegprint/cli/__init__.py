@@ -1,5 +1,7 @@
 """The `eegprint` command. Each subcommand is the `command` of its module, and imports what it needs late."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -16,9 +18,18 @@ COMMANDS = (
     *("inspect", "analyze", "replay", "group", "export", "power", "reproduce"),
     *("entropy", "states", "blinks", "decode", "components"),
 )
+BRIEF = ("analyze", "inspect", "export")
+"""These go once through one person's files and end, so they leave little garbage."""
 
 
 class Commands(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """As a whole process. Searching the libraries' objects for garbage takes a fifth of a short run."""
+        atexit.register(gc.freeze)
+        if sys.argv[1:] and sys.argv[1] in BRIEF:
+            gc.set_threshold(1_000_000)
+        return super().__call__(*args, **kwargs)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
