@@ -11,13 +11,17 @@ from eegprint.core.contrast_names import check_columns
 from eegprint.core.errors import InputError
 from eegprint.core.records import RESPONSE, TARGET, Chunk, Condition, Plan, Record
 from eegprint.core.settings import Settings
+from eegprint.core.symbols import LETTERS
 from eegprint.core.tree import ContextTree
 from eegprint.offline import runs
 from eegprint.offline.shared_samples import fingerprint, repeats
 from eegprint.pipeline.pipeline import Pipeline, plan_of
+from eegprint.stream.events.labels import plain, presenter_events
 from eegprint.stream.files import Reading, Recording, open_recordings
 
 Step = Callable[[Iterable[Record]], Iterator[Record]]
+MOST_IMPOSSIBLE = 0.02
+"""Chosen: joins between runs and lost markers explain such a share of stimuli that their tree rules out."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ def analyze_recordings(
     recordings: Sequence[Recording], changes: Mapping[str, Any], choices: Choices
 ) -> Pipeline:
     recordings = runs.of_one_participant(recordings)
+    if not settings_for(recordings, changes).events:
+        changes = {**changes, "events": _labels_of_trees(recordings, choices.trees) or None}
     settings = settings_for(recordings, changes)
     columns = (name for one in recordings for marker in one.markers for name, _ in marker.values)
     check_columns(settings.contrasts, dict.fromkeys(columns))
@@ -87,6 +93,26 @@ def stated_trees(trees: Mapping[str, ContextTree], conditions: Sequence[str]) ->
     return [Condition(spelling[name.strip().casefold()], tree) for name, tree in trees.items()]
 
 
+def _labels_of_trees(recordings: Sequence[Recording], trees: Mapping[str, ContextTree]) -> dict[str, int]:
+    """A tree of more symbols than the standard labels cover says which further labels are stimuli."""
+    n_symbols = max((tree.n_symbols for tree in trees.values()), default=0)
+    known = {label: n for n in range(n_symbols) for label in (str(n), LETTERS[n])}
+    labels = {plain(marker.label) for recording in recordings for marker in recording.markers}
+    found = {label: symbol for label, symbol in known.items() if label in labels}
+    return found if presenter_events(found.values()) else {}
+
+
+def _misfits(pipeline: Pipeline, trees: Iterable[Condition]) -> Iterator[str]:
+    for stated in trees:
+        histories = pipeline.stores[stated.name].histories
+        chances = [stated.tree.probability(one) for one in histories if len(one) > stated.tree.height]
+        if (impossible := sum(not chance for chance in chances)) > MOST_IMPOSSIBLE * len(chances):
+            yield (
+                f"The tree '{stated.tree.name}' cannot produce {impossible} of the stimuli"
+                f"{stated.name and f' of {stated.name!r}'}. Check --tree, and which label is which symbol."
+            )
+
+
 def _has_task(recording: Recording) -> bool:
     return any(marker.fault == TARGET or marker.label == RESPONSE for marker in recording.markers)
 
@@ -111,6 +137,7 @@ def _run(recordings: Sequence[Recording], settings: Settings, choices: Choices) 
                 starts.append(len(pipeline.outcomes))  # a recording's first record settles the one before
         prefix = f"{recording.path.name}: " if len(recordings) > 1 else ""
         pipeline.notes += [prefix + warning for warning in recording.warnings]
+    pipeline.notes += _misfits(pipeline, trees.values())
     pipeline.finish(choices.progress)
     return pipeline, [*starts[1:], len(pipeline.outcomes)]
 

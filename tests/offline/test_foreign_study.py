@@ -171,3 +171,24 @@ def test_an_accent_is_the_same_however_it_is_stored():
 def test_no_argument_is_ignored(arguments, message):
     with pytest.raises(eegprint.InputError, match=message):
         eegprint.analyze(listener(), **arguments)
+
+
+@pytest.mark.parametrize("name", ["out.fif", "out.vhdr", "bids"])
+def test_exports_keep_the_settings_and_a_long_alphabet(tmp_path, name):
+    tree = {"": [1 / 12] * 12}
+    eegprint.simulate(tree=tree, stimuli=60, channels=["Fz", "Cz"], out=tmp_path / "own.xdf")
+    document("export", tmp_path / "own.xdf", "--out", tmp_path / name)
+    before, after = (eegprint.open_recording(tmp_path / one).settings for one in ("own.xdf", name))
+    assert after == before and after.events["b"] == 11
+
+
+def test_a_tree_names_the_labels_of_its_symbols():
+    symbols = np.arange(72) % 12
+    raw = eeg(steady(72), symbols).set_annotations(mne.Annotations(steady(72), 0, symbols))
+    assert len(eegprint.analyze(raw, tree={"": [1 / 12] * 12}).to_dict()["stimuli"]) == 12
+
+
+def test_a_tree_that_cannot_have_made_the_stimuli_is_named():
+    for tree, misfits in (("ternary", False), ("quaternary", True)):
+        warnings = eegprint.analyze(listener(), tree=tree).warnings
+        assert any("cannot produce" in one for one in warnings) == misfits

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from eegprint.core.errors import InputError
-from eegprint.stream.files.recording import Reading, Recording, conditions_in, read_remarks
+from eegprint.stream.files.recording import Reading, Recording, conditions_in, read_remarks, settings_in
 
 if TYPE_CHECKING:
     import mne
@@ -218,6 +218,10 @@ def _assembled(path: Path, signal: "Signal", reading: Reading) -> Recording:
     """Adds what lies beside the file: a table of events, and the tables of BIDS."""
     from eegprint.stream.files import bids, event_table, signals
 
+    remarks = read_remarks(signal.info["description"] if signal.info else None)
+    signal.conditions += conditions_in(remarks)
+    if settings := settings_in(remarks):
+        signal.events |= settings.events
     bids.add_channel_table(path, signal)
     if table := reading.table_for(path):
         signal.table = event_table.read_events(table, signal, reading)
@@ -225,7 +229,8 @@ def _assembled(path: Path, signal: "Signal", reading: Reading) -> Recording:
         source = event_table.read_events(table, signal, reading)
         signal.table = source if source.markers else None
     # MNE's own field for an ID is not read: many programs fill it with one word for everybody.
-    remarks = read_remarks(signal.info["description"] if signal.info else None)
     participant = bids.participant_of(path) or remarks.get("participant", "")
-    signal.conditions += conditions_in(remarks)
-    return replace(signals.assemble(path, signal, reading), participant=participant, stated=signal.conditions)
+    recording = signals.assemble(path, signal, reading)
+    return replace(
+        recording, participant=participant, stated=signal.conditions, settings=settings or recording.settings
+    )

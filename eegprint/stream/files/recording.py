@@ -147,6 +147,7 @@ class Recording:
             "lowpass": acquisition.lowpass,
             "bads": self.bads and json.dumps(self.bads),
             "eog": eog and json.dumps(eog),
+            "settings": self.settings and _as_json(self.settings),
             "conditions": self.stated and json.dumps([asdict(one) for one in self.stated]),
         }
         lines = [f"eegprint {name}={value}" for name, value in facts.items() if value]
@@ -246,6 +247,16 @@ class Recording:
 def read_remarks(comment: str | None) -> dict[str, str]:
     """What `Recording.remarks` wrote into an export's comment."""
     return dict(re.findall(r"^eegprint (\w+)=(.*?)\s*$", comment or "", re.MULTILINE))
+
+
+def _as_json(settings: Settings) -> str:
+    """Bad channels are left to the export's own list of them."""
+    values = settings.model_dump(mode="json", exclude={"bads"})
+    return json.dumps({"values": values, "given": sorted(settings.model_fields_set & set(values))})
+
+
+def settings_in(remarks: Mapping[str, str]) -> Settings | None:
+    return Settings.restored(**json.loads(remarks["settings"])) if "settings" in remarks else None
 
 
 def conditions_in(remarks: Mapping[str, str]) -> list[Condition]:
