@@ -1,7 +1,7 @@
 """Sets up everything that eegprint needs, in .venv, and runs it.
 
 python3 bootstrap.py demo [OPTIONS]    or any other eegprint command
-python3 bootstrap.py test              lint, types, import rules and tests
+python3 bootstrap.py test              lint, types, import rules, the manual and tests
 """
 
 import hashlib
@@ -26,6 +26,8 @@ SOUND_AND_WINDOW = """
 """
 SYSTEMS = ("linux", "win32", "darwin")
 FOR_TESTS = "pulseaudio pulseaudio-utils chromium"
+PEER_READER = ["mnextend==0.5.1", "pybvrf==0.1.4"]
+"""A test reads our recordings with these. They ask for Python 3.12, but these releases work on 3.11."""
 
 
 def install_system_packages(packages: list[str]) -> None:
@@ -62,10 +64,16 @@ def install_project(extras: str) -> None:
     tell("Installing eegprint and its libraries in .venv. This takes a few minutes, once.")
     if not any(SCRIPTS.glob("pip*")):  # Windows cannot rewrite an interpreter that is running
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    pip = [str(SCRIPTS / "python"), "-m", "pip", "install", "--quiet", "--editable", f".{extras}"]
+    pip_install("--editable", f".{extras}")
+    if extras and sys.version_info < (3, 12):
+        pip_install("--no-deps", "--ignore-requires-python", *PEER_READER)
+    stamp.touch()
+
+
+def pip_install(*arguments: str) -> None:
+    pip = [str(SCRIPTS / "python"), "-m", "pip", "install", "--quiet", *arguments]
     if subprocess.run(pip, cwd=ROOT, stdout=sys.stderr).returncode:
         sys.exit("The installation failed. See pip's message above.")
-    stamp.touch()
 
 
 def run_checks() -> int:

@@ -1,6 +1,8 @@
 """What version 2 keeps for eegprint, and what it shows to other readers."""
 
+import os
 from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -68,7 +70,10 @@ def test_pyxdf_and_so_eeglab_see_one_channel_of_labels_and_nothing_else(tmp_path
 
 
 def test_mnextend_finds_every_event_and_no_other(tmp_path):
-    mnextend = pytest.importorskip("mnextend", reason="it needs Python 3.12")
+    if not find_spec("mnextend") and not os.environ.get("CI"):
+        pytest.skip("on Python 3.11, only bootstrap.py installs mnextend")
+    import mnextend
+
     raw = mnextend.read_raw(write(tmp_path / "a.xdf"))
     assert list(raw.annotations.description) == [marker.label for marker in MARKERS]
     assert np.allclose(raw.annotations.onset, [marker.time - 100 for marker in MARKERS])
