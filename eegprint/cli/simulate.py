@@ -75,6 +75,7 @@ def command(
     """Serve a simulated participant who answers LSL markers, or write its recording with --out."""
     from eegprint.offline.simulate import Stimulation, named_trees
 
+    profile.check_used()
     conditions = named_trees(trees, epsilon)
     if background is not None:
         tell("The background keeps its own responses. Use one without a steady beat, such as resting EEG.")

@@ -23,6 +23,7 @@ ARGUMENTS = {
     "contrast": "contrasts",
     "reject": "reject_uv",
     "covariate": "covariates",
+    "per-bit": "per_bit_uv",
 }
 """The options whose arguments have other names."""
 
@@ -78,6 +79,14 @@ def for_python(message: str) -> str:
         return f"`{name}={value}`" if value else f"`{name}`"
 
     return _OPTION.sub(argument, message)
+
+
+def refuse(reason: str, **arguments: Any) -> None:
+    """Refuses the first of these arguments that was given, since it cannot take effect."""
+    options = {argument: option for option, argument in ARGUMENTS.items()}
+    for name, value in arguments.items():
+        if value is not None and value is not False:
+            raise InputError(f"--{options.get(name, name.replace('_', '-'))} {reason}. Leave it out.")
 
 
 def several(value: Any) -> Any:

@@ -39,8 +39,8 @@ def check_columns(contrasts: Iterable[str], columns: Collection[str] = ()) -> No
     """Refuses a slope on a column that the stimuli lack. Live stimuli have none."""
     for name in filter(is_column, contrasts):
         if column_key(name) not in map(column_key, columns):
-            choices = f"one of the columns {', '.join(columns)}" if columns else "a column of --events-table"
-            raise InputError(f"'{name}' is no contrast. {_HOW} For a slope, name {choices}.")
+            slopes = f" For a slope, name one of the columns {', '.join(columns)}." if columns else ""
+            raise InputError(f"'{name}' is no contrast, nor a column of a table of events. {_HOW}{slopes}")
 
 
 def unit_of(name: str) -> str:

@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from eegprint.core.api import several
 from eegprint.core.contrast_names import checked_contrasts
 from eegprint.core.errors import InputError, explain
 from eegprint.core.symbols import MAX_SYMBOLS
@@ -67,6 +68,11 @@ class Settings(BaseModel):
         if self.method == "law" and self.k is not None:
             raise ValueError("Clustering by law finds k itself. Leave k out")
         return self
+
+    @field_validator("channels", "contrasts", "bads", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, names: Any) -> Any:
+        return several(names)
 
     @field_validator("response_window")
     @classmethod

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from eegprint.core.api import public, several
+from eegprint.core.api import public, refuse, several
 from eegprint.core.errors import InputError
 from eegprint.core.settings import Method
 from eegprint.core.writing import check_writable
@@ -191,11 +191,11 @@ def analyze(
     _check_outputs(out, epochs_out)
 
     if sources := inputs.continuous(epochs):
-        _refuse(of_epochs, "applies to epochs, not to a recording, whose markers say this")
+        refuse("applies to epochs, not to a recording, whose markers say this", **of_epochs)
         reading = Reading(**of_recordings, sfreq=sfreq, condition=condition, labels=changes.get("events", {}))
         recordings = inputs.opened(sources, reading)
     else:
-        _refuse(of_recordings | given(remove_blinks=remove_blinks or None), "does not apply to epochs")
+        refuse("does not apply to epochs", **of_recordings, remove_blinks=remove_blinks)
         recording = inputs.of_epochs(epochs, sfreq=sfreq, tmin=changes.pop("tmin", None), **of_epochs)
         recordings = [recording.only(condition) if condition else recording]
         if symbols is not None and events is None:
@@ -223,11 +223,6 @@ def _details(recordings: Sequence["Recording"]) -> dict[str, str]:
     for reader in own:
         deque(reader.records(), maxlen=0)
     return session_details(own) if own else {}
-
-
-def _refuse(arguments: Mapping[str, Any], reason: str) -> None:
-    for name in arguments:
-        raise InputError(f"`{name}` {reason}. Leave it out.")
 
 
 def _check_outputs(out: str | PathLike | None, epochs_out: str | PathLike | None) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from eegprint.core import fields
 from eegprint.core.api import for_python, public
+from eegprint.core.contrast_names import checked_contrasts
 from eegprint.core.errors import InputError
 from eegprint.core.learning import LearningCurves, ModelRanking, Prediction
 from eegprint.core.records import Condition, Dropped, Outcome
@@ -215,7 +216,7 @@ class Findings:
 
         if ax is not None and not isinstance(ax, Axes):
             raise InputError(f"`ax` must be matplotlib's Axes, not {type(ax).__name__}.")
-        return glance(self.snapshot, effect, part, ax)
+        return glance(self.snapshot, effect and checked_contrasts((effect,))[0], part, ax)
 
     @public
     def models(self, columns: Mapping[str, Any] | None = None) -> ModelRanking:

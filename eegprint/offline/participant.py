@@ -17,7 +17,7 @@ from eegprint.offline import runs
 from eegprint.offline.shared_samples import fingerprint, repeats
 from eegprint.pipeline.pipeline import Pipeline, plan_of
 from eegprint.stream.events.labels import plain, presenter_events
-from eegprint.stream.files import Reading, Recording, open_recordings
+from eegprint.stream.files import Recording
 
 Step = Callable[[Iterable[Record]], Iterator[Record]]
 MOST_IMPOSSIBLE = 0.02
@@ -33,14 +33,6 @@ class Choices:
     trees: Mapping[str, ContextTree] = field(default_factory=dict)
     """By condition. The name "" stands for every condition."""
     progress: bool = False
-
-
-def analyze_files(
-    sources: Sequence[Any], changes: Mapping[str, Any], reading: Reading | None = None, **choices: Any
-) -> Pipeline:
-    """Several files are several runs. `changes` override the stored settings, and `choices` are `Choices`."""
-    recordings = open_recordings(sources, replace(reading or Reading(), labels=changes.get("events", {})))
-    return analyze_recordings(recordings, changes, Choices(**choices))
 
 
 def analyze_recordings(

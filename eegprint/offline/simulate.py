@@ -121,6 +121,7 @@ def simulate(
         mains_hz=mains_hz,
         seed=seed,
     )
+    profile.check_used()
     stimulation = Stimulation.of(protocol, tree, stimuli, runs, interval)
     session = stimulation.session(profile, noise, participant)
     if out is None:

@@ -73,7 +73,7 @@ class TestSlopes:
         with pytest.raises(eegprint.InputError, match=r"'gaps' is no contrast.*columns gap"):
             eegprint.analyze(listener(), events_table=events, contrasts="gaps")
         (tmp_path / "p.toml").write_text(
-            '[[conditions]]\nname="a"\ntree="ternary"\n[analysis]\ncontrasts=["gap"]'
+            'version=2\n[[conditions]]\nname="a"\ntree="ternary"\n[analysis]\ncontrasts=["gap"]'
         )
         with pytest.raises(eegprint.InputError, match="'gap' is no contrast"):
             load_protocol(tmp_path / "p.toml")
@@ -192,3 +192,43 @@ def test_a_tree_that_cannot_have_made_the_stimuli_is_named():
     for tree, misfits in (("ternary", False), ("quaternary", True)):
         warnings = eegprint.analyze(listener(), tree=tree).warnings
         assert any("cannot produce" in one for one in warnings) == misfits
+
+
+@pytest.mark.parametrize(
+    ("function", "source", "arguments"),
+    [
+        ("blinks", "raw", {"names": ["a", "b", "c"]}),
+        ("states", "opened", {"sfreq": 50.0}),
+        ("components", "raw", {"keep_synchronous": True}),
+        ("entropy", "symbols", {"column": "a"}),
+        ("entropy", "symbols", {"sfreq": 100.0}),
+        ("entropy", "symbols", {"events": {"1": 0}}),
+        ("entropy", "raw", {"unit": "ms"}),
+        ("decode", "raw", {"unit": "ms"}),
+        ("simulate", "context", {"per_bit_uv": 2.0}),
+        ("simulate", "surprise", {"memory": 3.0}),
+        ("power", "reversal", {"recovery": 3.0}),
+    ],
+)
+def test_no_other_function_ignores_an_argument(function, source, arguments):
+    sources = {"raw": listener(), "opened": eegprint.open_recording(listener()), "symbols": [0, 1] * 20}
+    with pytest.raises(eegprint.InputError, match=f"`{next(iter(arguments))}`.*Leave it out"):
+        getattr(eegprint, function)(sources.get(source, source), **arguments)
+
+
+def test_entropy_takes_a_raw():
+    assert eegprint.entropy(listener(), depth=3).sequences["stimuli"].analysis.used == 118
+
+
+def test_a_covariate_of_labels_needs_groups(tmp_path):
+    listener().save(tmp_path / "P01_raw.fif", verbose="error")
+    (tmp_path / "participants.tsv").write_text("participant_id\thand\nP01\tleft\n")
+    with pytest.raises(eegprint.InputError, match="name the column with `by`"):
+        eegprint.group(tmp_path, covariates="hand", jobs=1)
+
+
+def test_one_name_is_a_list_of_one_in_a_protocol(tmp_path):
+    (tmp_path / "p.toml").write_text(
+        'version=2\n[[conditions]]\nname="a"\ntree="ternary"\n[analysis]\ncontrasts="21-11"'
+    )
+    assert load_protocol(tmp_path / "p.toml").settings.contrasts == ("21-11",)

@@ -12,7 +12,7 @@ from eegprint.core import lsl
 from eegprint.core.records import RESPONSE, TARGET, Acquisition, Marker, Plan, Stopped
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
-from eegprint.offline.participant import analyze_files
+from eegprint.offline.participant import Choices, analyze_recordings
 from eegprint.stream.files import Reading, open_recording
 from eegprint.stream.xdf import Channel, Header, RecordingReader, RecordingWriter, Stream, log
 from tests.helpers import document
@@ -110,7 +110,8 @@ def test_stored_bad_channels_hold_on_every_route_and_more_can_be_added(tmp_path)
         ({}, Reading(markers="ours"), {"Cz"}),
         ({"bads": ("Oz",)}, Reading(), {"Cz", "Oz"}),
     ]:
-        assert analyze_files([path], changes, reading).epocher.cleaner.bads == bads
+        recordings = [open_recording(path, reading)]
+        assert analyze_recordings(recordings, changes, Choices()).epocher.cleaner.bads == bads
 
 
 def test_a_gap_is_listed_once(tmp_path):

@@ -10,6 +10,7 @@ import mne
 import numpy as np
 from scipy import signal
 
+from eegprint.core.api import refuse
 from eegprint.core.errors import NO_MARKERS, InputError
 from eegprint.core.records import Acquisition, Chunk, Gap, Marker, Record
 from eegprint.stream.description import DeclaredChannel
@@ -41,7 +42,10 @@ def as_recording(
 ) -> Recording:
     """From a path, an `mne.io.Raw`, or an array of (channels, samples) with its rate."""
     reading = reading or Reading(sfreq=sfreq)
+    if isinstance(source, Recording | str | PathLike | mne.io.BaseRaw):
+        refuse("applies to an array, and a recording names its channels itself", names=len(names) or None)
     if isinstance(source, Recording):
+        refuse("comes too late for a recording that is open already", sfreq=reading.sfreq)
         recording = source
     elif isinstance(source, str | PathLike):
         recording = open_recording(Path(source), reading)

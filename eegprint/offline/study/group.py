@@ -137,6 +137,12 @@ def _analyzed(
     recipe.reading.check_fits(len(runs))
     contents, unreadable = read_runs(runs, recipe.reading, workers)
     runs = by_person(runs, {path: one.participant for path, one in contents.items()}, roster.names)
+    numbers = (isinstance(value, float) for own in roster.covariates.values() for value in own.values())
+    if roster.covariates and not (any(numbers) or roster.groups or any(run.group for run in runs)):
+        raise InputError(
+            "A --covariate of labels can only be allowed for in comparing groups, and there are none. "
+            "To compare its labels, name the column with --by."
+        )
 
     names = list(dict.fromkeys(run.participant for run in runs))
     if unknown := [name for name in exclude if person(name) not in map(person, names)]:

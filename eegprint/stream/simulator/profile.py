@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from eegprint.core.api import refuse
 from eegprint.core.channels import PUBLISHED_ELECTRODES
 from eegprint.core.errors import InputError, explain
 from eegprint.core.records import Acquisition, ChannelKind
@@ -16,6 +17,7 @@ Kind = Literal[
 MAX_CHANNELS = 512
 DYNAMIC_KINDS = ("adaptation", "surprise", "learning")
 """Their responses have fixed shapes, whose sizes follow the whole sequence so far."""
+_KINDS_WITH = {"per_bit_uv": ("surprise", "learning"), "recovery": ("adaptation",), "memory": ("learning",)}
 
 
 class Profile(BaseModel):
@@ -78,6 +80,12 @@ class Profile(BaseModel):
         return Profile(
             **(self.model_dump() | {name: new for name, new in changes.items() if new is not None})
         )
+
+    def check_used(self) -> None:
+        """Refuses a trait that was set though this kind of participant has none."""
+        for trait, kinds in _KINDS_WITH.items():
+            if self.kind not in kinds and getattr(self, trait) != Profile.model_fields[trait].default:
+                refuse(f"applies to the kind {' or '.join(kinds)}, not to {self.kind}", **{trait: True})
 
     def member(self, number: int) -> "Profile":
         """One of a group of such participants. Groups with different seeds share no member."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from eegprint.analysis import components as decompose
 from eegprint.analysis.spikes.synchrony import SUSPICIOUS_SHARE, coincident_shares
-from eegprint.core.api import for_python, public
+from eegprint.core.api import for_python, public, refuse
 from eegprint.core.channels import listing
 from eegprint.core.errors import InputError
 from eegprint.core.settings import Settings
@@ -102,6 +102,7 @@ def components(
     elif unit or start is not None or stop is not None or positions or window_ms != 30:
         raise InputError("A unit of time, window, start, stop or positions apply to spike times, not to EEG.")
     else:
+        refuse("applies to spike times, not to EEG", keep_synchronous=keep_synchronous)
         recording = open_recording(path, reading) if path else as_recording(source, reading)
         settings = recording.settings or Settings()
         eeg = clean_eeg(recording.records(), settings.changed(bads=(*settings.bads, *bads), regions={}))

@@ -13,7 +13,7 @@ import numpy as np
 
 from eegprint.analysis.spikes import decoding as neighbours
 from eegprint.analysis.spikes.victor_purpura import victor_purpura
-from eegprint.core.api import for_python, public
+from eegprint.core.api import for_python, public, refuse
 from eegprint.core.errors import InputError
 from eegprint.offline.companions.decode import trials
 from eegprint.offline.companions.decode.result import Decoding, Decodings
@@ -91,15 +91,19 @@ def decode(
     reading, notes, simulated = reading or Reading(sfreq=sfreq), list[str](), False
     is_path = isinstance(source, str | PathLike)
     is_table = is_path and is_text(Path(source))
+    of_recordings = {"duration": duration, "blink_table": blink_table}
     if is_table and trials.holds_trials(table := read_table(source)):
+        refuse("applies to a recording, not to a table of trials", **of_recordings)
         groups = trials.from_table(table, unit, reading.sfreq, notes)
     elif is_path or hasattr(source, "annotations") or isinstance(source, Recording):
+        refuse("applies to times in a table or list, not to a recording", unit=unit)
         recording = _open(source, reading, is_table)
         groups = [_blink_trials(recording, labels, duration, blink_table, notes)]
         simulated = recording.acquisition.simulated
     elif labels is None:
         raise InputError("Give a label for each train.")
     else:
+        refuse("applies to a recording, not to lists of times", **of_recordings)
         groups = [trials.from_lists(source, labels, unit, reading.sfreq, notes)]
 
     timescales = np.array([*np.round(step * np.arange(STEPS + 1), 9), np.inf])

@@ -16,7 +16,7 @@ from eegprint.analysis.entropy import estimators, structure
 from eegprint.analysis.entropy.bias import bias_against_length, known_sources, renewal_source
 from eegprint.analysis.entropy.mixture import fit_mixture
 from eegprint.analysis.entropy.weighting import fit_tree
-from eegprint.core.api import for_python, public
+from eegprint.core.api import for_python, public, refuse
 from eegprint.core.channels import listing
 from eegprint.core.errors import InputError
 from eegprint.core.settings import ALPHA
@@ -31,7 +31,8 @@ from eegprint.offline.companions.sequences import (
     stimulus_symbols,
 )
 from eegprint.offline.companions.spikes import Spikes, SpikeTiming, as_spikes, read_spikes
-from eegprint.stream.files import Reading
+from eegprint.offline.inputs import opened
+from eegprint.stream.files import Reading, Recording
 from eegprint.stream.tables.table import read_table
 
 SYMBOL_DEPTH, SPIKE_DEPTH, SPIKE_WORD = 10, 100, 20
@@ -89,7 +90,7 @@ def entropy(
 
     Parameters
     ----------
-    source : path, sequence of symbols, or spike times
+    source : path, mne.io.Raw, sequence of symbols, or spike times
         Spike times need a `unit`, and are one train, a list of them or trains by name.
     depth : int
         The longest context: 10 by default, and 100 for spikes.
@@ -134,13 +135,20 @@ def entropy(
     if bias < 0 or bias == 1:
         raise InputError("The study of bias needs two simulations or more.")
     choices = _Choices(depth, beta, word, window, matches, renewal_test, seed)
-    reading = reading or Reading(sfreq=sfreq)
+    reading = replace(reading or Reading(sfreq=sfreq), labels=events or {})
     timing = SpikeTiming(unit, reading.sfreq, start, stop)
-    data: Path | Spikes | dict[str, Symbols] = {}
+    data: list[Recording] | Spikes | dict[str, Symbols] = {}
     if isinstance(source, PathLike) or (isinstance(source, str) and re.search(r"[^\w\s]|_", source)):
-        data = _read(Path(source), timing, column)
+        data = _read(Path(source), timing, column) or opened([source], reading)
+    elif hasattr(source, "annotations") or isinstance(source, Recording):
+        data = opened([source], reading)
     elif source is not None:
+        refuse("applies to a file", column=column, sfreq=None if unit else sfreq)
         data = as_spikes(source, timing) if unit else {"sequence": as_symbols(source, breaks)}
+    if isinstance(data, list):
+        refuse("does not apply to a recording", column=column, unit=unit)
+    else:
+        refuse("applies to a recording's markers", events=events or None)
 
     if isinstance(data, Spikes):
         result = _of_spikes(
@@ -150,8 +158,8 @@ def entropy(
         raise InputError(
             "A bin, start, stop or choice of trains needs spike times. State their unit (--unit)."
         )
-    elif isinstance(data, Path):
-        result = _of_recording(data, events, reading, choices)
+    elif isinstance(data, list):
+        result = _of_recording(data, events, choices)
     else:
         result = EntropyResult({name: _of_symbols(symbols, choices) for name, symbols in data.items()})
     if renewal_test and not any(one.renewal_test for one in result.sequences.values()):
@@ -162,17 +170,17 @@ def entropy(
     return replace(result, bias=_study_bias(result, bias, seed)) if bias else result
 
 
-def _read(path: Path, timing: SpikeTiming, column: str | None) -> Path | Spikes | dict[str, Symbols]:
-    """A recording is returned as its path."""
+def _read(path: Path, timing: SpikeTiming, column: str | None) -> Spikes | dict[str, Symbols] | None:
+    """None for a recording."""
     if not is_text(path) or (timing.sfreq and not timing.unit):
-        return path
+        return None
     if not (timing.unit or column) and (symbols := read_characters(path)):
         return {path.stem: symbols}
     table = read_table(path)
     if timing.unit:
         return read_spikes(table, timing)
     if not column and holds_samples(table):
-        return path
+        return None
     return read_columns(table, column) or read_spikes(table, timing)
 
 
@@ -259,11 +267,11 @@ def _of_spikes(spikes: Spikes, chosen: list[str], width: float, choices: _Choice
 
 
 def _of_recording(
-    path: Path, events: Mapping[str, int] | None, reading: Reading, choices: _Choices
+    recordings: list[Recording], events: Mapping[str, int] | None, choices: _Choices
 ) -> EntropyResult:
-    from eegprint.offline.participant import analyze_files
+    from eegprint.offline.participant import Choices, analyze_recordings
 
-    pipeline = analyze_files([path], {"events": events} if events else {}, reading)
+    pipeline = analyze_recordings(recordings, {"events": events} if events else {}, Choices())
     found = pipeline.snapshot().results
     sequences = {
         name or "stimuli": replace(

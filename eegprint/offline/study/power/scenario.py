@@ -67,6 +67,7 @@ class Scenario:
         if reason := question(planned_sequence(protocol), finding, condition).reason:
             raise InputError(f"This design cannot test {finding}. {reason}")
         scenario = cls(protocol, finding, condition, stimuli, profile.changed(kind=kind), background)
+        scenario.profile.check_used()
         if scenario.is_contrast:
             named = protocol.analysis.changed(contrasts=(*protocol.settings.contrasts, finding))
             return replace(scenario, protocol=protocol.changed(analysis=named))
