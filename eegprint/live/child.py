@@ -12,7 +12,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from multiprocessing import resource_tracker
+from multiprocessing import connection, resource_tracker
 from types import ModuleType
 from typing import Any, TypeVar
 
@@ -91,7 +91,8 @@ class Child:
 
     def _listen(self) -> None:
         with contextlib.suppress(EOFError, OSError):
-            while True:
+            # On Windows the pipe never closes if the child dies before it has taken over its end.
+            while self._pipe in connection.wait([self._pipe, self._process.sentinel]):
                 message = self._pipe.recv()
                 self._newest[type(message)] = message
         self._process.join()
