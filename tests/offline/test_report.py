@@ -173,7 +173,7 @@ def test_learning_and_the_sounds_are_reported(tmp_path):
     for phrase in (
         "a 700 Hz tone (70 ms",
         "-12 dB",
-        "450 ms apart (from 41",
+        "ms apart (from 408 to 488)",
         "over the session",
         "Which model",
     ):
