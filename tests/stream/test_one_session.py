@@ -44,7 +44,7 @@ def cues():
 def own_xdf(folder, values, rate=SFREQ):
     labels, times = cues()
     channels = tuple(Channel(label, "microvolts", "EEG") for label in LABELS)
-    with RecordingWriter(folder / "own.xdf", Header()) as writer:
+    with RecordingWriter(folder / "own.xdf", Header(stimuli=len(SYMBOLS))) as writer:
         eeg = writer.add(Stream("amp", "EEG", SFREQ, "float32", channels))
         marks = writer.add(Stream("cues", "Markers", 0, "string", (Channel(""),)))
         for start in range(0, len(values), 50):
