@@ -75,10 +75,10 @@ class Line(threading.Thread):
             inlet.close()
 
     def _drain(self, inlet: Inlet) -> None:
-        next_offset, doubt = 0.0, None
+        next_offset, doubt, last = 0.0, None, False
         while True:
-            last = self.stopping
-            values, stamps = inlet.pull()
+            stopping = self.stopping
+            values, stamps = inlet.pull(last)
             if time.monotonic() >= next_offset and (offset := inlet.clock_offset()) is not None:
                 next_offset = time.monotonic() + OFFSET_SECONDS
                 self.news.put(ClockOffset(offset))
@@ -91,4 +91,5 @@ class Line(threading.Thread):
             if len(stamps) < BACKLOG_SAMPLES:
                 if last:
                     return
-                time.sleep(PULL_SECONDS)
+                last = stopping
+                time.sleep(0 if last else PULL_SECONDS)

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from eegprint.core.errors import InputError
+from eegprint.live.line import Line, Samples
 from eegprint.stream.sources import biosemi_frames
 from eegprint.stream.sources.biosemi import ActiView
-from eegprint.stream.sources.source import Absent, Lost
+from eegprint.stream.sources.source import Absent, Break, Lost
 from tests.amplifiers import ActiViewStandIn, as_frames, bdf_frames
 
 
@@ -96,3 +97,20 @@ def test_channels_that_change_under_way_are_not_recorded_as_noise(data):
         inlet.close()
     with pytest.raises(Absent, match="Start ActiView"):
         source.connect()
+
+
+@pytest.mark.realtime
+def test_late_samples_are_not_held_back_at_the_end(data):
+    frames, sfreq = bdf_frames(data / "bdf" / "Newtest17-256.bdf")
+    with ActiViewStandIn(frames, sfreq) as server:
+        line = Line("eeg", ActiView("127.0.0.1", server.port, 17, sfreq))
+        line.start()
+        line.news.get(timeout=20)
+        for stalled in (True, False):
+            server.stalled = stalled
+            time.sleep(0.4)
+        line.stopping = True
+        line.join(10)
+    news = [line.news.get() for _ in range(line.news.qsize())]
+    loss = next(n for n, one in enumerate(news) if isinstance(one, Break))
+    assert isinstance(news[loss + 1], Samples)

@@ -54,3 +54,11 @@ def test_a_backlog_loses_and_shifts_nothing(pace):
 def test_samples_that_may_lie_on_either_side_of_a_loss_are_not_placed(trouble):
     errors, breaks = stamped(2, **trouble)
     assert errors.max() < 0.01 and breaks and len(errors) > 16 * SFREQ
+
+
+def test_a_last_packet_that_is_a_little_late_is_no_loss():
+    stamper = Stamper(SFREQ, 0)
+    stamper.arrived(PACKET / SFREQ + 0.015, PACKET)
+    assert not len(stamper.take()[0])
+    stamps, interruption = stamper.take(final=True)
+    assert len(stamps) == PACKET and interruption is None

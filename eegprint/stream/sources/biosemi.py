@@ -72,12 +72,13 @@ class ActiViewInlet:
             simulated=bool(self._steady == frames.SIMULATED_BITS),
         )
 
-    def pull(self) -> tuple[np.ndarray, np.ndarray]:
-        self._receive(wait=0)
-        self._receive(wait=FRESH_SECONDS)  # only a packet that is waited for shows when it came
+    def pull(self, last: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        if not last:
+            self._receive(wait=0)
+            self._receive(wait=FRESH_SECONDS)  # only a packet that is waited for shows when it came
         self._stamper.arrived(self._arrival, self._taken + len(self._received) // self._frame)
         gone = self._ended or self._clock() - self._arrival > DEAD_SECONDS
-        stamps, self._break = self._stamper.take(final=gone)
+        stamps, self._break = self._stamper.take(final=gone or last)
         if gone and not len(stamps):
             raise Lost("ActiView closed the connection" if self._ended else "ActiView fell silent")
         whole = len(self._received) // self._frame * self._frame

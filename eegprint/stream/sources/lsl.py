@@ -153,7 +153,7 @@ class LslInlet:
         self._inlet.time_correction(OPEN_SECONDS)
         self._heard = time.monotonic()
 
-    def pull(self) -> tuple[Values, np.ndarray]:
+    def pull(self, last: bool = False) -> tuple[Values, np.ndarray]:
         searched = self._search is not None and self._search.done()
         try:
             values, stamps = self._texts() if self.stream.format == "string" else self._numbers()

@@ -29,8 +29,8 @@ class Break:
 class Inlet(Protocol):
     stream: Stream
 
-    def pull(self) -> tuple[Values, np.ndarray]:
-        """The samples that have arrived, if any, and their raw stamps. Raises `Lost`."""
+    def pull(self, last: bool = False) -> tuple[Values, np.ndarray]:
+        """The samples that have arrived, and their raw stamps. The `last` holds none back. Raises `Lost`."""
 
     def interruption(self) -> Break | None:
         """Any break before the samples of the last pull."""

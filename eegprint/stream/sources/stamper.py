@@ -49,6 +49,8 @@ class Stamper:
         newer = times > times[-1] - SETTLE_SECONDS
         older = ~newer & (times > times[-1] - 2 * SETTLE_SECONDS)
         waited = times[-1] - times[0]
+        if final and delays.min() < TOO_EARLY and waited < SETTLE_SECONDS / 4:
+            return self._release(len(self._held)), None  # the usual jitter, which had no time to pass
         steady = older.any() and abs(delays[newer].min() - delays[older].min()) < ON_TIME / 2
         if final or waited > LONGEST_HOLD or (steady and waited > 2 * SETTLE_SECONDS):
             lost = delays[newer].min()
