@@ -13,6 +13,7 @@ from eegprint.core.records import Acquisition, Marker, Record, Trial
 from eegprint.stream.epoching.epoch_file import stored_settings
 from eegprint.stream.epoching.trials import as_labels, from_arrays, from_epochs
 from eegprint.stream.files import Reading, Recording, open_recordings
+from eegprint.stream.files.metadata import with_metadata
 
 ARRAY_SFREQ = 250.0
 
@@ -57,6 +58,7 @@ def of_epochs(
         if names is not None and list(names) != epochs.ch_names:
             raise InputError("The epochs name their channels themselves. Leave `names` out.")
         records = list(from_epochs(epochs, symbols, breaks, selection))
+        records = with_metadata(records, epochs, selection)
     elif not np.iterable(epochs) or isinstance(epochs, Mapping) or hasattr(epochs, "info"):
         raise InputError(
             f"`epochs` must be a path, a Raw, a list of them, Epochs or array, not {type(epochs).__name__}."

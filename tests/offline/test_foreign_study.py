@@ -232,3 +232,35 @@ def test_one_name_is_a_list_of_one_in_a_protocol(tmp_path):
         'version=2\n[[conditions]]\nname="a"\ntree="ternary"\n[analysis]\ncontrasts="21-11"'
     )
     assert load_protocol(tmp_path / "p.toml").settings.contrasts == ("21-11",)
+
+
+@pytest.mark.parametrize(
+    ("cells", "conditions"),
+    [
+        (["up", *[""] * 29, "down", *[""] * 29], ["up"] * 30 + ["down"] * 30),
+        (["", "", "odd"] * 20, [""] * 60),
+    ],
+)
+def test_a_column_of_conditions_with_empty_cells(tmp_path, cells, conditions):
+    events = table(tmp_path / "e.csv", onset=steady(60), label=[0, 1] * 30, condition=cells)
+    markers = eegprint.open_recording(listener(), events_table=events).markers
+    assert [marker.condition for marker in markers] == conditions
+
+
+@pytest.mark.parametrize("origin", [0, 1])
+def test_its_own_events_settle_the_clock_of_a_cropped_recording(tmp_path, origin):
+    events = table(tmp_path / "e.csv", onset=steady(120) - origin, label=[0, 1] * 60)
+    assert eegprint.open_recording(listener().crop(1), events_table=events).markers[0].time == 1
+
+
+def test_the_metadata_of_epochs_give_conditions_runs_and_numbers(tmp_path):
+    raw, place = listener(), np.arange(120)
+    events, names = mne.events_from_annotations(raw, verbose="error")
+    metadata = pd.DataFrame({"Condition": np.where(place < 60, "a", "b"), "run": place // 30, "gap": place})
+    epochs = mne.Epochs(raw, events, names, -0.05, 0.4, metadata=metadata, preload=True, verbose="error")
+    epochs.drop([7, 70], verbose="error").save(tmp_path / "x-epo.fif", verbose="error")
+    markers = eegprint.open_recording(tmp_path / "x-epo.fif").markers
+    assert [dict(one.values)["gap"] for one in markers if one.condition == "a"] == [*range(7), *range(8, 60)]
+    result = eegprint.analyze(epochs, raw.annotations.description, contrasts="gap")
+    assert [sum(one.stimuli.values()) for one in result.conditions.values()] == [60, 60]
+    assert result.dropped["no history"] == 8

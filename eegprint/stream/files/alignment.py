@@ -55,6 +55,19 @@ def aligned(
     return best
 
 
+def fitting_best(readings: Sequence[np.ndarray], signal: Signal) -> np.ndarray | None:
+    """Of several readings of a table's onsets, the one that the recording's own events bear out, if any."""
+    own = np.sort([marker.time for source in _own_sources(signal, None) for marker in source.markers])
+    counts = np.array(
+        [
+            np.sum(own.searchsorted(times + TOLERANCE) > own.searchsorted(times - TOLERANCE))
+            for times in readings
+        ]
+    )
+    is_clear = counts.max() >= LEAST_SHARE * len(readings[0]) and np.sum(counts == counts.max()) == 1
+    return readings[int(counts.argmax())] if is_clear else None
+
+
 def _own_sources(signal: Signal, mask: int | None) -> list[EventSource]:
     """Trigger channels come first, since their onsets are the best."""
     timeline, codes = signal.timeline, signal.codes or signal.whole

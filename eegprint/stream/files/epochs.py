@@ -14,6 +14,7 @@ from eegprint.core.records import Acquisition, Condition, Marker, Record, Trial
 from eegprint.stream.epoching import epoch_file, trials
 from eegprint.stream.events.history import is_pause
 from eegprint.stream.events.labels import label_text, symbol_of
+from eegprint.stream.files.metadata import with_metadata
 from eegprint.stream.files.recording import Reading, Recording
 from eegprint.stream.units import channel_kind, volts_per_unit
 
@@ -97,7 +98,9 @@ def _eeglab_fields(path: Path, *names: str) -> dict[str, Any]:
 
 def read_fif_epochs(path: Path, reading: Reading) -> Recording:
     epochs = mne.read_epochs(path)
-    recording = of_trials(path, "FIF epochs", trials.from_epochs(epochs), reading, 1.0, [])
+    recording = of_trials(
+        path, "FIF epochs", with_metadata(trials.from_epochs(epochs), epochs), reading, 1.0, []
+    )
     return replace(recording, settings=epoch_file.stored_settings(epochs), info=epochs.info)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from itertools import compress, pairwise
+from itertools import compress
 from operator import not_
 from pathlib import Path
 from unicodedata import normalize
@@ -13,9 +13,10 @@ from eegprint.core.channels import listing
 from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
 from eegprint.stream.events.labels import label_text, symbol_of
-from eegprint.stream.files.alignment import aligned
+from eegprint.stream.files.alignment import aligned, fitting_best
 from eegprint.stream.files.event_sources import EventSource
 from eegprint.stream.files.in_memory import MARKER_FIELDS
+from eegprint.stream.files.metadata import are_blocks, filled_down
 from eegprint.stream.files.recording import Reading
 from eegprint.stream.files.signals import Signal
 from eegprint.stream.tables.layouts import EVENTS, Export, recognise
@@ -68,8 +69,8 @@ def read_events(path: Path, signal: Signal, reading: Reading) -> EventSource:
         if unit == "samples" and onset % 1:
             raise InputError(f"{path.name}, line {line}: {onset:g} is not a whole number of samples.")
     seconds, alignment = onsets / per_second[unit], None
+    is_stimulus = np.array([symbol_of(label, reading.labels) is not None for label in labels])
     if export.name == "PsychoPy" or (export.name != "MNE" and _is_dated(table, column, seconds, signal)):
-        is_stimulus = np.array([symbol_of(label, reading.labels) is not None for label in labels])
         alignment = aligned(seconds, labels, is_stimulus, signal, reading.trigger_mask)
     if alignment:
         times = alignment.times
@@ -82,9 +83,8 @@ def read_events(path: Path, signal: Signal, reading: Reading) -> EventSource:
         times = _times(table, column, export, seconds, unit, signal, notes)
 
     conditions, runs, faults = (_spelled_once(_words(table, table.find(name))) for name in MARKER_FIELDS)
-    blocks = [conditions[n] for n in np.argsort(times) if conditions[n]]
-    # Many labs call the kind of stimulus its condition. Ours are blocks.
-    if sum(one != other for one, other in pairwise(blocks)) > max(len(set(blocks)), len(blocks) / 10):
+    conditions, runs = filled_down(conditions), filled_down(runs)
+    if not are_blocks([conditions[n] for n in np.argsort(times) if conditions[n] or is_stimulus[n]]):
         conditions = [""] * len(labels)
         notes.append(f"The conditions in {path.name} change from event to event, so they split nothing.")
     further, spans = {}, np.zeros(len(labels))
@@ -194,6 +194,8 @@ def _times(
         inside = np.clip(np.rint(seconds * timeline.sfreq), 0, timeline.n_samples - 1).astype(int)
         return np.array([timeline.time(n) for n in inside]) + seconds - inside / timeline.sfreq
     if export.name != "MNE" and np.ptp(fitting) > 0.5 / timeline.sfreq:
+        if (proven := fitting_best([seconds - origin + first for origin in fitting], signal)) is not None:
+            return proven
         doubt = (
             f"The recording's clock starts at {fitting[-1]:g} s. In {name}, a column 'timestamp' is on that "
             "clock, and a column 'onset' counts from the first sample."
