@@ -53,6 +53,8 @@ def named_files(tmp_path_factory):
     def table(name, header, rows):
         np.savetxt(folder / name, rows, "%.10g", ",", header=header, comments="")
 
+    shutil.copy(folder / "run1.bdf", folder / "P01.bdf")
+    table("P01.csv", "onset,label,log_gap", [(1 + 0.45 * n, n % 3, rng.normal()) for n in range(80)])
     spikes = np.sort(rng.uniform(0, 20, (150, 6)), axis=0)
     table("culture.csv", "a,b,c,d,e,f", spikes)
     table("units.csv", "a,b", 1000 * spikes[:, :2])
