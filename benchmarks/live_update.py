@@ -1,66 +1,82 @@
-"""What the live analysis costs in CPU time: between two beats, at a look, and in all.
+"""What the live analysis costs between two beats, at a look, and in all, stepped by hand without a clock.
 
-python benchmarks/live_update.py [--channels 64] [--stimuli 800] [--sfreq 2048] [--method adaptive] [--tiny]
+python benchmarks/live_update.py [--channels 64] [--stimuli 800] [--sfreq 2048] [--method adaptive]
+
+With --reversal, the session is that protocol's, in which prediction is tested too.
 """
 
-import argparse
 import time
+from collections.abc import Iterable, Iterator
 
+import click
 import numpy as np
 import psutil
 
+import eegprint
+from eegprint.core.records import Chunk, Record
 from eegprint.core.settings import Settings
 from eegprint.pipeline.pipeline import Pipeline, warm_up
-from eegprint.stream.simulator.profile import Profile
-from eegprint.stream.simulator.recording import simulated_recording
+
+CHUNK_SECONDS = 0.05
 
 
-def live(settings: Settings, n_channels: int, n_stimuli: int, sfreq: float) -> None:
+def in_small_chunks(records: Iterable[Record], sfreq: float) -> Iterator[Record]:
+    length = round(CHUNK_SECONDS * sfreq)
+    for record in records:
+        if isinstance(record, Chunk):
+            parts = (slice(start, start + length) for start in range(0, len(record.stamps), length))
+            yield from (Chunk(record.data[:, part], record.stamps[part]) for part in parts)
+        else:
+            yield record
+
+
+def live(settings: Settings, records: Iterable[Record]) -> None:
     """Steps the pipeline as a session does, but does all the slow work before the next beat."""
-    profile = Profile(channels=tuple(f"E{n + 1}" for n in range(n_channels)), sfreq=sfreq)
-    pipeline, pushing, peak = Pipeline(settings), 0.0, 0
+    pipeline, pushing, cpu, peak = Pipeline(settings), 0.0, 0.0, 0
     updates: list[float] = []
-    slow: list[list[float]] = []
-    for record in simulated_recording(profile, n_stimuli):
-        start = time.process_time()
+    jobs: list[np.ndarray] = []
+    for record in records:
+        start, cpu_start = time.perf_counter(), time.process_time()
         settled = pipeline.push(record)
-        pushing += time.process_time() - start
-        if not settled:
-            continue
-        start = time.process_time()
-        pipeline.snapshot()
-        updates.append(pushing + time.process_time() - start)
-        pushing, ends = 0.0, [time.process_time()]
-        while pipeline.refine():
-            ends.append(time.process_time())
-        slow.append(np.diff(ends).tolist())
-        peak = max(peak, psutil.Process().memory_info().rss)
-    start = time.process_time()
-    pipeline.finish()
-    finishing = time.process_time() - start
-    print(
-        f"Update: median {np.median(updates) * 1000:.0f} ms, 99% within "
-        f"{np.quantile(updates, 0.99) * 1000:.0f} ms. Longest job {max(map(max, filter(None, slow))):.2f} s. "
-        f"All findings within {max(map(sum, slow)):.2f} s of a look. Final result {finishing:.1f} s. "
-        f"In all {sum(updates) + sum(map(sum, slow)) + finishing:.1f} s. Memory {peak / 1e9:.2f} GB."
+        pushing += time.perf_counter() - start
+        if settled:
+            start = time.perf_counter()
+            pipeline.snapshot()
+            ends = [time.perf_counter()]
+            updates.append(pushing + ends[0] - start)
+            while pipeline.refine():
+                ends.append(time.perf_counter())
+            jobs.append(np.diff(ends))
+            pushing, peak = 0.0, max(peak, psutil.Process().memory_info().rss)
+        cpu += time.process_time() - cpu_start
+    median, high = 1000 * np.quantile(updates, [0.5, 0.99])
+    click.echo(
+        f"Update: median {median:.0f} ms, 99% within {high:.0f} ms. "
+        f"Longest job {np.concatenate(jobs).max():.2f} s. "
+        f"All findings within {max(map(sum, jobs)):.2f} s of a look. "
+        f"In all {cpu:.1f} s of CPU, and {peak / 1e9:.2f} GB."
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--channels", type=int, default=64)
-    parser.add_argument("--stimuli", type=int, default=800)
-    parser.add_argument("--sfreq", type=float, default=2048)
-    parser.add_argument("--method", default="adaptive")
-    parser.add_argument("--directions", type=int)
-    parser.add_argument("--tiny", action="store_true")
-    options = parser.parse_args()
-    settings = Settings().changed(method=options.method, directions=options.directions)
-    if options.tiny:
-        live(settings, 2, 60, 125)
+@click.command(help=__doc__)
+@click.option("--channels", default=64)
+@click.option("--stimuli", default=800)
+@click.option("--sfreq", default=2048.0)
+@click.option("--method", default="adaptive")
+@click.option("--directions", type=int)
+@click.option("--reversal", is_flag=True)
+@click.option("--tiny", is_flag=True, help="Only check that it runs.")
+def main(
+    channels: int, stimuli: int, sfreq: float, method: str, directions: int | None, reversal: bool, tiny: bool
+) -> None:
+    settings = Settings().changed(method=method, directions=directions)
+    if tiny:
+        channels, stimuli, sfreq = 2, 60, 125
     else:
         warm_up(settings)
-        live(settings, options.channels, options.stimuli, options.sfreq)
+    session = {"kind": "surprise", "protocol": "reversal"} if reversal else {"stimuli": stimuli}
+    recording = eegprint.simulate(**session, channels=channels, sfreq=sfreq)
+    live(settings, in_small_chunks(recording.records(), sfreq))
 
 
 if __name__ == "__main__":
