@@ -8,7 +8,7 @@ and every planned look. Without recordings the noise is simulated.
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
@@ -43,6 +43,8 @@ class Case:
     filtered: bool = False
     fast: bool = False
     """Random symbols 0.15 to 0.6 s apart, whose responses last 0.7 s."""
+    slope: bool = False
+    """A column that the EEG does not follow is named: it is skewed, lingers, and goes with the symbol."""
 
 
 CASES = {
@@ -52,6 +54,8 @@ CASES = {
     "filtered": Case(5, filtered=True),
     "fast": Case(5, fast=True),
     "context": Case(5, context_uv=3),
+    "slope": Case(5, drift_uv=100, slope=True),
+    "fast-slope": Case(5, fast=True, slope=True),
 }
 
 
@@ -87,6 +91,9 @@ def session(case: Case, noise: np.ndarray, rng: np.random.Generator) -> tuple[li
     markers = [
         Marker(at / SFREQ, str(symbol), at) for at, symbol in zip(onsets.tolist(), symbols, strict=True)
     ]
+    if case.slope:
+        column = symbols + np.exp(signal.lfilter([0.4], [1, -0.9], rng.normal(size=len(symbols))))
+        markers = [replace(one, values=(("own", n),)) for one, n in zip(markers, column, strict=True)]
     samples = Chunk(data, np.arange(data.shape[1]) / SFREQ)
     return [Acquisition(names, ("eeg",) * len(names), SFREQ), *markers, samples], truth
 
@@ -102,15 +109,16 @@ def stored(records: Iterable[Record], settings: Settings) -> tuple[EpochStore, E
 
 def outcomes(case: Case, noise: np.ndarray, rng: np.random.Generator) -> dict[str, bool]:
     records, truth = session(case, noise, rng)
-    store, epocher = stored(records, Settings(contrasts=("21-11",), tmax=0.8 if case.fast else None))
+    named = "own" if case.slope else "21-11"
+    store, epocher = stored(records, Settings(contrasts=(named,), tmax=0.8 if case.fast else None))
     analysis, head = ContrastAnalysis(store, epocher), VerdictAnalysis(store, epocher)
     for look in Schedule(len(store.histories)).ending_at(len(store.histories)):
         analysis.look(look, head.look(look))
     results, response = analysis.contrasts(), analysis.evoked_response()
-    wave = results["21-11"].wave
+    wave = results[named].wave
     assert wave and response
     true = np.array([np.interp(wave.times, TIMES, truth[int(name[1:])], left=0) for name in wave.names])
-    null = [name for name in results if len(name) > 3 or not case.sensory_uv]
+    null = [name for name in results if len(name) > 3 or name == named or not case.sensory_uv]
     null = [name for name in null if not (case.context_uv and "21" in name)]
     found = {
         "any false contrast": any(results[name].found for name in null),
@@ -120,7 +128,7 @@ def outcomes(case: Case, noise: np.ndarray, rng: np.random.Generator) -> dict[st
     if case.context_uv:
         found["21-11 found"] = results["21-11"].found
     if case.fast:
-        found["overlap removed"] = results["21-11"].overlap_removed
+        found["overlap removed"] = results[named].overlap_removed
     return found | {"evoked response": response.found}
 
 
