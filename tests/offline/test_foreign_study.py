@@ -264,3 +264,26 @@ def test_the_metadata_of_epochs_give_conditions_runs_and_numbers(tmp_path):
     result = eegprint.analyze(epochs, raw.annotations.description, contrasts="gap")
     assert [sum(one.stimuli.values()) for one in result.conditions.values()] == [60, 60]
     assert result.dropped["no history"] == 8
+
+
+def test_a_log_is_placed_before_its_stimuli_are_named(tmp_path):
+    raw = listener()
+    lines = [
+        f"{one['onset'] + late:.4f} \tEXP \ts{one['description']} {word}\n"
+        for one in raw.annotations
+        for late, word in ((11.2, "started"), (11.3, "stopped"))
+    ]
+    (tmp_path / "e.log").write_text("".join(lines))
+    markers = eegprint.open_recording(raw, events_table=tmp_path / "e.log").markers
+    assert [one.time for one in markers if "started" in one.label] == pytest.approx(steady(120))
+
+
+def test_an_export_elsewhere_takes_nobody_out_of_their_group(tmp_path):
+    (tmp_path / "musicians").mkdir()
+    for seed, name in enumerate(["A1", "A2"]):
+        out = tmp_path / "musicians" / f"{seed}.xdf"
+        eegprint.simulate(
+            stimuli=60, channels=["Fz", "Cz"], sfreq=SFREQ, seed=seed, participant=name, out=out
+        )
+    document("export", out, "--out", tmp_path / "exports" / "x.fif")
+    assert eegprint.group(tmp_path, jobs=1).results.groups == {"A1": "musicians", "A2": "musicians"}

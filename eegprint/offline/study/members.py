@@ -94,10 +94,16 @@ def analyze_members(
         if paths in failures:
             excluded.append(Exclusion(name, failures[paths], _names(paths) if task else None))
             continue
-        folders = tuple(dict.fromkeys(run.group for run in runs if run.participant == name and run.group))
+        folders = _folders([run for run in runs if run.participant == name and run.group])
         earlier = members.get(name, Member(name, [], {}, True, folders=folders))
         members[name] = _with_sitting(earlier, task, paths, finished[paths], paths not in pending)
     return list(members.values()), excluded
+
+
+def _folders(runs: Sequence[RunFile]) -> tuple[str, ...]:
+    """A folder of exports is no second group, so the folders of the original recordings come first."""
+    originals = [run for run in runs if run.path.suffix == ".xdf"]
+    return tuple(dict.fromkeys(run.group for run in originals or runs))
 
 
 def _with_sitting(member: Member, task: str, paths: Sequence[Path], found: Summary, reused: bool) -> Member:

@@ -17,8 +17,8 @@ FOLLOWING = 0.1
 """Chosen: the share of each error by which an offset follows the clocks as they drift apart."""
 FEWEST_EVENTS, LEAST_SHARE = 10, 0.8
 """Chosen: so many of a table's stimuli, and such a share of those in the recording, must meet a trigger."""
-ANCHORS = 3
-"""So many stimuli are tried, since one may have lost its trigger."""
+ANCHORS = 6
+"""So many rows are tried, since some have no trigger or have lost it."""
 MOST_KINDS = 40
 
 
@@ -36,8 +36,8 @@ class Alignment:
 def aligned(
     seconds: np.ndarray, labels: Sequence[str], is_stimulus: np.ndarray, signal: Signal, mask: int | None
 ) -> Alignment | None:
-    """None if the recording has no events that fit the table's stimuli."""
-    rows = np.flatnonzero(is_stimulus)
+    """None if no events of the recording fit the stimuli. If none is known as one, all rows are tried."""
+    rows = np.flatnonzero(is_stimulus) if is_stimulus.any() else np.arange(len(labels))
     rows = rows[np.argsort(seconds[rows], kind="stable")]
     found = [
         one
@@ -93,8 +93,9 @@ def _against(
     for row, nearest, is_met, _ in _followed(triggers, onsets, offsets):
         met[np.arange(len(offsets)), kinds[row], codes[nearest]] += is_met
     scores = met.max(axis=2).sum(axis=1)
-    best = int(scores.argmax())
-    rivals = np.abs(offsets - offsets[best]) > 2 * TOLERANCE
+    # A log may have several rows for a stimulus, such as its start and its end. The trigger marks the first.
+    best = int(np.lexsort((offsets, scores))[-1])
+    rivals = np.abs(offsets - offsets[best]) > max(2 * TOLERANCE, np.median(np.diff(triggers)) - TOLERANCE)
 
     shifts, matched = np.zeros(len(onsets)), 0
     for row, nearest, is_met, offset in _followed(triggers, onsets, offsets[[best]]):
@@ -102,7 +103,9 @@ def _against(
         matched += int(is_met[0])
     times = seconds + np.interp(seconds, onsets, shifts)
     inside = np.sum((times[rows] >= triggers[0]) & (times[rows] <= triggers[-1]))
-    if matched < max(FEWEST_EVENTS, LEAST_SHARE * inside, min(len(onsets), len(triggers)) / 2):
+    if matched < max(
+        FEWEST_EVENTS, LEAST_SHARE * min(inside, len(triggers)), min(len(onsets), len(triggers)) / 2
+    ):
         return None
     return Alignment(
         source.name, times, matched, int(scores[best]), scores[rivals].max(initial=0) < scores[best]

@@ -76,7 +76,7 @@ def read_events(path: Path, signal: Signal, reading: Reading) -> EventSource:
         times = alignment.times
         notes.append(
             f"{path.name} was timed by another clock, so its events are placed by those of "
-            f"'{alignment.source}', which {alignment.matched} of its stimuli meet."
+            f"'{alignment.source}', which {alignment.matched} of them meet."
         )
     else:
         notes += [_PSYCHOPY] if export.name == "PsychoPy" else []
