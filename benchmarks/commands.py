@@ -35,7 +35,7 @@ class Size:
     """Of blinks, for `decode`."""
 
 
-SIZES = {"small": Size(8, 250, 300, 4, 10_000, 20), "large": Size(64, 2048, 800, 20, 1_000_000, 200)}
+SIZES = {"small": Size(8, 250, 300, 4, 10_000, 20), "large": Size(64, 2048, 800, 10, 1_000_000, 200)}
 TINY = Size(2, 125, 60, 2, 200, 8)
 
 
@@ -122,7 +122,7 @@ def main(words: tuple[str, ...], names: tuple[str, ...], tiny: bool) -> None:
             for name, (command, function) in cases(size).items():
                 if words and not any(word in name for word in words):
                     continue
-                if function and size is sizes[0]:
+                if function and size is SIZES["small"]:
                     cell(function)  # loads its libraries and kernels
                 whole = cell(partial(python, "-m", "eegprint", *command.split(), "--json"))
                 click.echo(f"{name:27} {whole:>14} {cell(function) if function else '':>14}")

@@ -1,23 +1,29 @@
 """Wall and CPU time of a function or of a whole process."""
 
-import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+import psutil
+
 
 class Seconds(NamedTuple):
     wall: float
     cpu: float
-    """Of all threads and finished child processes. Windows does not report the children's."""
+    """Of all threads and child processes. Windows does not report that of children which have ended."""
 
 
 def timed(work: Callable[[], object]) -> Seconds:
-    wall, cpu = time.perf_counter(), sum(os.times()[:4])
+    wall, cpu = time.perf_counter(), _cpu()
     work()
-    return Seconds(time.perf_counter() - wall, sum(os.times()[:4]) - cpu)
+    return Seconds(time.perf_counter() - wall, _cpu() - cpu)
+
+
+def _cpu() -> float:
+    own = psutil.Process()
+    return sum(sum(process.cpu_times()[:4]) for process in [own, *own.children(recursive=True)])
 
 
 def python(*arguments: object) -> None:

@@ -52,7 +52,8 @@ def main(repeats: int, tiny: bool) -> None:
             (ours, our_cpu), (theirs, their_cpu) = np.median(runs, axis=0)
             ratios = runs[:, 1, 0] / runs[:, 0, 0]
             click.echo(
-                f"{name}: eegprint {ours:.2f} s ({our_cpu:.2f} of CPU), MNE {theirs:.2f} s ({their_cpu:.2f}). "
+                f"{name}: eegprint {ours:.2f} s ({our_cpu:.2f} of CPU), "
+                f"MNE {theirs:.2f} s ({their_cpu:.2f}). "
                 f"Median {np.median(ratios):.2f} times as fast ({ratios.min():.2f} to {ratios.max():.2f})."
             )
 

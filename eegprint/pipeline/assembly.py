@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import compress
 from typing import Any
 
@@ -13,6 +14,9 @@ from eegprint.analysis.evidence.verdicts import HEAD
 from eegprint.core.results import ChannelResult, Result
 from eegprint.pipeline import advice
 from eegprint.pipeline.condition import ConditionAnalysis
+
+_contexts = lru_cache(maxsize=256)(contexts)
+"""Every snapshot asks for every channel's tree, and they seldom change."""
 
 
 def result_of(condition: ConditionAnalysis, final: bool, notes: Sequence[str], **of_session: Any) -> Result:
@@ -82,8 +86,8 @@ def _with_verdict(channel: ChannelResult, condition: ConditionAnalysis, unit: in
     verdicts, found = condition.tests.verdicts, condition.clusters[unit].found
     verdict = verdicts.verdict(unit)
     undivided = (channel.strings,) if verdict == "no-evidence" else ()
-    splitting = verdicts.splitting[unit] | found.splitting if verdict == "history" else set()
-    tree = contexts(channel.strings, splitting) if verdict in ("last-stimulus", "history") else ()
+    splitting = found.splitting | verdicts.splitting[unit] if verdict == "history" else frozenset()
+    tree = _contexts(channel.strings, splitting) if verdict in ("last-stimulus", "history") else ()
     # A new string has no place in the matrices until they are next worked out.
     fits = found.strings == channel.strings
     return replace(

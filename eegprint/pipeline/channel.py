@@ -1,6 +1,7 @@
 """The clusters of one channel, or of the head, and the order of their sequence."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class Clustering:
     tree: tuple[str, ...] | None = None
     """The method's own, where it has one."""
 
-    @property
+    @cached_property
     def clusters(self) -> tuple[tuple[str, ...], ...]:
         numbers = sorted(set(self.labels.values()))
         return tuple(tuple(one for one in self.labels if self.labels[one] == n) for n in numbers)

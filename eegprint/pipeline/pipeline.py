@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache, partial
@@ -27,7 +27,7 @@ from eegprint.pipeline.epoch_store import EpochStore
 from eegprint.pipeline.prediction import PredictionAnalysis
 from eegprint.pipeline.problems import problem
 from eegprint.pipeline.task import score_task
-from eegprint.pipeline.threads import second_thread
+from eegprint.pipeline.threads import Job, second_thread
 from eegprint.stream.epoching.epocher import Epocher
 from eegprint.stream.epoching.tempo import shortest_intervals
 from eegprint.stream.epoching.trials import from_arrays
@@ -138,8 +138,7 @@ class Pipeline:
             completed = len(self.outcomes) / max(1, self.plan.stimuli) if self.plan and shared else None
             bar = partial(tqdm, desc="Analysing", unit="channel", leave=False, disable=None)
             with second_thread() as for_contrasts, second_thread() as for_prediction:
-                while self._prediction and (look := self._session_looks.pop(len(self.outcomes), final=True)):
-                    for_prediction(partial(self._prediction.look, look))
+                self._conclude_prediction(for_prediction)
                 for condition in self._conditions.values():
                     condition.finish(completed, bar if progress else iter, for_contrasts)
                 while self._test_blinks(final=True):
@@ -207,6 +206,12 @@ class Pipeline:
         if look and self._prediction:
             self._prediction.look(look)
         return look is not None
+
+    def _conclude_prediction(self, aside: Callable[[Job], None]) -> None:
+        if self._prediction:
+            while look := self._session_looks.pop(len(self.outcomes), final=True):
+                aside(partial(self._prediction.look, look))
+            aside(self._prediction.result)
 
     def _test_blinks(self, final: bool) -> bool:
         """At each look and at the end, for the first condition that is due."""

@@ -28,7 +28,7 @@ class Embedding:
         spoiled = np.pad(leak, ((0, 0), (0, beats.n_wave)))[:, 1 : beats.n_wave]
         self._spoiled = np.linalg.qr(spoiled.T)[0]
         valid = beats.valid[:, used]
-        waveform, summary = self._views(features.capped(beats.values[:, used], LONGEST))
+        waveform, summary = self._views(features.capped(beats.values.compress(used, axis=1), LONGEST))
         spread = np.median(np.abs(_centred(summary, groups)[valid]), axis=0)
         has_level = spread[0] > 0.02 * np.median(np.abs(_centred(waveform[..., :8], groups)[valid]), 0).max()
         usable = np.r_[has_level, features.has_power(summary[valid][:, 1:])]
@@ -56,7 +56,8 @@ class Embedding:
     def _views(self, cosines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         beats, cosines = self._beats, cosines.astype(float)
         waveform = cosines[..., 1 : beats.n_wave]
-        waveform -= waveform @ self._spoiled @ self._spoiled.T
+        if self._spoiled.size:
+            waveform -= waveform @ self._spoiled @ self._spoiled.T
         powers = features.powers(cosines, beats.n_times, beats.sfreq)
         return waveform, np.concatenate([cosines[..., :1], powers], axis=-1)
 

@@ -140,7 +140,8 @@ class Adaptive(Method):
         return dict(zip(self.strings, labels[_groups(self.strings, ending)].tolist(), strict=True))
 
     def splitting(self) -> set[str]:
-        return {_shared_ending(*pair) for pair in self._fitted_strings[np.argwhere(self._differ)].tolist()}
+        pairs = self._fitted_strings[np.argwhere(self._differ)]
+        return {_shared_ending(*pair) for pair in pairs.tolist()}
 
     def _fewest_clusters(self, distances: np.ndarray) -> int:
         """Two strings are apart if their distance says so, and a plain test of their means confirms it.
@@ -202,6 +203,7 @@ class Published(Method):
         return epoch.data[self._rows[0]]
 
 
+@lru_cache(maxsize=4096)
 def _shared_ending(one: str, other: str) -> str:
     return next(one[cut:] for cut in range(len(one) + 1) if one[cut:] == other[cut:])
 

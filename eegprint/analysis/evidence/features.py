@@ -1,5 +1,6 @@
 """Views of an epoch in which evoked responses stand out from EEG noise. No label is used here."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -53,6 +54,14 @@ def has_power(powers: np.ndarray) -> np.ndarray:
 def indicators(labels: np.ndarray) -> np.ndarray:
     """A column for each label that occurs."""
     return (labels[:, None] == np.unique(labels)).astype(float)
+
+
+def patterns(valid: np.ndarray) -> Iterator[tuple[list[int], np.ndarray]]:
+    """Each set of columns that are valid in the same rows, with those rows."""
+    sets: dict[bytes, list[int]] = {}
+    for column, rows in enumerate(valid.T):
+        sets.setdefault(rows.tobytes(), []).append(column)
+    return ((columns, valid[:, columns[0]]) for columns in sets.values())
 
 
 def centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -11,6 +11,8 @@ SMALLEST_VARIANCE = 1e-5
 """Chosen: a component with this share of the first's variance was lost to a reference, ICA or a bridge."""
 RIDGE = 1e-3
 """Chosen: it keeps the guess of a missing channel from resting on components that hardly exist."""
+FILLING_ROUNDS = 4
+"""Chosen: missing channels are guessed, and the covariance is learned again, so many times."""
 LEARNED_FROM = 8000
 """Chosen: so many epochs times cosines settle a covariance between channels."""
 
@@ -30,11 +32,13 @@ class Components:
         self.in_time = features.whiteners(sample.reshape(-1, n_cosines))
         """Whitens the cosines of all channels alike."""
         sample = sample @ self.in_time
-        self._precision = _precision(_covariance(sample))
-        if not valid.all():
-            for _ in range(3):
-                self._precision = _precision(_covariance(self._filled(sample, valid)))
-        variances, vectors = np.linalg.eigh(_covariance(self._filled(sample, valid)))
+        is_whole, n_values = valid.all(axis=0), sample[0].size
+        of_whole, holed = _products(sample.compress(is_whole, axis=1)), sample.compress(~is_whole, axis=1)
+        covariance = (of_whole + _products(holed)) / n_values
+        for _ in range(FILLING_ROUNDS if holed.size else 1):
+            self._precision = np.linalg.inv(covariance + RIDGE * np.eye(n_channels))
+            covariance = (of_whole + _products(self._filled(holed, valid[:, ~is_whole]))) / n_values
+        variances, vectors = np.linalg.eigh(covariance)
         kept = np.flatnonzero(variances > SMALLEST_VARIANCE * variances[-1])[::-1][:MAX_COMPONENTS]
         self.variances = variances[kept]
         self._unmixing = (vectors[:, kept] / np.sqrt(self.variances)).T.astype(np.float32)
@@ -47,9 +51,8 @@ class Components:
     def _filled(self, values: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """A missing channel gets, in place, what the others predict for it."""
         holed = np.flatnonzero(~valid.all(axis=0))
-        patterns, pattern_of = np.unique(valid[:, holed].T, axis=0, return_inverse=True)
-        for n, known in enumerate(patterns):
-            epochs = holed[pattern_of.ravel() == n]
+        for alike, known in features.patterns(valid[:, holed]):
+            epochs = holed[alike]
             weights = -np.linalg.solve(
                 self._precision[np.ix_(~known, ~known)], self._precision[np.ix_(~known, known)]
             )
@@ -57,10 +60,6 @@ class Components:
         return values
 
 
-def _covariance(sample: np.ndarray) -> np.ndarray:
+def _products(sample: np.ndarray) -> np.ndarray:
     flat = sample.reshape(len(sample), -1)
-    return (flat @ flat.T).astype(float) / flat.shape[1]
-
-
-def _precision(covariance: np.ndarray) -> np.ndarray:
-    return np.linalg.inv(covariance + RIDGE * np.eye(len(covariance)))
+    return (flat @ flat.T).astype(float)

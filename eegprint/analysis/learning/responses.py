@@ -50,7 +50,7 @@ class Responses:
 
     def coefficients(self, groups: np.ndarray) -> np.ndarray:
         """(n, usable channels, cosines). Holes get their group's mean, and wild epochs are drawn to it."""
-        values = self.beats[:, self.usable] @ self._to_cosines
+        values = np.tensordot(self.beats.take(self.usable, axis=1), self._to_cosines, 1)
         valid, groups = self.valid[:, self.usable, None], np.unique(groups, return_inverse=True)[1]
         values = np.where(valid, values, 0)
         means = _group_mean(values, groups) / _group_mean(valid.astype(float), groups).clip(1e-9)

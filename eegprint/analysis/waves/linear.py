@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from eegprint.analysis.evidence.beats import ROUNDING
+from eegprint.analysis.evidence.features import patterns
 from eegprint.analysis.evidence.scores import LAGS
 from eegprint.analysis.evidence.tester import orthonormal
 from eegprint.analysis.waves.band import Estimate, path_length
@@ -105,14 +106,6 @@ def without_artefacts(epochs: np.ndarray, valid: np.ndarray, groups: np.ndarray)
         own = groups == label
         usual[own] = np.maximum(usual[own], _medians(sizes[own], valid[own]))
     return valid & (sizes <= WILD * usual)
-
-
-def patterns(valid: np.ndarray) -> Iterator[tuple[list[int], np.ndarray]]:
-    """Each set of channels that are valid in the same rows, with those rows."""
-    sets: dict[bytes, list[int]] = {}
-    for channel, rows in enumerate(valid.T):
-        sets.setdefault(rows.tobytes(), []).append(channel)
-    return ((channels, valid[:, channels[0]]) for channels in sets.values())
 
 
 def _bases(design: np.ndarray, valid: np.ndarray) -> Iterator[tuple[list[int], np.ndarray, np.ndarray]]:
