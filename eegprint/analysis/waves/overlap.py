@@ -13,9 +13,9 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.interpolate import BSpline
 
-from eegprint.analysis.evidence.features import indicators
+from eegprint.analysis.evidence.features import indicators, patterns
 from eegprint.analysis.waves.band import Estimate
-from eegprint.analysis.waves.linear import LinearModel, patterns
+from eegprint.analysis.waves.linear import LinearModel
 
 KNOTS_A_CYCLE = 2.5
 """Chosen, for the low-pass frequency. Two would be the least that can follow it."""

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
+from eegprint.analysis.evidence.features import patterns
 from eegprint.analysis.waves import leak, shared
 from eegprint.analysis.waves.band import Estimate
-from eegprint.analysis.waves.linear import LinearModel, coefficient_weights, patterns
+from eegprint.analysis.waves.linear import LinearModel, coefficient_weights
 from eegprint.core.settings import ALPHA
 from eegprint.core.waves import Leak
 
