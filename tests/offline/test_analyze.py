@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import mne
 import numpy as np
@@ -6,7 +7,10 @@ import pytest
 from scipy.io import loadmat
 
 import eegprint
+from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
+from eegprint.pipeline.pipeline import run
+from eegprint.stream.epoching.trials import from_arrays
 from eegprint.stream.simulator.paper import paper_epochs
 from tests.helpers import document, refusal
 
@@ -89,14 +93,17 @@ def test_a_small_context_effect_is_found_in_real_eeg(eeg):
     assert found["effect_size"] > 0
 
 
-def test_stopping_later_never_takes_a_verdict_back_and_only_looks_revise_it():
+def test_stopping_later_never_takes_back_what_a_look_found():
     symbols = TERNARY.sample(420, 3)
     epochs = np.random.default_rng(3).normal(size=(420, 113)) + 0.15 * np.outer(symbols, bump(0.1))
-    p = [
-        only(eegprint.analyze(epochs[:n], symbols[:n]))["p_response"] for n in (130, 180, 200, 300, 380, 420)
-    ]
-    assert p == sorted(p, reverse=True)
-    assert p[0] == p[1] > p[3] == p[4]
+    # `analyze` knows the end. A pipeline without a plan is watched with an open one.
+    watched = [run(from_arrays(epochs[:n], symbols[:n]), Settings()) for n in (300, 420)]
+    short, long = (
+        [(look.stimuli, look.p_response) for look in pipeline.finish().results[""].head.looks]
+        for pipeline in watched
+    )
+    assert len(short) > 2 and short[:-1] == long[: len(short) - 1]  # the last look is at the end
+    assert all(earlier[1] >= later[1] for earlier, later in pairwise(long)) and long[-1][1] < 0.05
 
 
 def test_dropped_epochs_keep_their_neighbours_strings():
@@ -179,8 +186,8 @@ def test_bad_input_gets_a_plain_sentence(change, message):
 def test_the_command_analyses_real_eeg_and_owns_up_to_its_filter(data):
     found = document("analyze", data / "neuromat" / "V09_response.mat")
     assert found["epochs"] == {"used": 791, "dropped": {"no history": 2}}
-    assert found["channels"]["EEG"]["verdict"] == "history"
-    assert any("filtered before" in warning for warning in found["warnings"])
+    assert found["channels"]["EEG"]["verdict"] == "last-stimulus"
+    assert any("high-passed before" in warning for warning in found["warnings"])
 
 
 def test_saved_epochs_are_never_overwritten(data, tmp_path):
