@@ -23,13 +23,17 @@ OLDER_QT = "pyside6-essentials==6.8.*"
 """Later ones need a DLL of Windows that Wine 8 lacks."""
 OLDER_NUMPY = "numpy<2.5"
 """OpenBLAS 0.3.34 crashes on AMD's Zen 4 and 5 wherever OPENBLAS_CORETYPE asks for Haswell."""
+LEFT_OUT = "not test_bids_is_valid and not test_a_dask_cluster"
+"""Under Wine 8 the BIDS validator's Deno crashes, and a local Dask cluster never finishes."""
 ENVIRONMENT = os.environ | {
     "WINEPREFIX": str(HOME / "prefix"),
     "WINEDEBUG": "-all",
-    "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml=",  # NumPy needs functions that Wine's ucrtbase lacks
+    # NumPy needs functions that Wine's ucrtbase lacks, and a crash must not wait in the debugger.
+    "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml,winedbg.exe=",
     "WINEPATH": ";".join(f"Z:{folder}" for folder in (PYTHON, PYTHON / "Library" / "bin")),
     "PYTHONPATH": f"Z:{ROOT}",
     "LSLAPICFG": f"Z:{ROOT / 'eegprint' / 'core' / 'lsl_local.cfg'}",
+    "QT_QPA_FONTDIR": "Z:/usr/share/fonts/truetype/dejavu",  # Wine's folder of fonts is empty
     "NUMBA_CACHE_DIR": f"Z:{HOME / 'numba'}",
 }
 
@@ -85,7 +89,9 @@ def main(arguments: list[str]) -> int:
         install_python()
     if not INSTALLED.exists() or INSTALLED.read_bytes() != PROJECT.read_bytes():
         install_libraries()
-    return python(arguments, Path.cwd()) if arguments else python(["-m", "pytest", "-q"], ROOT)
+    return (
+        python(arguments, Path.cwd()) if arguments else python(["-m", "pytest", "-q", "-k", LEFT_OUT], ROOT)
+    )
 
 
 if __name__ == "__main__":
