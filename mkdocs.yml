@@ -86,6 +86,7 @@ nav:
       - validation.md
       - performance.md
       - public-data.md
+      - platforms.md
       - limits.md
   - Reference:
       - Commands: reference-commands.md
