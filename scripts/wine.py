@@ -33,7 +33,6 @@ ENVIRONMENT = os.environ | {
     "WINEPATH": ";".join(f"Z:{folder}" for folder in (PYTHON, PYTHON / "Library" / "bin")),
     "PYTHONPATH": f"Z:{ROOT}",
     "LSLAPICFG": f"Z:{ROOT / 'eegprint' / 'core' / 'lsl_local.cfg'}",
-    "QT_QPA_FONTDIR": "Z:/usr/share/fonts/truetype/dejavu",  # Wine's folder of fonts is empty
     "NUMBA_CACHE_DIR": f"Z:{HOME / 'numba'}",
 }
 
