@@ -1,20 +1,23 @@
 """Contrasts on public P300 recordings: a target against the time since the last one, and a moved P300.
 
-python benchmarks/p300.py [--draws 24] [--tiny]
+python benchmarks/p300.py [--draws 24] [--peer] [--tiny]
 
 1. `eegprint.analyze` gives the slope of a target's response on the doublings of the time since the previous
    one, with overlap removed. The same times, shuffled, are the control.
-2. Real non-target epochs are dealt to a rhythm, and some in one context are swapped for target epochs. That
-   context is named as a contrast. The shares of targets are those at which the effect is hard to find.
+2. Real non-target epochs are dealt to a rhythm, and some in one context are swapped for target epochs. The
+   head's verdict is not told that context. A contrast names it, and so does MNE's cluster test with --peer.
+   The shares of targets are those at which the effect is hard to find.
 """
 
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 
 import click
 import mne
 import numpy as np
 from real_eeg import DATA, FIRST_SEED, share_text
+from scipy import stats
 from scipy.io import loadmat
 
 import eegprint
@@ -67,8 +70,15 @@ def by_gap(runs: list[Run], shuffle: np.random.Generator | None) -> str:
     )
 
 
-def moved(runs: list[Run], share: float, seeds: range) -> int:
-    """In how many draws the named contrast is found."""
+def by_mne(epochs: np.ndarray, sfreq: float, sides: list[np.ndarray]) -> bool:
+    """Most of these caps have no known positions, so neighbours in the list count as adjacent."""
+    groups = [epochs[side, :, :: round(sfreq / 64)].swapaxes(1, 2) for side in sides]
+    threshold = stats.f.isf(0.05, 1, sum(map(len, groups)) - 2)
+    return bool(np.any(mne.stats.spatio_temporal_cluster_test(groups, threshold, 200, seed=0)[2] <= 0.05))
+
+
+def moved(runs: list[Run], share: float, seeds: range, peer: bool) -> Counter[str]:
+    """In how many draws each test finds the effect."""
     parts = []
     for raw in map(labelled, runs):
         raw.filter(0.5, 30).set_eeg_reference()
@@ -76,7 +86,7 @@ def moved(runs: list[Run], share: float, seeds: range) -> int:
         parts.append(mne.Epochs(raw, events, None, 0, 0.4, None, reject={"eeg": 150e-6}, preload=True))
     data = np.concatenate([part.get_data() for part in parts])
     is_target = np.concatenate([part.events[:, 2] == 2 for part in parts])
-    hits = 0
+    hits: Counter[str] = Counter()
     for seed in seeds:
         rng, (tree, name) = np.random.default_rng(seed), CONTRASTS[seed % len(CONTRASTS)]
         dealt, targets = (rng.permutation(np.flatnonzero(kind))[:793] for kind in (~is_target, is_target))
@@ -84,25 +94,30 @@ def moved(runs: list[Run], share: float, seeds: range) -> int:
         context = 1 + np.flatnonzero(10 * symbols[:-1] + symbols[1:] == int(name[:2]))
         swapped = rng.permutation(context)[: min(len(targets), round(share * len(context)))]
         dealt[swapped] = targets[: len(swapped)]
-        hits += eegprint.analyze(data[dealt], symbols, runs[0][1], contrasts=name).contrasts[name].found
+        found = eegprint.analyze(data[dealt], symbols, runs[0][1], contrasts=name)
+        hits["head"] += found.head.verdict == "history"
+        hits["named contrast"] += found.contrasts[name].found
+        if peer:
+            others = np.setdiff1d(np.flatnonzero(symbols == 1), context)
+            hits["MNE"] += by_mne(data[dealt], runs[0][1], [context, others])
     return hits
 
 
 @click.command()
 @click.option("--draws", default=24, help="For each person.")
+@click.option("--peer", is_flag=True, help="Give the same draws to MNE.")
 @click.option("--tiny", is_flag=True)
-def main(draws: int, tiny: bool) -> None:
+def main(draws: int, peer: bool, tiny: bool) -> None:
     mne.set_log_level("error")
     warnings.simplefilter("ignore", eegprint.AnalysisWarning)
     hits, seeds = [], range(FIRST_SEED, FIRST_SEED + (1 if tiny else draws))
     for name, runs in made_up() if tiny else people():
         print(f"{name}, for each doubling of the gap: {by_gap(runs, None)}")
         print(f"{name}, gaps shuffled: {by_gap(runs, np.random.default_rng(FIRST_SEED))}", flush=True)
-        if seeds:
-            hits.append(moved(runs, SHARES[name], seeds))
-            print(f"{name}, moved P300: {share_text(hits[-1], len(seeds))}", flush=True)
-    if hits:
-        print(f"moved P300 in all: {share_text(sum(hits), len(hits) * len(seeds))}")
+        hits.append(moved(runs, SHARES[name], seeds, peer))
+        print(f"{name}, moved P300 in {len(seeds)} draws: {dict(hits[-1])}", flush=True)
+    for test in hits[0]:
+        print(f"{test:<16}{share_text(sum(one[test] for one in hits), len(hits) * len(seeds))}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Every benchmark still runs. Their figures mean nothing at this size."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -21,6 +22,8 @@ PACED = ("timing", "load", "startup", "fuzz_live", "window")
     ],
 )
 def test_a_benchmark_runs_at_a_tiny_size(script, data):
+    if script.stem == "timing" and not shutil.which("pulseaudio"):
+        pytest.skip("it needs PulseAudio")
     done = subprocess.run([sys.executable, script, "--tiny"], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.strip()

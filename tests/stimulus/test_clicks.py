@@ -53,6 +53,6 @@ def test_the_newest_calibration_of_the_same_device_and_latency_holds(tmp_path, m
         path = calibration.store(calibration.Calibration(**common | {"output": output, "delay_ms": delay}))
     assert calibration.stored("a", RATE, 0.2).delay_ms == 2
     assert calibration.stored("a", RATE, 0.1) is None
-    path.write_text(path.read_text().replace('"version":1', '"version":2'))
+    path.write_text(path.read_text().replace('"version":2', '"version":3'))
     with pytest.raises(InputError, match="Line 3"):
         calibration.stored("a", RATE, 0.2)
