@@ -15,7 +15,7 @@ import numpy as np
 from learners import MIRRORED, PUBLISHED, depleting, noises, rate, responses, sequence
 
 from eegprint.analysis.evidence.features import centred
-from eegprint.analysis.learning.candidates import CURRENT, Candidate, candidates
+from eegprint.analysis.learning.candidates import CURRENT, CandidateModel, candidates
 from eegprint.analysis.learning.comparison import compare
 from eegprint.analysis.learning.sequence import HeardSequence
 
@@ -23,7 +23,7 @@ DESIGNS = {"mirrored": MIRRORED * 2, "published": PUBLISHED}
 MEMORY = 16
 
 
-def true_sizes(model: Candidate, heard: HeardSequence, rng: np.random.Generator) -> np.ndarray:
+def true_sizes(model: CandidateModel, heard: HeardSequence, rng: np.random.Generator) -> np.ndarray:
     """They vary by 1 among the stimuli of one symbol and rule, or not at all if the model allows no more."""
     if model.name == "adaptation":  # not one of the terms that are fitted
         sizes = depleting(heard, 1.5, 0.5, 0.3, 0.3)

@@ -15,7 +15,7 @@ from eegprint.cli.output import emit, tell
 
 if TYPE_CHECKING:
     from eegprint.stimulus.presenter import Presenter
-    from eegprint.stimulus.state import State
+    from eegprint.stimulus.state import PresenterState
 
 RETRY_SECONDS = 1.0
 DISCOVERY_SECONDS = 2.0
@@ -113,7 +113,7 @@ def command(
         sys.exit(1)
 
 
-def _play(presenter: "Presenter", planned: int, name: str, waits_for_keys: bool) -> "State":
+def _play(presenter: "Presenter", planned: int, name: str, waits_for_keys: bool) -> "PresenterState":
     """Plays to the end or until Ctrl-C. After a fault it resumes once the equipment is back."""
     import time
 

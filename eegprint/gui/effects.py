@@ -11,7 +11,7 @@ PREDICTION, ANY_RESPONSE = "Prediction", "Any response"
 
 
 @dataclass(frozen=True, eq=False)
-class Effect:
+class ShownEffect:
     wave: Wave | None
     found: bool
     unit: str
@@ -20,20 +20,22 @@ class Effect:
     """It is too long to stand under the wave, and goes in a tooltip."""
 
 
-def effects_of(prediction: Prediction | None, result: Result | None) -> dict[str, Effect]:
+def effects_of(prediction: Prediction | None, result: Result | None) -> dict[str, ShownEffect]:
     effects = {}
     if prediction and prediction.p_value is not None:
-        effects[PREDICTION] = Effect(prediction.wave, prediction.found, PER_BIT, prediction_text(prediction))
+        effects[PREDICTION] = ShownEffect(
+            prediction.wave, prediction.found, PER_BIT, prediction_text(prediction)
+        )
     if result is None:
         return effects
     for name, contrast in result.contrasts.items():
         effects[name] = _of_contrast(contrast)
     if response := result.evoked_response:
-        effects[ANY_RESPONSE] = Effect(response.wave, response.found, "µV", response.sentence())
+        effects[ANY_RESPONSE] = ShownEffect(response.wave, response.found, "µV", response.sentence())
     return effects
 
 
-def leading_effect(effects: dict[str, Effect], result: Result | None) -> str:
+def leading_effect(effects: dict[str, ShownEffect], result: Result | None) -> str:
     """What to show until the user chooses. It ignores the sizes, so that it seldom changes."""
     if PREDICTION in effects:
         return PREDICTION
@@ -43,13 +45,13 @@ def leading_effect(effects: dict[str, Effect], result: Result | None) -> str:
     return next(iter([*named, *found, *reversed(effects)]), "")
 
 
-def _of_contrast(contrast: ContrastResult) -> Effect:
+def _of_contrast(contrast: ContrastResult) -> ShownEffect:
     if contrast.wave is None or contrast.p_value is None:
-        return Effect(None, False, contrast.unit, contrast.sentence())
+        return ShownEffect(None, False, contrast.unit, contrast.sentence())
     sentence = replace(contrast, note="").sentence()
     if contrast.found and contrast.name == SURPRISE:
         sentence += " Adaptation can give this too."
-    return Effect(contrast.wave, contrast.found, contrast.unit, sentence, contrast.note)
+    return ShownEffect(contrast.wave, contrast.found, contrast.unit, sentence, contrast.note)
 
 
 def _interest(contrast: ContrastResult) -> tuple[bool, int]:

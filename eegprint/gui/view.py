@@ -11,7 +11,7 @@ from eegprint.core.palette import CLUSTER_COLOURS
 from eegprint.core.protocol.tables import Stop
 from eegprint.core.results import ChannelResult, Result, Snapshot, Verdict
 from eegprint.gui import theme
-from eegprint.gui.effects import Effect, effects_of, leading_effect
+from eegprint.gui.effects import ShownEffect, effects_of, leading_effect
 
 HEAD = ""
 """The name of no channel, which stands for all of them together."""
@@ -38,7 +38,7 @@ class View:
     """By string. Strings in no cluster have none."""
     orders: tuple[tuple[int, int | None], ...] = ()
     """The number of stimuli at each change of the order, and the new order."""
-    effects: Mapping[str, Effect] = field(default_factory=dict)
+    effects: Mapping[str, ShownEffect] = field(default_factory=dict)
     effect: str = ""
     """The one of `effects` to draw."""
     stop: Stop | None = None

@@ -10,7 +10,7 @@ from pathlib import Path
 from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
 from eegprint.core.settings import Settings
-from eegprint.stimulus.schedule import Plan, Position
+from eegprint.stimulus.schedule import Position, SessionPlan
 from eegprint.stream.xdf import RecordingReader, is_recording, log
 
 LONGEST_ID = 64
@@ -45,7 +45,7 @@ class Past:
     settings: Settings | None = None
 
 
-def past_of(folder: Path, participant: str, plan: Plan) -> Past:
+def past_of(folder: Path, participant: str, plan: SessionPlan) -> Past:
     """Refuses an ID whose session is complete, or was begun with another protocol."""
     past = Past()
     for recording in sorted(_recordings_of(folder, participant), key=lambda r: len(r.header.continues or ())):
@@ -53,7 +53,7 @@ def past_of(folder: Path, participant: str, plan: Plan) -> Past:
         if not markers:
             continue
         name, advice = recording.path.name, "Use another ID, or another folder with --out."
-        if Plan.model_validate(recording.header.plan) != plan:
+        if SessionPlan.model_validate(recording.header.plan) != plan:
             raise InputError(f"{participant} was recorded with another protocol, in {name}. {advice}")
         if (position := plan.after(markers[-1])) is None:
             raise InputError(f"{participant} has a complete session in {name}, which is kept. {advice}")

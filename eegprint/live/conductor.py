@@ -11,7 +11,7 @@ from eegprint.live.child import Child, Heartbeat
 from eegprint.live.job import SimulatedPress
 from eegprint.live.workers import Control
 from eegprint.pipeline.stopping import reason_to_stop
-from eegprint.stimulus.state import Setup, State
+from eegprint.stimulus.state import PresenterState, Setup
 from eegprint.stream.xdf import log
 
 RETRY_SECONDS = 1.0
@@ -39,8 +39,8 @@ class Conductor:
         self._reason: str | None = None
 
     @property
-    def state(self) -> State | None:
-        return self.presenter.newest(State)
+    def state(self) -> PresenterState | None:
+        return self.presenter.newest(PresenterState)
 
     def step(self, snapshot: Snapshot, may_play: bool) -> None:
         if (state := self.state) is None:
@@ -72,7 +72,7 @@ class Conductor:
         self._log(state)
         return self._reason if state.ended_early else None
 
-    def _log(self, state: State) -> None:
+    def _log(self, state: PresenterState) -> None:
         if state.phase != self._phase:
             self._phase = state.phase
             self._write(

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.stream.sources.source import Absent, Break, Inlet, Lost, Source
+from eegprint.stream.sources.source import Absent, Inlet, Interruption, Lost, Source
 from eegprint.stream.xdf.format import Stream, Values
 
 PULL_SECONDS = 0.02
@@ -36,7 +36,7 @@ class Doubt:
     text: str
 
 
-News = Stream | Samples | ClockOffset | Doubt | Break | Lost | InputError
+News = Stream | Samples | ClockOffset | Doubt | Interruption | Lost | InputError
 """A `Stream` says that it has been opened, and an `InputError` why it could not be."""
 
 

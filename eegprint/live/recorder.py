@@ -12,7 +12,7 @@ from eegprint.live.child import Heartbeat, Parent
 from eegprint.live.job import Job, KeyPress, RecorderState, SimulatedPress
 from eegprint.live.line import PULL_SECONDS, ClockOffset, Doubt, Line, LineState, News, Samples
 from eegprint.stream.sources.named import NamedStream
-from eegprint.stream.sources.source import Absent, Break, Lost
+from eegprint.stream.sources.source import Absent, Interruption, Lost
 from eegprint.stream.xdf import Channel, RecordingWriter, Stream, log
 from eegprint.stream.xdf.declared import live_columns
 
@@ -151,9 +151,9 @@ class _Recorder:
                     self._warn(f"The stream '{line.source.label}' went away. The rest is still recorded.")
             case _ if not state.connected:
                 pass
-            case Break() if line is self._eeg:
+            case Interruption() if line is self._eeg:
                 self._log(log.GapEntry(reason=news.reason, unplaced=news.unplaced))
-            case Break():
+            case Interruption():
                 self._note_restart(line)
             case ClockOffset():
                 self._writer.clock_offset(line.stream_id, self._clock() - news.seconds, news.seconds)

@@ -21,7 +21,7 @@ from eegprint.live.job import Job, RecorderState
 from eegprint.live.recorder import record
 from eegprint.live.trace_buffer import TraceBuffer
 from eegprint.live.workers import Simulation
-from eegprint.stimulus.state import Setup, State
+from eegprint.stimulus.state import PresenterState, Setup
 from eegprint.stream.xdf import RecordingReader, log
 
 if TYPE_CHECKING:
@@ -139,7 +139,7 @@ class Supervisor:
         return self.analysis.concluded.findings if self.analysis.concluded else None
 
     @property
-    def sound(self) -> State | None:
+    def sound(self) -> PresenterState | None:
         return self.conductor.state if self.conductor else None
 
     @property

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from eegprint.analysis.learning.candidates import Candidate, candidates
+from eegprint.analysis.learning.candidates import CandidateModel, candidates
 from eegprint.analysis.learning.comparison import compare
 from eegprint.analysis.learning.curves import learning_curves
 from eegprint.analysis.learning.regression import UntestableError
@@ -51,7 +51,7 @@ def curves(snapshot: Snapshot, outcomes: Sequence[Outcome], epocher: Epocher) ->
         return LearningCurves(reason=str(error))
 
 
-def _given_column(name: str, values: Any, n_stimuli: int) -> Candidate:
+def _given_column(name: str, values: Any, n_stimuli: int) -> CandidateModel:
     try:
         column = np.asarray(values, dtype=float)
     except (TypeError, ValueError):
@@ -66,16 +66,18 @@ def _given_column(name: str, values: Any, n_stimuli: int) -> Candidate:
     return _column_model(name, column)
 
 
-def _table_columns(outcomes: Sequence[Outcome], places: np.ndarray) -> Iterator[Candidate]:
+def _table_columns(outcomes: Sequence[Outcome], places: np.ndarray) -> Iterator[CandidateModel]:
     rows = [dict(outcome.stimulus.values) for outcome in outcomes]
     for name in dict.fromkeys(name for row in rows for name in row):
         column = np.array([row.get(name, np.nan) for row in rows])
         if missing := np.count_nonzero(~np.isfinite(column[places])):
-            yield Candidate(f"column {name}", [], problem=f"It has no number for {missing:,} of the epochs.")
+            yield CandidateModel(
+                f"column {name}", [], problem=f"It has no number for {missing:,} of the epochs."
+            )
         else:
             yield _column_model(name, np.where(np.isfinite(column), column, 0))
 
 
-def _column_model(name: str, column: np.ndarray) -> Candidate:
+def _column_model(name: str, column: np.ndarray) -> CandidateModel:
     """It is scaled, so that its unit does not matter."""
-    return Candidate(f"column {name}", [column[:, None] / (np.abs(column).max() or 1)])
+    return CandidateModel(f"column {name}", [column[:, None] / (np.abs(column).max() or 1)])

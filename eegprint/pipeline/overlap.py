@@ -9,7 +9,7 @@ from eegprint.analysis.waves import shared
 from eegprint.analysis.waves.contrasts import comparison
 from eegprint.analysis.waves.describe import described
 from eegprint.analysis.waves.linear import coefficient_weights
-from eegprint.analysis.waves.overlap import Overlap, Signal
+from eegprint.analysis.waves.overlap import ContinuousEeg, Overlap
 from eegprint.core.contrast_names import is_column
 from eegprint.core.records import Epoch
 from eegprint.core.waves import ContrastResult
@@ -56,7 +56,7 @@ def without_overlap(
     return updated
 
 
-def _stitched(epochs: list[tuple[int, Epoch]], onsets: np.ndarray, epocher: Epocher) -> Signal:
+def _stitched(epochs: list[tuple[int, Epoch]], onsets: np.ndarray, epocher: Epocher) -> ContinuousEeg:
     """Each epoch, with its baseline put back, up to where the next stimulus's epoch starts."""
     cleaner, settings, times = epocher.cleaner, epocher.settings, epocher.times
     rows = [cleaner.names.index(name) for name in cleaner.pooled]
@@ -71,4 +71,4 @@ def _stitched(epochs: list[tuple[int, Epoch]], onsets: np.ndarray, epocher: Epoc
         moments.append(onsets[place] + times[own])
         values.append(data[:, own].T + epoch.baseline[rows])
         valid.append(np.tile(usable, (len(moments[-1]), 1)))
-    return Signal(np.concatenate(moments), np.concatenate(values).astype(float), np.concatenate(valid))
+    return ContinuousEeg(np.concatenate(moments), np.concatenate(values).astype(float), np.concatenate(valid))

@@ -12,7 +12,7 @@ from eegprint.stimulus.outlet import MarkerOutlet
 from eegprint.stimulus.rig import Rig
 from eegprint.stimulus.schedule import Position, lead_in_seconds, rest_seconds
 from eegprint.stimulus.score import Score
-from eegprint.stimulus.state import Phase, Setup, State
+from eegprint.stimulus.state import Phase, PresenterState, Setup
 
 STEP_SECONDS = 0.01
 LINGER_SECONDS = 0.5
@@ -119,13 +119,13 @@ class Presenter:
         if not self._going and self._phase != "break":
             self._level_db = min(0.0, max(QUIETEST_DB, level_db))
 
-    def state(self) -> State:
+    def state(self) -> PresenterState:
         mixer = self._rig.mixer
         run, played = position = self._position
         left = 0.0 if self._phase == "finished" else self._score.seconds_left(position, self._last_run)
         left += max(0, self._first_frame - mixer.frame) / mixer.rate if self._going else 0
         late = self._rig.box.late if self._rig.box else 0
-        return State(
+        return PresenterState(
             phase=self._phase,
             run=run,
             played=played,

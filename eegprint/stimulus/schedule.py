@@ -37,7 +37,7 @@ class Run(BaseModel):
     """It goes on from the run before, with no break in rhythm or history."""
 
 
-class Plan(BaseModel):
+class SessionPlan(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     version: Literal[1, 2] = 1
@@ -75,7 +75,7 @@ def rest_seconds(protocol: Protocol, runs: int) -> float:
     return max(0.0 if pause == KEY else float(pause), lead_in_seconds(protocol))
 
 
-def onsets(protocol: Protocol, plan: Plan) -> list[np.ndarray]:
+def onsets(protocol: Protocol, plan: SessionPlan) -> list[np.ndarray]:
     """For each run, the seconds from the session's first sound to each beat, if nobody holds it up."""
     found, start = [], 0.0
     for place, run in enumerate(plan.runs):
@@ -87,12 +87,12 @@ def onsets(protocol: Protocol, plan: Plan) -> list[np.ndarray]:
     return found
 
 
-def duration(protocol: Protocol, plan: Plan) -> float:
+def duration(protocol: Protocol, plan: SessionPlan) -> float:
     last_interval = (plan.runs[-1].intervals or [protocol.interval])[-1]
     return round(float(onsets(protocol, plan)[-1][-1] + last_interval), 6)
 
 
-def make_plan(protocol: Protocol, participant: str = "") -> Plan:
+def make_plan(protocol: Protocol, participant: str = "") -> SessionPlan:
     """The same protocol and ID give the same plan. Letter case and surrounding spaces do not count."""
     participant = unicodedata.normalize("NFKC", participant).strip().casefold()
     runs: list[Run] = []
@@ -117,7 +117,7 @@ def make_plan(protocol: Protocol, participant: str = "") -> Plan:
                 joined=joined,
             )
         )
-    return Plan(version=protocol.version, runs=tuple(runs))
+    return SessionPlan(version=protocol.version, runs=tuple(runs))
 
 
 def _conditions_in_order(protocol: Protocol, participant: str) -> list[ConditionSpec]:

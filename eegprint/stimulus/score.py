@@ -11,14 +11,14 @@ from eegprint.core.records import TARGET, Marker
 from eegprint.core.runs import new_stretch, run_label
 from eegprint.core.symbols import number
 from eegprint.stimulus.mixer import Cue
-from eegprint.stimulus.schedule import Plan, Position, onsets
+from eegprint.stimulus.schedule import Position, SessionPlan, onsets
 from eegprint.stimulus.sounds import together
 
 
 class Score:
     """A position may be just past a run's last beat. It moves to the next run with that run's first sound."""
 
-    def __init__(self, protocol: Protocol, plan: Plan) -> None:
+    def __init__(self, protocol: Protocol, plan: SessionPlan) -> None:
         self._plan, self._runs = plan, plan.runs
         self._sounds = {own.name: protocol.sounds_of(own.name) for own in protocol.conditions}
         self._target = protocol.task.target if protocol.task else None

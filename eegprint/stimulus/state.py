@@ -5,7 +5,7 @@ from typing import Literal
 
 from eegprint.core.lsl import MARKER_STREAM
 from eegprint.core.protocol import Protocol
-from eegprint.stimulus.schedule import Plan, Position
+from eegprint.stimulus.schedule import Position, SessionPlan
 
 Sound = Literal["device", "silent", "if-possible"]
 Phase = Literal["ready", "waiting", "playing", "resting", "break", "paused", "finished"]
@@ -14,7 +14,7 @@ Phase = Literal["ready", "waiting", "playing", "resting", "break", "paused", "fi
 @dataclass(frozen=True)
 class Setup:
     protocol: Protocol
-    plan: Plan
+    plan: SessionPlan
     stream_name: str = MARKER_STREAM
     first: Position = Position()  # noqa: RUF009  (a tuple)
     sound: Sound = "device"
@@ -25,7 +25,7 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class State:
+class PresenterState:
     phase: Phase
     """It is "waiting" while nobody receives the markers, and "break" in a rest that only a key ends."""
     run: int

@@ -4,7 +4,7 @@ import pytest
 from scipy import signal
 
 from eegprint.analysis.waves.linear import coefficient_weights
-from eegprint.analysis.waves.overlap import Overlap, Signal
+from eegprint.analysis.waves.overlap import ContinuousEeg, Overlap
 from eegprint.core.tree import built_in
 
 SFREQ = 100
@@ -29,7 +29,7 @@ def recording(symbols, steps, rng, noise=1.0):
 
 
 def separate(data, onsets, symbols, first, second, valid=None):
-    samples = Signal(
+    samples = ContinuousEeg(
         np.arange(data.shape[1]) / SFREQ, data.T, np.ones(data.T.shape, bool) if valid is None else valid
     )
     weights = coefficient_weights(first * 1.0, np.ones((len(first), 1)), (first | second)[:, None])[:, 0]

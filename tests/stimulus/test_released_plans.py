@@ -7,7 +7,7 @@ import pytest
 
 from eegprint.core.protocol import Protocol, load_protocol
 from eegprint.stimulus.calibration import stored
-from eegprint.stimulus.schedule import Plan, duration, make_plan
+from eegprint.stimulus.schedule import SessionPlan, duration, make_plan
 
 RELEASED = Path(__file__).with_name("released")
 EXPECTED = json.loads((RELEASED / "expected.json").read_text(encoding="utf-8"))
@@ -28,7 +28,7 @@ def test_the_same_plan_for_the_same_id(file, participant, key):
 
 def test_a_stored_plan_is_the_one_that_its_stored_protocol_gives():
     about = json.loads((RELEASED / "stored.json").read_text(encoding="utf-8"))
-    plan = Plan.model_validate(about["plan"])
+    plan = SessionPlan.model_validate(about["plan"])
     assert plan == make_plan(Protocol.model_validate(about["protocol"]), "P01")
     assert plan == make_plan(load_protocol(RELEASED / "small.toml"), "P01")
 

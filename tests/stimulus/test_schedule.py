@@ -6,7 +6,7 @@ import pytest
 from eegprint.core.protocol import load_protocol
 from eegprint.core.records import Marker
 from eegprint.core.runs import run_label
-from eegprint.stimulus.schedule import Plan, balanced_orders, make_plan
+from eegprint.stimulus.schedule import SessionPlan, balanced_orders, make_plan
 
 PUBLISHED = load_protocol("published")
 
@@ -19,7 +19,7 @@ def test_the_published_plan():
     assert len({run.symbols for run in plan.runs}) == 18
     for run in plan.runs:
         assert run.symbols == "".join(map(str, PUBLISHED.trees[run.condition].sample(133, run.seed)))
-    assert Plan.model_validate_json(plan.model_dump_json()) == plan
+    assert SessionPlan.model_validate_json(plan.model_dump_json()) == plan
 
 
 def test_a_plan_depends_on_the_id_and_seed_alone():

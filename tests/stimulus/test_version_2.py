@@ -17,7 +17,7 @@ from eegprint.core.runs import run_label, run_number, stretch_of
 from eegprint.core.symbols import spelled
 from eegprint.core.tree import built_in
 from eegprint.stimulus.presenter import Presenter
-from eegprint.stimulus.schedule import Plan, Position, make_plan, onsets
+from eegprint.stimulus.schedule import Position, SessionPlan, make_plan, onsets
 from eegprint.stimulus.sounds import together, tone
 from eegprint.stimulus.state import Setup
 from tests.listener import Listener
@@ -33,7 +33,7 @@ def test_the_study_plays_its_order_with_uniform_jitter_and_no_break():
     intervals = np.diff(np.concatenate(onsets(STUDY, plan)))
     assert np.abs(intervals - 0.45).max() < 0.04 + 1e-9
     assert stats.kstest(intervals, "uniform", (0.41, 0.08)).pvalue > 0.01
-    assert Plan.model_validate_json(plan.model_dump_json()) == plan
+    assert SessionPlan.model_validate_json(plan.model_dump_json()) == plan
     assert Protocol.model_validate_json(STUDY.model_dump_json()) == STUDY
 
 

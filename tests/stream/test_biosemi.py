@@ -8,7 +8,7 @@ from eegprint.core.errors import InputError
 from eegprint.live.line import Line, Samples
 from eegprint.stream.sources import biosemi_frames
 from eegprint.stream.sources.biosemi import ActiView
-from eegprint.stream.sources.source import Absent, Break, Lost
+from eegprint.stream.sources.source import Absent, Interruption, Lost
 from tests.amplifiers import ActiViewStandIn, as_frames, bdf_frames
 
 
@@ -112,5 +112,5 @@ def test_late_samples_are_not_held_back_at_the_end(data):
         line.stopping = True
         line.join(10)
     news = [line.news.get() for _ in range(line.news.qsize())]
-    loss = next(n for n, one in enumerate(news) if isinstance(one, Break))
+    loss = next(n for n, one in enumerate(news) if isinstance(one, Interruption))
     assert isinstance(news[loss + 1], Samples)

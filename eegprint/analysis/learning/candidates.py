@@ -26,7 +26,7 @@ STIMULI_A_COLUMN = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class CandidateModel:
     name: str
     variants: list[np.ndarray]
     """Each is (stimuli, columns). The training data choose among them."""
@@ -36,24 +36,24 @@ class Candidate:
     """Why it has no variants."""
 
 
-def candidates(heard: HeardSequence) -> Iterator[Candidate]:
+def candidates(heard: HeardSequence) -> Iterator[CandidateModel]:
     """Each also has a response for the current stimulus, which is left to the caller."""
     terms = SensoryTerms(heard)
-    yield Candidate(CURRENT, [np.zeros((len(heard), 1))])
-    yield Candidate("overlap", [terms.overlap[:, : terms.overlap.shape[1] * n // 7] for n in (1, 2, 7)])
+    yield CandidateModel(CURRENT, [np.zeros((len(heard), 1))])
+    yield CandidateModel("overlap", [terms.overlap[:, : terms.overlap.shape[1] * n // 7] for n in (1, 2, 7)])
     depletion = [*terms.depletion.T[:, :, None], terms.depletion]
-    yield Candidate("adaptation", [*depletion, np.hstack([terms.depletion, terms.adaptation])])
+    yield CandidateModel("adaptation", [*depletion, np.hstack([terms.depletion, terms.adaptation])])
     for name, length in CHAINS.items():
         yield _by_class(name, heard.endings(length))
     if problem := tree_problem(heard):
-        yield from (Candidate(name, [], problem=problem) for name in ("context tree", "surprise"))
+        yield from (CandidateModel(name, [], problem=problem) for name in ("context tree", "surprise"))
     else:
         yield _by_class("context tree", _contexts(heard))
-        yield Candidate("surprise", [np.nan_to_num(heard.surprise, posinf=0)[:, None]])
+        yield CandidateModel("surprise", [np.nan_to_num(heard.surprise, posinf=0)[:, None]])
     for statistic in STATISTICS:
         variants = [observer_surprise(heard, memory, statistic)[:, None] for memory in MEMORIES]
-        yield Candidate(f"leaky {statistic}", variants, MEMORIES)
-    yield Candidate("CTW learner", [ctw_surprise(heard)[:, None]])
+        yield CandidateModel(f"leaky {statistic}", variants, MEMORIES)
+    yield CandidateModel("CTW learner", [ctw_surprise(heard)[:, None]])
 
 
 def observer_surprise(heard: HeardSequence, memory: float, statistic: Statistic) -> np.ndarray:
@@ -88,7 +88,7 @@ def _contexts(heard: HeardSequence) -> np.ndarray:
     return np.array(labels)
 
 
-def _by_class(name: str, classes: np.ndarray) -> Candidate:
+def _by_class(name: str, classes: np.ndarray) -> CandidateModel:
     if (count := len(np.unique(classes))) * STIMULI_A_COLUMN > len(classes):
-        return Candidate(name, [], problem=f"Its {count:,} responses are too many for so few stimuli.")
-    return Candidate(name, [indicators(classes)])
+        return CandidateModel(name, [], problem=f"Its {count:,} responses are too many for so few stimuli.")
+    return CandidateModel(name, [indicators(classes)])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eegprint.analysis.learning.candidates import CHAINS, CURRENT, Candidate
+from eegprint.analysis.learning.candidates import CHAINS, CURRENT, CandidateModel
 from eegprint.analysis.learning.design import tree_problem
 from eegprint.analysis.learning.responses import Responses
 from eegprint.analysis.learning.sequence import HeardSequence
@@ -27,7 +27,7 @@ MOST_SOURCES, SWEEPS = 6, 12
 
 @dataclass(frozen=True, eq=False)
 class _Fit:
-    candidate: Candidate
+    candidate: CandidateModel
     chunk_scores: np.ndarray
     variant: int
     """The one that all the data choose."""
@@ -35,7 +35,7 @@ class _Fit:
     """Orthonormal, for each variant."""
 
 
-def compare(heard: HeardSequence, responses: Responses, models: Sequence[Candidate]) -> ModelRanking:
+def compare(heard: HeardSequence, responses: Responses, models: Sequence[CandidateModel]) -> ModelRanking:
     if not tree_problem(heard):  # All models are scored on the same epochs.
         responses = responses.where(np.isfinite(heard.surprise))
     places = responses.places
@@ -55,7 +55,7 @@ def compare(heard: HeardSequence, responses: Responses, models: Sequence[Candida
     return ModelRanking(tuple(_score(fit, fits) for fit in fits), left_out, len(places))
 
 
-def _fit(model: Candidate, variants: list[np.ndarray], beats: np.ndarray) -> _Fit:
+def _fit(model: CandidateModel, variants: list[np.ndarray], beats: np.ndarray) -> _Fit:
     chunks, flat = np.arange(len(beats)) // CHUNK, beats.reshape(len(beats), -1)
     bases = [_basis(columns) for columns in variants]
     products = [basis.T @ flat for basis in bases]

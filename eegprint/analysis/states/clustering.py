@@ -30,7 +30,7 @@ class Fit:
 
 
 @dataclass(frozen=True, eq=False)
-class Clustering:
+class StateClusters:
     labels: np.ndarray
     fits: dict[int, Fit]
     """For each k tried, from 2 up."""
@@ -40,7 +40,7 @@ class Clustering:
         return int(self.labels.max()) + 1
 
 
-def cluster(features: np.ndarray, k: int | None, seed: int) -> Clustering:
+def cluster(features: np.ndarray, k: int | None, seed: int) -> StateClusters:
     """`features` is windows by features. With k None, it is chosen."""
     possible = min(len(np.unique(features.round(2), axis=0)), len(features) // 2, 4 * MOST_STATES)
     if k is not None and not 1 <= k <= possible:
@@ -55,7 +55,7 @@ def cluster(features: np.ndarray, k: int | None, seed: int) -> Clustering:
             features = PCA(MOST_DIMENSIONS, random_state=state).fit_transform(features)
         fits = {n: _fit(features, n, state, compared) for n in tried}
     k = k or _choose(fits)
-    return Clustering(fits[k].labels if k > 1 else np.zeros(len(features), int), fits)
+    return StateClusters(fits[k].labels if k > 1 else np.zeros(len(features), int), fits)
 
 
 def _choose(fits: dict[int, Fit]) -> int:

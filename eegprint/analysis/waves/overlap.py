@@ -32,7 +32,7 @@ RIDGE = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
-class Signal:
+class ContinuousEeg:
     """Samples in order of time, with or without gaps. `values` and `valid` are (samples, channels)."""
 
     times: np.ndarray
@@ -51,7 +51,12 @@ class Overlap:
     """`onsets` and `symbols` are those of all stimuli, with or without samples. Waves span `window`."""
 
     def __init__(
-        self, signal: Signal, onsets: np.ndarray, symbols: np.ndarray, window: np.ndarray, lowpass: float
+        self,
+        signal: ContinuousEeg,
+        onsets: np.ndarray,
+        symbols: np.ndarray,
+        window: np.ndarray,
+        lowpass: float,
     ) -> None:
         self._signal, self._symbols = signal, symbols
         step = float(np.median(np.diff(signal.times)))

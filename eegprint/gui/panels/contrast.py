@@ -8,7 +8,7 @@ from eegprint.core.palette import PREDICTION_COLOUR
 from eegprint.core.waves import Wave
 from eegprint.gui import theme, widgets
 from eegprint.gui.canvas import ColourScale, WavePlot
-from eegprint.gui.effects import PREDICTION, Effect
+from eegprint.gui.effects import PREDICTION, ShownEffect
 from eegprint.gui.head import Dot
 from eegprint.gui.panels.panel import Panel, no_epochs
 from eegprint.gui.panels.scalp import untested
@@ -81,7 +81,7 @@ class ContrastPanel(Panel):
         reach = 1e6 * float((np.abs(wave.values) + wave.band)[[row, wave.peak[0]]].max())
         self.plot.span(times, reach if found else wave.bound_uv)
 
-    def _draw_map(self, wave: Wave, name: str, effect: Effect, view: View) -> None:
+    def _draw_map(self, wave: Wave, name: str, effect: ShownEffect, view: View) -> None:
         means = wave.scalp_uv
         # Against the bound, noise looks as pale as it is.
         top = float(np.abs(list(means.values())).max()) if effect.found else wave.bound_uv

@@ -16,7 +16,7 @@ from eegprint.core.settings import ALPHA
 from eegprint.offline.study import population
 from eegprint.offline.study.folder import Exclusion
 from eegprint.offline.study.members import Member
-from eegprint.offline.study.result import Comparison, GroupElectrode, StudyResults
+from eegprint.offline.study.result import GroupComparison, GroupElectrode, StudyResults
 from eegprint.offline.study.roster import Roster, key
 from eegprint.offline.study.summaries import Summary
 
@@ -180,7 +180,7 @@ def _electrode(findings: Findings, n_tests: int, head: GroupElectrode | None = N
 
 def _compare(
     findings: dict[str, dict[str, Findings]], conditions: dict[str, dict[str, GroupElectrode]], seed: int
-) -> list[Comparison]:
+) -> list[GroupComparison]:
     """A difference counts only where one condition shows history, so it cannot raise an alarm of its own."""
     pairs = list(itertools.combinations(findings, 2))
     comparisons = []
@@ -203,5 +203,7 @@ def _compare(
         for (name, own), column, p in zip(differences.items(), table.T, p_values, strict=True):
             shown = any(conditions[condition][name].verdict == "history" for condition in (first, second))
             p_value = min(1.0, float(p)) if shown else 1.0
-            comparisons.append(Comparison(first, second, name, len(own), float(np.nanmean(column)), p_value))
+            comparisons.append(
+                GroupComparison(first, second, name, len(own), float(np.nanmean(column)), p_value)
+            )
     return comparisons

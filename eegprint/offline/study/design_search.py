@@ -33,7 +33,7 @@ Rows = dict[str, list[float]]
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CandidateDesign:
     trees: dict[str, Rows]
     order: tuple[int, ...]
     """For each run, the place of its tree."""
@@ -48,7 +48,7 @@ def search_design(name: str, symbols: int = 3, stimuli: int = 800, height: int =
     runs = 4 * max(1, round(stimuli / USUAL_RUN / 4))
     length = stimuli // runs
 
-    def information(candidate: Candidate) -> float:
+    def information(candidate: CandidateDesign) -> float:
         protocol = Protocol.of(**tomllib.loads(_text(name, candidate, length, symbols)))
         condition = None if name == "prediction" else "rule"
         found = [question(planned_sequence(protocol, one), name, condition) for one in TRIALS]
@@ -56,11 +56,12 @@ def search_design(name: str, symbols: int = 3, stimuli: int = 800, height: int =
 
     if name == "prediction":
         trial_order = _orders(min(runs, 8))[0]
-        trees = max(_rivals(symbols, height), key=lambda own: information(Candidate(own, trial_order)))
-        best = max((Candidate(trees, order) for order in _orders(runs)), key=information)
+        trees = max(_rivals(symbols, height), key=lambda own: information(CandidateDesign(own, trial_order)))
+        best = max((CandidateDesign(trees, order) for order in _orders(runs)), key=information)
     else:
         best = max(
-            (Candidate({"rule": rows}, (0,) * runs) for rows in _lone_trees(name, symbols)), key=information
+            (CandidateDesign({"rule": rows}, (0,) * runs) for rows in _lone_trees(name, symbols)),
+            key=information,
         )
     if not information(best):
         raise InputError(
@@ -124,7 +125,7 @@ def _lone_trees(name: str, symbols: int) -> Iterator[Rows]:
             yield dict(zip(LETTERS, rows.round(8).tolist(), strict=False))
 
 
-def _text(name: str, candidate: Candidate, length: int, symbols: int) -> str:
+def _text(name: str, candidate: CandidateDesign, length: int, symbols: int) -> str:
     names = list(candidate.trees)
     lines = [
         f"# An eegprint protocol, searched for the most information on: {name}",

@@ -15,7 +15,7 @@ from eegprint.core.channels import listing
 from eegprint.core.settings import ALPHA
 from eegprint.offline.study.effect import PREDICTION, Effect
 from eegprint.offline.study.members import Member
-from eegprint.offline.study.sample import Sample
+from eegprint.offline.study.sample import GroupSample
 from eegprint.offline.study.summaries import Summary
 
 Covariates = Mapping[str, Mapping[str, float] | Mapping[str, str]]
@@ -35,7 +35,7 @@ def effects(
         if len(testable) < FEWEST_PEOPLE:
             found.append(replace(base, note=_too_few(findings, len(testable))))
             continue
-        sample = Sample.of(list(testable), list(testable.values()), stopped)
+        sample = GroupSample.of(list(testable), list(testable.values()), stopped)
         alone = sum(one["p_value"] <= ALPHA for one in testable.values())
         found.append(
             _tested(replace(base, prevalence=population.prevalence(alone, len(testable))), sample, seed)
@@ -66,7 +66,7 @@ def _too_few(findings: Mapping[str, Summary], n_testable: int) -> str:
 
 def _tested(
     effect: Effect,
-    sample: Sample,
+    sample: GroupSample,
     seed: int,
     column: np.ndarray | None = None,
     nuisance: np.ndarray | None = None,
@@ -94,7 +94,7 @@ def _between_conditions(
         both = [who for who in ours if ours[who]["wave"] and who in theirs and theirs[who]["wave"]]
         if measure != other or len(both) < FEWEST_PEOPLE:
             continue
-        sample = Sample.of(both, [side[who] for side in (ours, theirs) for who in both], stopped)
+        sample = GroupSample.of(both, [side[who] for side in (ours, theirs) for who in both], stopped)
         effect = Effect(
             measure, "", "conditions", (first, second), any(ours[who].get("named") for who in both)
         )
@@ -102,7 +102,7 @@ def _between_conditions(
 
 
 def _between_people(
-    base: Effect, sample: Sample, groups: Mapping[str, str], covariates: Covariates, seed: int
+    base: Effect, sample: GroupSample, groups: Mapping[str, str], covariates: Covariates, seed: int
 ) -> Iterator[Effect]:
     """Each pair of groups beside the covariates, and each numeric covariate beside the rest."""
     labels = list(dict.fromkeys(groups.values()))

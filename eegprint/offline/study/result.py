@@ -64,7 +64,7 @@ class GroupElectrode:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class GroupComparison:
     """The history effect in the first condition less that in the second, within participants."""
 
     first: str
@@ -81,7 +81,7 @@ class StudyResults:
     excluded: list[Exclusion]
     heads: dict[str, GroupElectrode]
     conditions: dict[str, dict[str, GroupElectrode]]
-    comparisons: list[Comparison]
+    comparisons: list[GroupComparison]
     effects: list[Effect]
     seed: int
     groups: dict[str, str] = field(default_factory=dict)
@@ -119,7 +119,7 @@ class StudyResults:
         return any(summary["reproduction"] for summary in self.summaries())
 
     @property
-    def differences(self) -> list[Comparison]:
+    def differences(self) -> list[GroupComparison]:
         return [comparison for comparison in self.comparisons if comparison.p_value <= ALPHA]
 
     @property

@@ -14,13 +14,13 @@ from eegprint.offline.study.summaries import Summary, unpacked
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class GroupSample:
     participants: list[str]
     names: list[str]
     people: People
 
     @classmethod
-    def of(cls, participants: list[str], findings: Sequence[Summary], stopped: bool) -> "Sample":
+    def of(cls, participants: list[str], findings: Sequence[Summary], stopped: bool) -> "GroupSample":
         """`stopped` says whether a stopping rule ended any of the study's sessions."""
         waves = [finding["wave"] for finding in findings]
         start, end = max(wave["times"][0] for wave in waves), min(wave["times"][-1] for wave in waves)
@@ -47,10 +47,10 @@ class Sample:
         weights = np.array([finding["epochs"] if stopped else 1 for finding in findings], float)
         return cls(participants, list(columns), People(values, valid, times, weights / weights.mean(), leak))
 
-    def only(self, kept: list[bool]) -> "Sample":
-        return Sample(list(compress(self.participants, kept)), self.names, self._rows(kept))
+    def only(self, kept: list[bool]) -> "GroupSample":
+        return GroupSample(list(compress(self.participants, kept)), self.names, self._rows(kept))
 
-    def paired(self) -> "Sample":
+    def paired(self) -> "GroupSample":
         """Of a sample that holds each participant twice: the first waves less the second."""
         n = len(self.participants)
         first, second = self._rows(slice(n)), self._rows(slice(n, None))

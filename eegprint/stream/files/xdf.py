@@ -23,7 +23,7 @@ from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.xdf import RecordingReader
 from eegprint.stream.xdf import format as xdf
 from eegprint.stream.xdf import is_recording as is_own
-from eegprint.stream.xdf.choice import Fit, best, eeg_fit, marker_fit
+from eegprint.stream.xdf.choice import Suitability, best, eeg_fit, marker_fit
 from eegprint.stream.xdf.chunks import ChunkReader
 from eegprint.stream.xdf.declared import declared_band, declared_channels
 from eegprint.stream.xdf.markers import MarkerDecoder
@@ -177,8 +177,8 @@ def _choose_markers(contents: _Contents, events: list[int], choice: str | None) 
         return contents.named(choice, events)
     fits = {n: marker_fit(contents.streams[n]) for n in events}
     # Even an empty marker stream shows that streams of other kinds were not meant as markers.
-    chosen = best({n: fit for n, fit in fits.items() if contents.counts[n] or fit == Fit.DECLARED})
-    return chosen if len(chosen) == 1 or all(fits[n] >= Fit.DECLARED for n in chosen) else []
+    chosen = best({n: fit for n, fit in fits.items() if contents.counts[n] or fit == Suitability.DECLARED})
+    return chosen if len(chosen) == 1 or all(fits[n] >= Suitability.DECLARED for n in chosen) else []
 
 
 def _choose_eeg(path: Path, contents: _Contents, choice: str | None, warnings: list[str]) -> int:
@@ -197,7 +197,7 @@ def _choose_eeg(path: Path, contents: _Contents, choice: str | None, warnings: l
     else:
         fitting = best({n: eeg_fit(streams[n]) for n in regular})
         empty = [n for n in streams if streams[n].type.casefold() == "eeg" and n not in regular]
-        if empty and all(eeg_fit(streams[n]) < Fit.LIKELY for n in regular):
+        if empty and all(eeg_fit(streams[n]) < Suitability.LIKELY for n in regular):
             raise InputError(
                 f"The EEG stream of {path.name} has no regular samples: {contents.describe(empty)}."
             )

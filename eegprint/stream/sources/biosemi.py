@@ -10,7 +10,7 @@ import numpy as np
 
 from eegprint.core.errors import InputError
 from eegprint.stream.sources import biosemi_frames as frames
-from eegprint.stream.sources.source import Absent, Break, Lost
+from eegprint.stream.sources.source import Absent, Interruption, Lost
 from eegprint.stream.sources.stamper import Stamper
 from eegprint.stream.xdf.format import Stream
 
@@ -59,7 +59,7 @@ class ActiViewInlet:
         self._ended = False
         self._arrival = clock()
         self._taken = 0
-        self._break: Break | None = None
+        self._break: Interruption | None = None
         self._stamper = self._try_out()
         first = frames.decode(bytes(self._received[: self._frame]), source.n_channels)
         self._steady = first[0, -1] & frames.STEADY_BITS
@@ -92,7 +92,7 @@ class ActiViewInlet:
         self._taken += len(stamps)
         return frames.scaled(counts), stamps
 
-    def interruption(self) -> Break | None:
+    def interruption(self) -> Interruption | None:
         return self._break
 
     def doubt(self) -> None:

@@ -15,8 +15,8 @@ from mne_lsl.lsl.stream_info import _BaseStreamInfo
 
 from eegprint.core import lsl
 from eegprint.core.errors import InputError
-from eegprint.stream.sources.source import Absent, Break, Lost
-from eegprint.stream.xdf.choice import Fit, best, eeg_fit, marker_fit
+from eegprint.stream.sources.source import Absent, Interruption, Lost
+from eegprint.stream.xdf.choice import Suitability, best, eeg_fit, marker_fit
 from eegprint.stream.xdf.format import Stream, Values
 
 __all__ = ["LslSource", "list_streams", "local_clock"]
@@ -105,12 +105,12 @@ class LslSource:
         if self.name and stream.name != self.name:
             return 0
         if self.role == "any":
-            return 1 if eeg_fit(stream) == Fit.DECLARED else 2
+            return 1 if eeg_fit(stream) == Suitability.DECLARED else 2
         fit = eeg_fit(stream) if self.role == "signals" else marker_fit(stream)
         if self.name:
             return 2 + fit if stream.role == self.role else 1
         # The stream that is wanted may be yet to come, so a doubtful one is not taken unasked.
-        return fit if fit >= Fit.LIKELY and stream.role == self.role else 0
+        return fit if fit >= Suitability.LIKELY and stream.role == self.role else 0
 
 
 def _listing(found: list[tuple[Stream, Any]]) -> str:
@@ -168,9 +168,9 @@ class LslInlet:
             self._search = _SEARCHES.submit(_scan)
         return values, stamps
 
-    def interruption(self) -> Break | None:
+    def interruption(self) -> Interruption | None:
         rejoined = self._recovers and self._inlet.was_clock_reset
-        return Break(f"the stream '{self.stream.name}' was restarted") if rejoined else None
+        return Interruption(f"the stream '{self.stream.name}' was restarted") if rejoined else None
 
     def doubt(self) -> str | None:
         if _letters(self.stream.hostname) == _letters(socket.gethostname()) or not self._uses_time_of_day():

@@ -18,7 +18,7 @@ class Lost(Exception):
 
 
 @dataclass(frozen=True)
-class Break:
+class Interruption:
     """The source goes on, but something is missing before its newest samples."""
 
     reason: str
@@ -32,7 +32,7 @@ class Inlet(Protocol):
     def pull(self, last: bool = False) -> tuple[Values, np.ndarray]:
         """The samples that have arrived, and their raw stamps. The `last` holds none back. Raises `Lost`."""
 
-    def interruption(self) -> Break | None:
+    def interruption(self) -> Interruption | None:
         """Any break before the samples of the last pull."""
 
     def doubt(self) -> str | None:

@@ -8,7 +8,7 @@ from collections import deque
 
 import numpy as np
 
-from eegprint.stream.sources.source import Break
+from eegprint.stream.sources.source import Interruption
 
 ON_TIME = 0.007
 """Seconds of delay that are put down to the network. It is less than one of ActiView's packets of 1/128 s."""
@@ -36,7 +36,7 @@ class Stamper:
         if total > (self._held[-1][1] if self._held else self._stamped):
             self._held.append((time, total))
 
-    def take(self, final: bool = False) -> tuple[np.ndarray, Break | None]:
+    def take(self, final: bool = False) -> tuple[np.ndarray, Interruption | None]:
         """The stamps of the next samples whose place is settled, and any break before them."""
         if not self._held:
             return np.empty(0), None
@@ -74,11 +74,11 @@ class Stamper:
         self._origin, self._stamped = self._origin + shifts[-1], total
         return stamps
 
-    def _start_again(self, delays: np.ndarray, shift: float, reason: str) -> tuple[np.ndarray, Break]:
+    def _start_again(self, delays: np.ndarray, shift: float, reason: str) -> tuple[np.ndarray, Interruption]:
         """The slip lies somewhere before the first packet of the final stretch that fits the new delay."""
         after_early = max(np.flatnonzero(delays < shift - ON_TIME), default=-1) + 1
         sure = after_early + int(np.argmax(delays[after_early:] <= shift + ON_TIME))
         unplaced = self._held[sure][1] - self._stamped
         self._origin += shift
         self._recent.clear()
-        return self._release(len(self._held)), Break(reason, unplaced)
+        return self._release(len(self._held)), Interruption(reason, unplaced)

@@ -13,7 +13,7 @@ _AMPLIFIER_NEWS = re.compile(r"notification", re.IGNORECASE)
 """EGI's app sends its amplifier's messages as markers too."""
 
 
-class Fit(IntEnum):
+class Suitability(IntEnum):
     NONE = 0
     POSSIBLE = 1
     LIKELY = 2
@@ -23,28 +23,30 @@ class Fit(IntEnum):
 
 def best(fits: Mapping[int, int]) -> list[int]:
     """The keys that share the highest fit."""
-    highest = max(fits.values(), default=Fit.NONE)
-    return [key for key, fit in fits.items() if fit == highest > Fit.NONE]
+    highest = max(fits.values(), default=Suitability.NONE)
+    return [key for key, fit in fits.items() if fit == highest > Suitability.NONE]
 
 
-def eeg_fit(stream: Stream) -> Fit:
+def eeg_fit(stream: Stream) -> Suitability:
     if stream.role == "markers":
-        return Fit.NONE
+        return Suitability.NONE
     if any(word in stream.type.casefold() for word in EEG_TYPES):
-        return Fit.DECLARED if stream.type.casefold() in EEG_TYPES else Fit.LIKELY
+        return Suitability.DECLARED if stream.type.casefold() in EEG_TYPES else Suitability.LIKELY
     if is_unicorn(stream) or any(channel.type.casefold() == "eeg" for channel in stream.channels):
-        return Fit.LIKELY
-    return Fit.NONE if _is_called_markers(stream) else Fit.POSSIBLE
+        return Suitability.LIKELY
+    return Suitability.NONE if _is_called_markers(stream) else Suitability.POSSIBLE
 
 
-def marker_fit(stream: Stream) -> Fit:
+def marker_fit(stream: Stream) -> Suitability:
     if eeg_fit(stream):
-        return Fit.NONE
+        return Suitability.NONE
     if stream.detailed or stream.name.startswith(MARKER_STREAM):
-        return Fit.OURS
+        return Suitability.OURS
     if _is_called_markers(stream) and not _AMPLIFIER_NEWS.search(stream.name):
-        return Fit.DECLARED
-    return Fit.LIKELY if stream.format == "string" or len(stream.channels) == 1 else Fit.POSSIBLE
+        return Suitability.DECLARED
+    return (
+        Suitability.LIKELY if stream.format == "string" or len(stream.channels) == 1 else Suitability.POSSIBLE
+    )
 
 
 def _is_called_markers(stream: Stream) -> bool:

@@ -10,14 +10,14 @@ from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 
 from eegprint.core.channels import positions as scalp_positions
-from eegprint.offline.companions.components.result import Components, Positions
+from eegprint.offline.companions.components.result import Positions, SharedPatterns
 from eegprint.offline.figures import FAINT, MUTED, head_map, style
 
 MOST_MAPS = 24
 
 
 @style()
-def component_figures(result: Components) -> list[tuple[str, Figure]]:
+def component_figures(result: SharedPatterns) -> list[tuple[str, Figure]]:
     shares, places = result.principal.shares[: result.n_components], (result.electrodes, result.positions)
     titles = [f"PC{n}: {share:.1%} of the variance" for n, share in enumerate(shares, 1)]
     figures = [
@@ -32,7 +32,7 @@ def component_figures(result: Components) -> list[tuple[str, Figure]]:
     return figures
 
 
-def _curves(result: Components) -> Figure:
+def _curves(result: SharedPatterns) -> Figure:
     figure = Figure((11, 3.6))
     variance, error, norm = figure.subplots(1, 3)
     for split, look in (

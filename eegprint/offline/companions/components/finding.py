@@ -17,7 +17,7 @@ from eegprint.core.channels import listing
 from eegprint.core.errors import InputError
 from eegprint.core.settings import Settings
 from eegprint.offline.companions.columns import spelled_alike
-from eegprint.offline.companions.components.result import Components, Positions
+from eegprint.offline.companions.components.result import Positions, SharedPatterns
 from eegprint.offline.companions.sequences import holds_samples, is_text
 from eegprint.offline.companions.spikes import Spikes, SpikeTiming, as_spikes, read_spikes
 from eegprint.offline.preprocess.continuous import as_recording, reading_notes
@@ -31,7 +31,7 @@ MOST_RATES = 60_000_000
 MOST_ELECTRODES = 4096
 
 
-class ComponentsResult(Components):
+class ComponentsResult(SharedPatterns):
     def __repr__(self) -> str:
         return for_python(str(self))
 

@@ -11,7 +11,7 @@ Positions = dict[str, tuple[float, float]]
 
 
 @dataclass(frozen=True, eq=False)
-class Components:
+class SharedPatterns:
     """Patterns follow the order of `electrodes`."""
 
     electrodes: tuple[str, ...]

@@ -7,7 +7,7 @@ import numpy as np
 
 from eegprint.analysis.quantiles import quantile
 from eegprint.analysis.states.agreement import Agreement
-from eegprint.analysis.states.clustering import Clustering
+from eegprint.analysis.states.clustering import StateClusters
 from eegprint.analysis.states.vocabulary import State
 
 NO_SIGNAL = -1
@@ -19,7 +19,7 @@ class FoundStates:
     """For each window, a place in `names`, or -1 where there is no signal."""
     names: tuple[str, ...]
     window: float
-    clustering: Clustering
+    clustering: StateClusters
     features: str
     mains: int | None
     channels: tuple[str, ...]

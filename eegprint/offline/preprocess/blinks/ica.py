@@ -22,7 +22,7 @@ FRONT_TO_BACK = 0.4
 
 
 @dataclass(frozen=True, eq=False)
-class Components:
+class IndependentComponents:
     """Each is scaled to volts at the channel where it is largest, with the weight 1 there."""
 
     channels: tuple[str, ...]
@@ -47,7 +47,7 @@ class Components:
             yield Candidate(self.names[n], criteria.filtered(source, traces.acquisition.sfreq))
 
 
-def decompose(traces: Continuous, seed: int, iclabel: bool = False) -> Components:
+def decompose(traces: Continuous, seed: int, iclabel: bool = False) -> IndependentComponents:
     """Reads the samples alone, never a marker. Flat channels and those full of holes are left out."""
     acquisition = traces.acquisition
     used = [
@@ -87,7 +87,7 @@ def decompose(traces: Continuous, seed: int, iclabel: bool = False) -> Component
         ocular = _labelled_eye(raw, ica) if iclabel else _frontal(patterns, names, acquisition)
     unmixing = ica.unmixing_matrix_ @ ica.pca_components_[: len(patterns)] / ica.pre_whitener_.T @ reference
     largest = np.take_along_axis(patterns, np.abs(patterns).argmax(axis=1)[:, None], axis=1)
-    return Components(names, unmixing * largest, patterns / largest, ocular)
+    return IndependentComponents(names, unmixing * largest, patterns / largest, ocular)
 
 
 def _frontal(patterns: np.ndarray, names: tuple[str, ...], acquisition: Acquisition) -> tuple[int, ...]:
