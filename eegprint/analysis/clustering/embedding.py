@@ -86,7 +86,9 @@ class Discriminants:
         self.to_white = to_white = to_white * relevance
         left, strength, right = np.linalg.svd(means * relevance, full_matrices=False)
         rank = min(MAX_COORDINATES, len(counts) - 1, int(np.sum(strength > 1e-6)))
-        left, strength, right = left[:, :rank], strength[:rank], right[:rank]
+        # A singular vector's sign may differ between processors, and would change the random projections.
+        signs = np.sign(left[np.abs(left).argmax(axis=0), np.arange(left.shape[1])])[:rank]
+        left, strength, right = left[:, :rank] * signs, strength[:rank], right[:rank] * signs[:, None]
 
         size = np.sum(relevance**2)
         if spectrum:
