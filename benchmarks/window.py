@@ -25,6 +25,8 @@ from eegprint.live.replay import Replay
 from eegprint.offline.simulate import simulate
 
 SIZE = (1366, 705)
+CATCH_UP = 10.0
+"""The speed until the clock starts. At full speed, the replay could be over by then."""
 
 
 class Paints(QObject):
@@ -51,6 +53,7 @@ def frames(name: str, widget: QWidget, seconds: float) -> None:
     paints, cpu = Paints(widget), time.thread_time()
     spin(seconds)
     while len(paints.times) < 3:
+        widget.update()
         spin(0.05)
     gaps = np.diff(paints.times)
     print(
@@ -125,7 +128,7 @@ def main() -> None:
     application = QApplication([])
     print(f"{options.channels} channels at {options.sfreq:g} Hz, {SIZE} pixels, {application.platformName()}")
     baseline(np.hstack(chunks[:4]), options.sfreq, options.seconds)
-    replay = Replay(recording, Settings(), math.inf)
+    replay = Replay(recording, Settings(), CATCH_UP)
     try:
         window = ReplayWindow(replay)
         window.resize(*SIZE)

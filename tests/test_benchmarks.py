@@ -24,6 +24,8 @@ PACED = ("timing", "load", "startup", "fuzz_live", "window")
 def test_a_benchmark_runs_at_a_tiny_size(script, data):
     if script.stem == "timing" and not shutil.which("pulseaudio"):
         pytest.skip("it needs PulseAudio")
-    done = subprocess.run([sys.executable, script, "--tiny"], cwd=ROOT, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, script, "--tiny"], cwd=ROOT, capture_output=True, text=True, timeout=200
+    )
     assert done.returncode == 0, done.stderr
     assert done.stdout.strip()
