@@ -16,7 +16,9 @@ def trigger_mask(text: str) -> int:
     except ValueError:
         mask = 0
     if not 0 < mask < 2**32:
-        raise ValueError(f"write '{text}' as a positive number of at most 32 bits, such as 255 or 0xFF.")
+        raise click.BadParameter(
+            f"write '{text}' as a positive number of at most 32 bits, such as 255 or 0xFF."
+        )
     return mask
 
 
