@@ -29,8 +29,13 @@ _LIBRARIES = (
 @cache
 def require_display() -> None:
     """Raises `InputError` if there is no screen, or Qt's libraries are missing."""
-    if sys.platform != "linux":
-        return
+    if sys.platform == "linux":
+        _probe()
+    # Qt aborts the process if another thread imports while it loads, so it loads before a session starts.
+    import PySide6.QtCore  # noqa: F401
+
+
+def _probe() -> None:
     probe = subprocess.run([sys.executable, "-P", "-c", _PROBE], capture_output=True, text=True, check=False)
     if probe.returncode == 1:
         cause = probe.stderr.strip().rpartition("\n")[2].partition(": ")[2]

@@ -83,8 +83,10 @@ class Supervisor:
                 job.header.speed > 1,
             )
         )
+        self._awake = threading.Event()
         self._thread = threading.Thread(target=self._supervise)
         self._thread.start()
+        self._awake.wait(2)  # wakepy imports as it starts, and a caller's Qt aborts if it loads meanwhile
 
     def status(self) -> Status:
         phase, message = self._phase()
@@ -206,6 +208,7 @@ class Supervisor:
     def _supervise(self) -> None:
         try:
             with keep.presenting(on_fail="pass"):
+                self._awake.set()
                 while not (ended := self._reason_to_end()):
                     time.sleep(TURN_SECONDS)
                     self._step()
