@@ -216,9 +216,7 @@ def analyze(
 
 def _details(recordings: Sequence["Recording"]) -> dict[str, str]:
     own = [
-        RecordingReader(one.path, samples=False)
-        for one in recordings
-        if one.format == "eegprint XDF" and one.path.is_file()
+        RecordingReader(one.path, samples=False) for one in recordings if one.is_own and one.path.is_file()
     ]
     for reader in own:
         deque(reader.records(), maxlen=0)

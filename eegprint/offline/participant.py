@@ -65,7 +65,7 @@ def settings_for(recordings: Sequence[Recording], changes: Mapping[str, Any]) ->
 
 def plan_for(recordings: Sequence[Recording], settings: Settings) -> Plan | None:
     """None for a session that was watched live: it states its own plan, or had an open end."""
-    watched = all(recording.format == "eegprint XDF" for recording in recordings)
+    watched = all(recording.is_own for recording in recordings)
     if watched and sum(not recording.continues for recording in recordings) <= 1:
         return None
     return plan_of([marker for recording in recordings for marker in recording.markers], settings)

@@ -175,7 +175,7 @@ def _blocks(pieces: Iterator[np.ndarray], step: int) -> Iterator[np.ndarray]:
 def timed_markers(recording: Recording) -> list[tuple[float, Marker]]:
     """The markers that fall among the samples, each with its time on the axis of `Continuous`."""
     markers, sfreq = recording.markers, recording.acquisition.sfreq
-    if recording.format == "eegprint XDF":  # Its markers carry stamps, or count from the last restart.
+    if recording.is_own:  # Its markers carry stamps, or count from the last restart.
         stamps, markers, count, origin = [], [], 0, 0
         for record in recording.records():
             match record:

@@ -11,7 +11,7 @@ from eegprint.core.errors import NO_MARKERS, InputError
 from eegprint.core.records import Acquisition, Chunk, Condition, Gap, Marker, Plan, Record
 from eegprint.stream import xdf
 from eegprint.stream.epoching.breaks import true_rate
-from eegprint.stream.files.recording import Reading, Recording
+from eegprint.stream.files.recording import OWN_FORMAT, Reading, Recording
 
 
 def read_own(path: Path, reading: Reading) -> Recording:
@@ -60,7 +60,7 @@ def read_own(path: Path, reading: Reading) -> Recording:
 
     return Recording(
         path,
-        "eegprint XDF",
+        OWN_FORMAT,
         replace(
             first, sfreq=rates[first.sfreq], bads=tuple(name for name in last.bads if name in first.names)
         ),

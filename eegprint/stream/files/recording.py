@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 SIMULATED = "Simulated by eegprint"
 """Written into exported files, so that they stay labelled."""
 NOTE = "note: "
+OWN_FORMAT = "eegprint XDF"
 MAX_SFREQ = 1e6
 NAME = "{name}"
 
@@ -120,6 +121,11 @@ class Recording:
         size = f"{len(self.acquisition.names)} channels at {self.acquisition.sfreq:g} Hz"
         seconds = self.n_samples / self.acquisition.sfreq
         return f"<Recording | {self.path.name}, {size}, {seconds:.1f} s, {len(self.markers)} markers>"
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it was read by the reader of live sessions."""
+        return self.format == OWN_FORMAT
 
     @property
     def epoched(self) -> bool:
