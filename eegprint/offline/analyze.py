@@ -1,6 +1,5 @@
 """One participant, from any source. The command `eegprint analyze` runs this."""
 
-from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -17,7 +16,6 @@ from eegprint.offline.participant import Choices, analyze_recordings
 from eegprint.offline.session_details import session_details
 from eegprint.offline.setting_arguments import Names, Tree, as_changes, as_trees, given, symbols_by_label
 from eegprint.stream.files import Reading
-from eegprint.stream.xdf import RecordingReader
 
 if TYPE_CHECKING:
     import mne
@@ -202,9 +200,9 @@ def analyze(
             changes["events"] = symbols_by_label({one.label: one.label for one in recording.markers})
 
     pipeline = analyze_recordings(recordings, changes, choices)
-    findings = Findings.of(
-        pipeline, [one.path.name for one in recordings], recordings[0].info, _details(recordings)
-    )
+    readers = [one.reader for one in recordings if one.reader]
+    details = session_details(readers) if readers else {}
+    findings = Findings.of(pipeline, [one.path.name for one in recordings], recordings[0].info, details)
     if models:
         findings = replace(findings, ranking=findings.models())
     if epochs_out:
@@ -212,15 +210,6 @@ def analyze(
     if out:
         findings.save(out)
     return findings
-
-
-def _details(recordings: Sequence["Recording"]) -> dict[str, str]:
-    own = [
-        RecordingReader(one.path, samples=False) for one in recordings if one.is_own and one.path.is_file()
-    ]
-    for reader in own:
-        deque(reader.records(), maxlen=0)
-    return session_details(own) if own else {}
 
 
 def _check_outputs(out: str | PathLike | None, epochs_out: str | PathLike | None) -> None:

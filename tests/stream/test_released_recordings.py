@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import eegprint
 from eegprint.core.errors import InputError
 from eegprint.core.protocol import load_protocol
 from eegprint.core.records import Plan
@@ -53,3 +54,11 @@ def test_the_interrupted_file_can_still_be_continued_and_the_whole_session_canno
     shutil.copy(SECOND, tmp_path)
     with pytest.raises(InputError, match="complete session"):
         past_of(tmp_path, "P01", plan)
+
+
+def test_the_report_has_the_sessions_details_after_its_file_has_moved(tmp_path):
+    path = Path(shutil.copy(SECOND, tmp_path))
+    findings = eegprint.analyze(path)
+    path.unlink()
+    assert findings.details["Participant"] == "P01"
+    assert "Seeds of the runs" in findings.save(tmp_path / "report").read_text(encoding="utf-8")

@@ -76,5 +76,6 @@ def read_own(path: Path, reading: Reading) -> Recording:
         notes=scan.notes,
         stated=list(stated.values()),
         continues=bool(scan.header.continues),
+        reader=scan,
         gaps={sample: reason for sample, reason in gaps.items() if 0 < sample < n_samples},
     )

@@ -20,6 +20,8 @@ from eegprint.stream.units import volts_per_unit
 if TYPE_CHECKING:
     import mne
 
+    from eegprint.stream.xdf import RecordingReader
+
 SIMULATED = "Simulated by eegprint"
 """Written into exported files, so that they stay labelled."""
 NOTE = "note: "
@@ -116,6 +118,8 @@ class Recording:
     """It goes on with a session that an earlier recording began."""
     stated: Sequence[Condition] = ()
     """The conditions whose trees it stores."""
+    reader: "RecordingReader | None" = None
+    """For our own files: the pass that opened it, which holds the session's header and log."""
 
     def __repr__(self) -> str:
         size = f"{len(self.acquisition.names)} channels at {self.acquisition.sfreq:g} Hz"
