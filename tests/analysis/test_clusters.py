@@ -5,7 +5,7 @@ from scipy import stats
 from eegprint.analysis.clustering import clusters
 from eegprint.analysis.clustering.embedding import Discriminants
 from eegprint.analysis.clustering.mixture import Mixture
-from eegprint.analysis.distance.projective import ks_statistics
+from eegprint.analysis.distance.statistics import ks_statistics
 
 
 def test_a_mixture_gathers_a_pattern_and_does_not_separate_noise():

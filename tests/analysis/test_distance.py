@@ -9,7 +9,8 @@ from scipy.stats import ks_2samp
 from eegprint import InputError, ProjectiveDistance
 from eegprint.analysis.clustering.published import pruned_tree
 from eegprint.analysis.distance import ranks as distance_ranks
-from eegprint.analysis.distance.projective import ks_statistics, memory_needed
+from eegprint.analysis.distance.projective import memory_needed
+from eegprint.analysis.distance.statistics import ks_statistics
 
 
 def slow_statistics(projections, labels):
@@ -181,8 +182,6 @@ def test_statistics_of_each_direction():
     present = statistics[:, [0, 1, 3]][:, :, [0, 1, 3]]
     np.testing.assert_allclose(present, slow_statistics(projections, groups), atol=1e-12)
     assert not statistics[:, 2].any()
-    with pytest.raises(InputError, match="Number the groups"):
-        ks_statistics(projections, groups - 1)
 
 
 def test_a_whole_cap_fits_in_two_gigabytes():

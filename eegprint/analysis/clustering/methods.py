@@ -12,7 +12,8 @@ from eegprint.analysis.clustering import clusters
 from eegprint.analysis.clustering.embedding import Embedding
 from eegprint.analysis.clustering.medoids import best_medoids, iterate_medoids
 from eegprint.analysis.clustering.published import brownian_bridges, clusters_by_law, pruned_tree
-from eegprint.analysis.distance.projective import ProjectiveDistance, ks_statistics
+from eegprint.analysis.distance.paths import with_room
+from eegprint.analysis.distance.projective import ProjectiveDistance
 from eegprint.analysis.evidence.beats import Beats
 from eegprint.core.records import Epoch
 from eegprint.core.results import Verdict
@@ -22,8 +23,6 @@ APART_FROM, POOLED_APART_FROM = 2.0, 4.0
 """In standard deviations of the distance between equal laws."""
 CONFIRMING_LEVEL, ALIKE_FROM = 0.02, 0.01
 """These four were tuned on the paper's tables by `eegprint reproduce`."""
-AT_ONCE_UP_TO = 256
-"""Chosen: the statistics of more directions than this would take much memory."""
 
 
 class Method(ABC):
@@ -32,7 +31,8 @@ class Method(ABC):
     def __init__(self, directions: np.ndarray, rows: list[int], settings: Settings) -> None:
         self._directions, self._rows, self._settings = directions, rows, settings
         self._strings: list[str] = []
-        self._vectors: list[np.ndarray] = []
+        self._vectors = np.empty((0, directions.shape[1]))
+        """A row for each of `_strings`, and room for more."""
         self._counts: Counter[str] = Counter()
         self._kernels: dict[int, tuple[ProjectiveDistance, int]] = {}
 
@@ -42,7 +42,7 @@ class Method(ABC):
 
     def add(self, epoch: Epoch) -> None:
         if epoch.valid[self._rows].any():
-            self._extend([epoch.stimulus.history[-self._settings.depth :]], [self._vector(epoch)])
+            self._extend([epoch.stimulus.history[-self._settings.depth :]], self._vector(epoch)[None])
 
     def distances(self, ending: int | None = None) -> np.ndarray:
         """Between the strings, or the groups that share their last `ending` symbols, in sorted order."""
@@ -62,9 +62,9 @@ class Method(ABC):
         return set()
 
     def stability(self, verdict: Verdict, k: int) -> np.ndarray:
-        ending, vectors = self._ending(verdict), np.array(self._vectors, dtype=float).T
+        ending = self._ending(verdict)
         together = clusters.stability(
-            lambda chosen: self._directions[chosen] @ vectors,
+            self._projections,
             len(self._directions),
             _groups(self._strings, ending),
             lambda distances: self._medoids(self._corrected(distances, ending), k),
@@ -76,10 +76,14 @@ class Method(ABC):
     @abstractmethod
     def _vector(self, epoch: Epoch) -> np.ndarray: ...
 
+    def _projections(self, chosen: np.ndarray | slice) -> np.ndarray:
+        """On these of the directions, shaped (directions, epochs)."""
+        return self._directions[chosen] @ self._vectors[: len(self._strings)].T
+
     def _measured(self, ending: int) -> np.ndarray:
         kernel, loaded = self._kernels.get(ending) or (ProjectiveDistance(self._directions), 0)
-        if loaded < len(self._strings):
-            kernel.extend([string[-ending:] for string in self._strings[loaded:]], self._vectors[loaded:])
+        new = slice(loaded, len(self._strings))
+        kernel.extend([string[-ending:] for string in self._strings[new]], self._vectors[new])
         self._kernels[ending] = kernel, len(self._strings)
         return kernel.matrix()
 
@@ -90,9 +94,11 @@ class Method(ABC):
         """How many of a string's last symbols decide its cluster."""
         return self._settings.depth
 
-    def _extend(self, strings: Sequence[str], vectors: Sequence[np.ndarray] | np.ndarray) -> None:
+    def _extend(self, strings: Sequence[str], vectors: np.ndarray) -> None:
+        old, size = len(self._strings), len(self._strings) + len(strings)
+        self._vectors = with_room(self._vectors, old, size)
+        self._vectors[old:size] = vectors
         self._strings.extend(strings)
-        self._vectors.extend(vectors)
         self._counts.update(strings)
 
     def _medoids(self, distances: np.ndarray, k: int) -> np.ndarray:
@@ -119,14 +125,13 @@ class Adaptive(Method):
     ) -> None:
         strings = strings[beats.valid.any(axis=0)]
         self._fitted_strings, groups = np.unique(strings, return_inverse=True)
-        self._fitted_groups, self._embedding = groups, Embedding(beats, groups, leak)
+        self._embedding = Embedding(beats, groups, leak)
         coordinates = self._embedding.fitted
         shape = (coordinates.shape[1], n_directions)
         super().__init__(np.random.default_rng(settings.seed).normal(size=shape).T, rows, settings)
         self._extend(strings.tolist(), coordinates)
         n_pairs = max(1, math.comb(len(self._fitted_strings), 2))
         self._differ = self._embedding.p_equal < CONFIRMING_LEVEL / n_pairs
-        self._at_once: dict[int, np.ndarray] = {}
         self._null_sd = clusters.null_sd(coordinates, groups, n_directions)
 
     def labels(self, verdict: Verdict, n_contexts: int) -> dict[str, int]:
@@ -158,16 +163,6 @@ class Adaptive(Method):
     def _vector(self, epoch: Epoch) -> np.ndarray:
         return self._embedding(epoch.beat[self._rows], epoch.valid[self._rows])
 
-    def _measured(self, ending: int) -> np.ndarray:
-        """Until a later epoch comes, the kernel need not be made ready to take one."""
-        coordinates = self._embedding.fitted
-        if len(self._strings) > len(coordinates) or len(self._directions) > AT_ONCE_UP_TO:
-            return super()._measured(ending)
-        if ending not in self._at_once:
-            groups = _groups(self._fitted_strings.tolist(), ending)[self._fitted_groups]
-            self._at_once[ending] = ks_statistics(self._directions @ coordinates.T, groups).mean(axis=0)
-        return self._at_once[ending]
-
     def _corrected(self, distances: np.ndarray, ending: int) -> np.ndarray:
         counts = np.bincount(_groups(list(self._counts), ending), list(self._counts.values()))
         return distances - clusters.null_mean(counts.astype(int))
@@ -189,7 +184,7 @@ class Published(Method):
         return self._by_law if len(self._by_law) == len(self._counts) else {}
 
     def review(self, n_contexts: int) -> tuple[str, ...]:
-        projections = self._directions @ np.array(self._vectors, dtype=float).T
+        projections = self._projections(slice(None))
         if not self._k(n_contexts):
             labels = clusters_by_law(projections, self._strings).tolist()
             self._by_law = dict(zip(self.strings, labels, strict=True))

@@ -8,12 +8,10 @@ Tied values must count together. If v goes first within a tie, the path dips the
 right; if u goes first, its bottom is. So once two groups tie, both orders are kept, as two *planes*.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from eegprint.analysis.distance import walks as kernels
-from eegprint.analysis.distance.walks import END, WORD
+from eegprint.analysis.distance.walks import END, LANES, WORD
 from eegprint.core.settings import MAX_STRINGS
 
 RESERVE = 1024
@@ -46,7 +44,7 @@ class Paths:
         self._used = int(sizes.sum())
         self._heads = np.full((max(MAX_STRINGS, len(sizes)),) * 2, END, np.int32)
         self._heads[: len(sizes), : len(sizes)] = np.where(sizes, ends - sizes, END)
-        self._words = np.empty((1, self._used + RESERVE, n_directions), np.uint16)
+        self._words = np.empty((1, self._used + RESERVE, -(-n_directions // LANES) * LANES), np.uint16)
         self._links = np.arange(1, self._used + RESERVE + 1, dtype=np.int32)
         self._links[ends[sizes > 0] - 1] = END
 
@@ -66,8 +64,8 @@ class Paths:
             both[:, : self._used] = self._words[:, : self._used]
             self._words = both
 
-    def insert(self, group: int, ranks: np.ndarray, distances: np.ndarray) -> None:
-        """Adds a point with the `ranks` of `rank_newest`, and renews its group's `distances`."""
+    def insert(self, group: int, ranks: np.ndarray, sums: np.ndarray) -> None:
+        """Adds a point with the `ranks` of `rank_newest`, and renews its group's `sums` of heights."""
         if group == len(self.counts):
             self.counts = np.append(self.counts, 0)
         self.counts[group] += 1
@@ -75,11 +73,5 @@ class Paths:
         self._words = with_room(self._words, self._used, needed, axis=1)
         self._links = with_room(self._links, self._used, needed)
         self._used = kernels.insert_point(
-            self._words, self._heads, self._links, self._used, self.counts, group, ranks, distances
+            self._words, self._heads, self._links, self._used, self.counts, group, ranks, sums
         )
-
-    def heights(self) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-        """Each group u, its paths' heights shaped (u, directions), and the factors that scale them to KS."""
-        for u in range(1, len(self.counts)):
-            heights, scales = kernels.pair_heights(self._words, self._heads, self._links, self.counts, u)
-            yield u, heights, scales

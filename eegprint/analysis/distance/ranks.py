@@ -4,6 +4,7 @@ Directions are the last axis of every array, so each innermost loop runs in vect
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numba import njit
@@ -11,10 +12,19 @@ from numba import njit
 STREAMS = 4
 """Epochs whose keys are read side by side."""
 _LARGEST_KEY = 32766
+_BATCH = 128
+"""Directions projected at a time, so that sorting them works in the cache."""
 _SWEEP_GAIN = 32
 """About how much cheaper a direction is in one sweep over all than on its own."""
 
 kernel = njit(nogil=True, cache=True)
+
+
+def in_batches(directions: np.ndarray, epochs: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """Some of the directions at a time, with the projections on them, shaped (epochs, directions)."""
+    for start in range(0, directions.shape[1], _BATCH):
+        batch = slice(start, start + _BATCH)
+        yield batch, project_all(directions[:, batch].copy(), epochs)
 
 
 @kernel

@@ -1,18 +1,28 @@
-"""Compiled loops that build, lengthen and measure paths, which `distance_paths` explains.
+"""Compiled loops that build, lengthen and measure paths, which `paths` explains.
 
 Directions are the last axis of `words`, so each innermost loop runs in vector lanes. numba widens integer
 arithmetic to 64 bits; the casts after each operation are what keeps the lanes narrow.
 """
 
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
 
 WORD = 16
 """Steps of a path in one stored word."""
+LANES = 32
+"""Directions walked as one vector. Rows of `words` are padded to a multiple of it."""
 END = -1
 """The link that ends a path's chain of rows."""
 _TILE = 1024
 """Directions walked at a time, so that their running values stay in the nearest cache."""
+_NIBBLE = 4
+"""Steps that are looked up at once."""
 
 kernel = njit(nogil=True, cache=True)
 
@@ -26,13 +36,13 @@ def insert_point(
     counts: np.ndarray,
     group: int,
     ranks: np.ndarray,
-    distances: np.ndarray,
+    sums: np.ndarray,
 ) -> int:
-    """Adds a step to each path of `group`, already in `counts`, and renews its row of `distances`.
+    """Adds a step to each path of `group`, already in `counts`, and renews its `sums` of heights.
 
     Returns the number of rows of `words` now in use.
     """
-    lanes = words.shape[2]
+    lanes = ranks.shape[2]
     at, bit, carry = np.empty(lanes, np.uint16), np.empty(lanes, np.uint16), np.empty(lanes, np.uint16)
     heights = np.empty(lanes, np.int64)
     for other in range(len(counts)):
@@ -53,7 +63,7 @@ def insert_point(
                 _insert_bit(words[plane, row], np.uint16(word), at, bit, carry, group == u)
                 row = links[row]
         _heights(words, heads[u, v], links, counts[u], counts[v], heights)
-        distances[u, v] = distances[v, u] = heights.sum() / lanes * _scale(counts[u], counts[v])
+        sums[u, v] = sums[v, u] = heights.sum()
     return used
 
 
@@ -82,7 +92,7 @@ def _insert_bit(
 ) -> None:
     """One word's share of an insertion at `bit` of word `at`: the bits from there on move up by one."""
     value = np.uint16(0xFFFF if one else 0)
-    for m in range(len(row)):
+    for m in range(len(at)):
         here = np.uint16(bit[m] & (0xFFFF if at[m] == word else 0))
         moving = np.uint16(row[m] & np.uint16(0xFFFF if at[m] < word else -np.int16(here)))
         row[m] = (row[m] ^ moving) | moving << 1 | carry[m] | (here & value)
@@ -92,14 +102,12 @@ def _insert_bit(
 @kernel
 def _heights(words: np.ndarray, head: int, links: np.ndarray, n_u: int, n_v: int, out: np.ndarray) -> None:
     """The path's farthest point from zero on each direction: n_u n_v sup |F_u - F_v|."""
-    for start in range(0, len(out), _TILE):
-        tile = out[start : start + _TILE]
-        if max(n_u, n_v) * max(min(n_u, n_v), WORD) < 2**15:
-            _walk(words, head, links, n_u, n_v, start, tile, np.int16, np.int16)
-        elif max(n_u, n_v) * WORD < 2**15:
-            _walk(words, head, links, n_u, n_v, start, tile, np.int16, np.int32)
-        else:
-            _walk(words, head, links, n_u, n_v, start, tile, np.int32, np.int64)
+    if max(n_u, n_v) * max(min(n_u, n_v), WORD) < 2**15:
+        _walk(words, head, links, n_u, n_v, out, np.int16, np.int16)
+    elif max(n_u, n_v) * WORD < 2**15:
+        _walk(words, head, links, n_u, n_v, out, np.int16, np.int32)
+    else:
+        _walk(words, head, links, n_u, n_v, out, np.int32, np.int64)
 
 
 @kernel
@@ -109,62 +117,87 @@ def _walk(
     links: np.ndarray,
     n_u: int,
     n_v: int,
-    start: int,
     out: np.ndarray,
     short: type,
     long: type,
 ) -> None:
     """`short` must hold the climb within a word, and `long` that of the whole path."""
-    lanes = len(out)
-    level: np.ndarray = np.empty(lanes, long)
-    tops: np.ndarray = np.zeros((len(words), lanes), long)
-    bottoms: np.ndarray = np.zeros((len(words), lanes), long)
-    downs: np.ndarray = np.empty(WORD, short)
-    climbs: np.ndarray = np.empty(lanes, short)
-    highs, lows = np.empty_like(climbs), np.empty_like(climbs)
-    up = short(n_v)
-    for plane in range(len(words)):
-        top, bottom, row = tops[plane], bottoms[plane], head
-        level[:] = 0
-        for done in range(0, n_u + n_v, WORD):
-            for step in range(WORD):
-                downs[step] = -n_u if done + step < n_u + n_v else 0
-            bits = words[plane, row, start : start + lanes]
-            for m in range(lanes):
-                climb = high = low = short(0)
-                for step in range(WORD):
-                    down = downs[step]
-                    climb = short(climb + (up if np.uint16(bits[m] & (1 << step)) else down))
-                    high, low = max(high, climb), min(low, climb)
-                climbs[m], highs[m], lows[m] = climb, high, low
-            # A loop of its own, since the widest type in a loop sets its number of lanes.
-            for m in range(lanes):
-                top[m] = max(top[m], long(level[m] + highs[m]))
-                bottom[m] = min(bottom[m], long(level[m] + lows[m]))
-                level[m] += climbs[m]
-            row = links[row]
-    top, bottom = tops[0], bottoms[-1]
-    for m in range(lanes):
-        out[m] = max(top[m], -bottom[m])
+    n_whole, n_left = divmod(n_u + n_v - 1, WORD)
+    whole, last = _climbs(n_u, n_v, WORD, short), _climbs(n_u, n_v, n_left + 1, short)
+    for start in range(0, len(out), _TILE):
+        lanes = min(_TILE, words.shape[2] - start)
+        courses: np.ndarray = np.zeros((len(words), 3, lanes), long)
+        for plane in range(len(words)):
+            row, course = head, courses[plane]
+            for word in range(n_whole + 1):
+                bits, climbs = words[plane, row, start:], whole if word < n_whole else last
+                for lane in range(0, lanes, LANES):
+                    _follow_word(bits, climbs, course, lane)
+                row = links[row]
+        tile, top, bottom = out[start : start + lanes], courses[0, 1], courses[-1, 2]
+        for m in range(len(tile)):
+            tile[m] = max(top[m], -bottom[m])
 
 
 @kernel
-def _scale(n_u: int, n_v: int) -> float:
-    """Turns a path's height into the scaled KS statistic."""
-    return 1 / np.sqrt(float(n_u) * n_v * (n_u + n_v))
+def _climbs(n_u: int, n_v: int, n_steps: int, dtype: type) -> np.ndarray:
+    """For each nibble of a word of so many steps, and each value: its whole climb, highest and lowest."""
+    climbs: np.ndarray = np.empty((WORD // _NIBBLE, 3, 2**_NIBBLE), dtype)
+    for nibble in range(len(climbs)):
+        for value in range(2**_NIBBLE):
+            climb = high = low = 0
+            for step in range(min(_NIBBLE, n_steps - nibble * _NIBBLE)):
+                climb += n_v if value >> step & 1 else -n_u
+                high, low = max(high, climb), min(low, climb)
+            climbs[nibble, 0, value], climbs[nibble, 1, value], climbs[nibble, 2, value] = climb, high, low
+    return climbs
 
 
-@kernel
-def pair_heights(
-    words: np.ndarray, heads: np.ndarray, links: np.ndarray, counts: np.ndarray, u: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The heights, shaped (u, M), and the scales of the paths between `u` and each earlier group."""
-    heights, scales = np.zeros((u, words.shape[2]), np.int64), np.zeros(u)
-    for v in range(u):
-        if counts[u] and counts[v]:
-            _heights(words, heads[u, v], links, counts[u], counts[v], heights[v])
-            scales[v] = _scale(counts[u], counts[v])
-    return heights, scales
+@intrinsic
+def _follow_word(_: Any, bits: Any, climbs: Any, course: Any, lane: Any) -> tuple[Any, Callable[..., None]]:
+    """Moves `course` (rows of level, top and bottom) on by a word of `bits`, in `LANES` lanes from `lane`.
+
+    It is written in LLVM's portable vectors, since that makes each lookup in `climbs` one shuffle on a
+    processor that has one. From a plain loop numba makes a load for every lane.
+    """
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> None:
+        bits, climbs, course = (
+            context.make_array(kind)(context, builder, array)
+            for kind, array in zip(signature.args[:3], arguments, strict=False)
+        )
+        lane, number = arguments[3], arguments[3].type
+
+        def pointer(array: Any, offset: ir.Value, length: int = LANES) -> ir.Value:
+            vector = ir.VectorType(array.data.type.pointee, length)
+            return builder.bitcast(builder.gep(array.data, [offset]), vector.as_pointer())
+
+        def look_up(row: int, values: ir.Value) -> ir.Value:
+            table = builder.load(pointer(climbs, number(row * 2**_NIBBLE), 2**_NIBBLE), align=1)
+            found = ir.VectorType(table.type.element, LANES)(None)
+            for m in map(number, range(LANES)):
+                entry = builder.extract_element(table, builder.extract_element(values, m))
+                found = builder.insert_element(found, entry, m)
+            return found
+
+        def joined(first: list[ir.Value], second: list[ir.Value]) -> list[ir.Value]:
+            """The climb, highest and lowest of one piece of a path followed by another."""
+            climb, high, low = (builder.add(first[0], builder.sext(one, first[0].type)) for one in second)
+            high = builder.select(builder.icmp_signed(">", high, first[1]), high, first[1])
+            return [climb, high, builder.select(builder.icmp_signed("<", low, first[2]), low, first[2])]
+
+        word, pieces = builder.load(pointer(bits, lane), align=1), []
+        for nibble in range(WORD // _NIBBLE):
+            shifted = builder.lshr(word, word.type([nibble * _NIBBLE] * LANES))
+            values = builder.and_(shifted, word.type([2**_NIBBLE - 1] * LANES))
+            pieces.append([look_up(3 * nibble + row, values) for row in range(3)])
+        width = builder.extract_value(course.shape, 1)
+        rows = [pointer(course, builder.add(lane, builder.mul(width, number(row)))) for row in range(3)]
+        moved = joined([builder.load(row, align=1) for row in rows], reduce(joined, pieces))
+        for row, vector in zip(rows, moved, strict=True):
+            builder.store(vector, row, align=1)
+
+    return types.void(bits, climbs, course, types.intp), generate
 
 
 @kernel
