@@ -34,7 +34,7 @@ def result_of(condition: ConditionAnalysis, final: bool, notes: Sequence[str], *
         evoked_response=condition.contrasts.evoked_response(),
         times=epocher.times,
         tree=store.tree,
-        bits_per_symbol=condition.stimulus_rate(),
+        bits_per_symbol=condition.stimulus_rate.bits_per_symbol(),
         electrodes=tuple(name for name in epocher.cleaner.names if name not in store.settings.regions),
         planned=condition.looks.schedule.planned,
         next_look=None if final else condition.looks.schedule.after(len(store.histories)).stimuli,

@@ -7,7 +7,7 @@ from functools import partial
 from eegprint.analysis.clustering.methods import Adaptive, Published
 from eegprint.analysis.evidence.looks import LookQueue, PlannedLook, Schedule
 from eegprint.analysis.evidence.verdicts import HEAD
-from eegprint.analysis.order.sequence import LabelSequence, Memories
+from eegprint.analysis.order.sequence import Memories, StimulusRate
 from eegprint.core.cores import n_cores
 from eegprint.core.settings import Settings
 from eegprint.pipeline.channel import ChannelClusters, Clustering
@@ -41,19 +41,18 @@ class ConditionAnalysis:
         self.looks = LookQueue(schedule)
         self.tests = VerdictAnalysis(store, epocher)
         self.contrasts = ContrastAnalysis(store, epocher)
+        self.stimulus_rate = StimulusRate(store.histories)
         cleaner = epocher.cleaner
         self.tallies = Tallies(store, len(cleaner.names), [self.tests.rows[n] for n in self.tests.pooled])
         self.is_one_channel = len(self.tests.rows) == 1
         """The one channel is then the head too."""
         self._units = [HEAD] if self.is_one_channel else [HEAD, *range(len(cleaner.analysed))]
-        memories = Memories(store.histories, store.settings.seed)
+        memories = Memories(store.histories, store.settings.depth, store.settings.seed)
         self.clusters = {unit: ChannelClusters(store, memories) for unit in self._units}
         self._done: dict[tuple[str, int], object] = {}
         """For each step and unit, the state of things when it was last taken."""
         self._ordered_at: dict[int, int] = {}
         self._glanced = 0
-        self._alphabet: dict[str, int] = {}
-        self._stimuli: LabelSequence | None = None
 
     def update(self) -> None:
         self.tallies.update()
@@ -95,13 +94,6 @@ class ConditionAnalysis:
         self._each(
             [unit for unit in self._units if self._is_due("end", unit, self._stage(unit))], self._end, each
         )
-
-    def stimulus_rate(self) -> float | None:
-        if self._stimuli is None or len(self._alphabet) < len(self.store.symbols):
-            self._alphabet = {symbol: n for n, symbol in enumerate(sorted(self.store.symbols))}
-            self._stimuli = LabelSequence(self._alphabet)
-        self._stimuli.follow(self.store.histories)
-        return self._stimuli.bits_per_symbol
 
     def _jobs(self) -> Iterator[Job]:
         n_stimuli = len(self.store.histories)

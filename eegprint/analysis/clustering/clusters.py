@@ -1,6 +1,8 @@
 """From distances between strings to clusters: how many, how stable, and how like the stimulus tree."""
 
-from collections.abc import Callable, Collection, Sequence
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 
 import numpy as np
 
@@ -45,13 +47,16 @@ def merged(labels: np.ndarray, distances: np.ndarray, alike: np.ndarray) -> np.n
 
     To part two strings that lie close, the best medoids may need a k at which they also split a cluster.
     """
-    labels = labels.copy()
+    members = {label: np.flatnonzero(labels == label).tolist() for label in set(labels.tolist())}
+    cluster_of, is_alike = labels.tolist(), alike.tolist()
     pairs = np.argwhere(alike & (labels[:, None] != labels))
-    for pair in pairs[np.argsort(distances[*pairs.T], kind="stable")]:
-        one, other = labels == labels[pair, None]
-        if not (one | other).all() and alike[np.ix_(one, other)].all():
-            labels[other] = labels[pair[0]]
-    return by_first_member(labels)
+    for first, second in pairs[np.argsort(distances[*pairs.T], kind="stable")].tolist():
+        one, other = cluster_of[first], cluster_of[second]
+        if one != other and len(members) > 2 and all(is_alike[a][b] for a in members[one] for b in members[other]):
+            for string in members[other]:
+                cluster_of[string] = one
+            members[one] += members.pop(other)
+    return by_first_member(np.array(cluster_of))
 
 
 def stability(
@@ -84,11 +89,16 @@ def contexts(strings: Sequence[str], splitting: Collection[str]) -> tuple[str, .
     return tuple(sorted(children - nodes, key=lambda context: context[::-1]))
 
 
-def agreement(first: Sequence[object], second: Sequence[object]) -> float:
+def agreement(first: Sequence[Hashable], second: Sequence[Hashable]) -> float:
     """The adjusted Rand index of two labellings: 1 if they make the same groups, about 0 by chance."""
-    pairs = np.triu_indices(len(first), 1)
-    a, b = (np.equal.outer(np.array(labels), np.array(labels))[pairs] for labels in (first, second))
-    if np.array_equal(a, b):
+    in_first, in_second = _n_pairs(first), _n_pairs(second)
+    in_both = _n_pairs(zip(first, second, strict=True))
+    if in_first == in_second == in_both:
         return 1.0
-    chance = a.mean() * b.mean()
-    return float((np.mean(a & b) - chance) / ((a.mean() + b.mean()) / 2 - chance))
+    chance = in_first * in_second / math.comb(len(first), 2)
+    return (in_both - chance) / ((in_first + in_second) / 2 - chance)
+
+
+def _n_pairs(labels: Iterable[Hashable]) -> int:
+    """That share a label."""
+    return sum(math.comb(count, 2) for count in Counter(labels).values())

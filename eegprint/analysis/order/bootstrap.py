@@ -58,7 +58,7 @@ class KeptPasts(Bootstrap):
         super().__init__(size)
         ends = np.flatnonzero(self._symbols[place] == np.bincount(self._symbols).argmax()) + 1
         bounds = np.union1d(ends, [0, size]) if len(ends) > FEWEST_BLOCKS else np.arange(size + 1)
-        self._weights = _weigh(_draw(bounds[:-1], bounds[1:], self._lengths[1], rng), place, self._lengths[0])
+        self._weights = _draw_weights(bounds, place, self._lengths, rng)
 
     def _bounds(self, node: Node) -> list[int]:
         return [*(child.start for child in node.children), node.stop]
@@ -109,6 +109,30 @@ def _draw(starts: np.ndarray, stops: np.ndarray, length: int, rng: np.random.Gen
                 resample[drawn] = time
                 drawn += 1
     return times
+
+
+@njit(nogil=True, cache=True)
+def _draw_weights(
+    bounds: np.ndarray, row_of: np.ndarray, lengths: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """The weights of resamples of adjoining blocks. A drawn block marks its two ends, and a sum fills it."""
+    marks = np.zeros((len(row_of) + 1, 2 * RESAMPLES), np.int32)
+    for resample in range(RESAMPLES):
+        drawn = 0
+        while drawn < lengths[1]:
+            block = int(rng.random() * (len(bounds) - 1))
+            start, size = bounds[block], bounds[block + 1] - bounds[block]
+            for prefix in range(2):
+                if drawn < lengths[prefix]:
+                    marks[start, prefix * RESAMPLES + resample] += 1
+                    marks[start + min(size, lengths[prefix] - drawn), prefix * RESAMPLES + resample] -= 1
+            drawn += size
+    weights, running = np.empty((len(row_of), 2 * RESAMPLES), np.int32), np.zeros(2 * RESAMPLES, np.int32)
+    for time, row in enumerate(row_of):
+        for column in range(2 * RESAMPLES):
+            running[column] += marks[time, column]
+            weights[row, column] = running[column]
+    return weights
 
 
 @njit(nogil=True, cache=True)

@@ -7,11 +7,12 @@ described by the nodes that it splits and the one before it does not.
 import heapq
 import itertools
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import xlogy
+from numba import njit
 
 Context = tuple[int, ...]
 Runs = Sequence[Sequence[int] | np.ndarray]
@@ -71,39 +72,43 @@ class Champions:
         """The mean gain of splitting a node whose successors are shuffled among its children."""
         sizes = [child.stop - child.start for child in node.children] * _SHUFFLES
         shuffled = rng.permuted(np.tile(self.symbols[node.start : node.stop], (_SHUFFLES, 1)), axis=1)
-        likelihoods, _ = _fit(np.repeat(np.arange(len(sizes)), sizes), shuffled.ravel())
+        likelihoods, _ = _fit(shuffled.ravel(), np.cumsum([0, *sizes]))
         return sum(likelihoods) / _SHUFFLES - node.likelihood
 
 
 def _grow(pasts: np.ndarray, symbols: np.ndarray) -> Node:
     """The tree of the sorted `pasts`, down to where the next symbol is certain."""
-    parent_of = np.zeros_like(symbols)
-    likelihoods, n_successors = _fit(parent_of, symbols)
+    is_bound = np.zeros(len(symbols) + 1, bool)
+    is_bound[[0, -1]] = True
+    likelihoods, n_successors = _fit(symbols, np.flatnonzero(is_bound))
     root = Node((), 0, len(symbols), likelihoods[0], n_successors[0])
-    parents = {0: root}
-    for depth in range(1, len(pasts) + 1):
-        is_first = (np.diff(parent_of, prepend=-1) != 0) | (np.diff(pasts[-depth], prepend=0) != 0)
-        node_of, starts = is_first.cumsum() - 1, np.flatnonzero(is_first)
-        bounds, nodes = [*starts.tolist(), len(symbols)], {}
-        likelihoods, n_successors = _fit(node_of, symbols)
-        oldest = pasts[-depth, starts].tolist()
-        for n, number in enumerate(parent_of[starts].tolist()):
-            parent = parents.get(number)
-            if parent and parent.n_successors > 1:
-                context = (oldest[n], *parent.context)
-                nodes[n] = Node(context, bounds[n], bounds[n + 1], likelihoods[n], n_successors[n])
-                parent.children.append(nodes[n])
-        parents, parent_of = nodes, node_of
+    parents = [root]
+    for oldest in pasts[::-1]:
+        is_bound[1:-1] |= oldest[1:] != oldest[:-1]
+        likelihoods, n_successors = _fit(symbols, np.flatnonzero(is_bound))
+        bounds, parents = np.flatnonzero(is_bound).tolist(), [one for one in parents if one.n_successors > 1]
+        for parent in parents:
+            for n in range(bisect_left(bounds, parent.start), bisect_left(bounds, parent.stop)):
+                context = (int(oldest[bounds[n]]), *parent.context)
+                parent.children.append(Node(context, bounds[n], bounds[n + 1], likelihoods[n], n_successors[n]))
+        parents = [child for parent in parents for child in parent.children]
     return root
 
 
-def _fit(node_of: np.ndarray, symbols: np.ndarray) -> tuple[list[float], list[int]]:
-    """Each node's maximum log-likelihood and its number of different successors."""
-    n_symbols = symbols.max() + 1
-    cells, counts = np.unique(node_of * n_symbols + symbols, return_counts=True)
-    nodes = cells // n_symbols
-    terms = xlogy(counts, counts / np.bincount(node_of)[nodes])
-    return np.bincount(nodes, terms).tolist(), np.bincount(nodes).tolist()
+@njit(nogil=True, cache=True)
+def _fit(symbols: np.ndarray, bounds: np.ndarray) -> tuple[list[float], list[int]]:
+    """From each bound to the next: the symbols' maximum log-likelihood, and how many different ones occur."""
+    likelihoods, n_successors = [0.0] * (len(bounds) - 1), [0] * (len(bounds) - 1)
+    counts = np.empty(symbols.max() + 1, np.int64)
+    for n in range(len(bounds) - 1):
+        counts[:] = 0
+        for symbol in symbols[bounds[n] : bounds[n + 1]]:
+            counts[symbol] += 1
+        for count in counts:
+            if count:
+                likelihoods[n] += count * math.log(count / (bounds[n + 1] - bounds[n]))
+                n_successors[n] += 1
+    return likelihoods, n_successors
 
 
 @dataclass(order=True)

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from threading import Lock
 
-from eegprint.analysis.entropy import ContextWeighting
+import numpy as np
+
+from eegprint.analysis.entropy.weighting import ContextWeighting, fit_tree
 from eegprint.analysis.order.smc import height, smc
 from eegprint.core.records import LONGEST_HISTORY
 
 WEIGHTING_DEPTH = 4
 """Chosen: one more than the deepest published tree."""
-KEPT = 64
-"""Partitions whose sequences are kept."""
+KEPT = 256
+"""Partitions whose memories are kept."""
 
 
 @dataclass(frozen=True)
@@ -22,54 +24,70 @@ class Memory:
     bits_per_symbol: float | None = None
 
 
-class LabelSequence:
-    """Follows all stimuli, with or without an epoch. A break or an unlabelled string ends a run."""
+class StimulusRate:
+    """The entropy rate of the stimuli, kept up to date as `histories` grows."""
 
-    def __init__(self, labels: Mapping[str, int]) -> None:
-        self._labels, self._depth = labels, len(next(iter(labels)))
-        self._weighting = ContextWeighting(max(labels.values()) + 1, WEIGHTING_DEPTH)
-        self._runs: list[list[int]] = [[]]
-        self._seen, self._previous = 0, ""
-        self._memory: Memory | None = None
+    def __init__(self, histories: Sequence[str]) -> None:
+        self._histories = histories
+        self._start("")
 
-    def follow(self, histories: Sequence[str]) -> None:
-        """Takes those of the histories that it has not seen yet."""
-        coded = len(self._runs[-1])
-        for history in histories[self._seen :]:
-            label = self._labels.get(history[-self._depth :])
-            joined = history[:-1] == self._previous[-(LONGEST_HISTORY - 1) :]
-            if (label is None or not joined) and self._runs[-1]:
-                self._weighting.extend(self._runs[-1][coded:])
-                self._weighting.restart()
-                self._runs.append([])
-                coded = 0
-            if label is not None:
-                self._runs[-1].append(label)
-            self._previous, self._memory = history, None
-        self._weighting.extend(self._runs[-1][coded:])
-        self._seen = len(histories)
-
-    @property
     def bits_per_symbol(self) -> float | None:
+        if new := {history[-1:] for history in self._histories[self._seen :]} - {"", *self._letters}:
+            self._start("".join(sorted({*self._letters, *new})))
+        for place in range(self._seen, len(self._histories)):
+            if not _goes_on(self._histories, place):
+                self._weighting.restart()
+            self._weighting.extend(map(self._letters.index, self._histories[place][-1:]))
+        self._seen = len(self._histories)
         return self._weighting.bits_per_symbol
 
-    def memory(self, seed: int, downward: bool) -> Memory:
-        if self._memory is None:
-            bits = self.bits_per_symbol
-            map_order = None if bits is None else height(self._weighting.map_tree())
-            self._memory = Memory(height(smc(self._runs, seed, downward)), map_order, bits)
-        return self._memory
+    def _start(self, letters: str) -> None:
+        self._letters, self._seen = letters, 0
+        self._weighting = ContextWeighting(max(1, len(letters)), WEIGHTING_DEPTH)
 
 
 class Memories:
-    """The memory of each partition of one condition's strings. Channels that agree share the work."""
+    """The memory of each partition of one condition's strings. Channels that agree share the work.
 
-    def __init__(self, histories: Sequence[str], seed: int) -> None:
-        self._histories, self._seed, self._lock = histories, seed, Lock()
-        self._sequence = lru_cache(KEPT)(lambda labels, downward: LabelSequence(dict(labels)))
+    It follows all stimuli, with or without an epoch. A break or an unlabelled string ends a run.
+    """
+
+    def __init__(self, histories: Sequence[str], depth: int, seed: int) -> None:
+        self._histories, self._depth, self._seed = histories, depth, seed
+        self._numbers: dict[str, int] = {}
+        self._strings, self._goes_on = np.empty(0, int), np.empty(0, bool)
+        """For each stimulus, the number of its string, and whether it follows the one before unbroken."""
+        self._lock = Lock()
+        self._memory = lru_cache(KEPT)(self._find)
 
     def of(self, labels: Mapping[str, int], downward: bool) -> Memory:
         with self._lock:
-            sequence = self._sequence(tuple(labels.items()), downward)
-            sequence.follow(self._histories)
-            return sequence.memory(self._seed, downward)
+            if places := range(len(self._strings), len(self._histories)):
+                self._take(places)
+        return self._memory(tuple(labels.items()), downward)
+
+    def _take(self, places: range) -> None:
+        strings = (self._histories[place][-self._depth :] for place in places)
+        numbers = [self._numbers.setdefault(string, len(self._numbers)) for string in strings]
+        self._strings = np.append(self._strings, numbers)
+        self._goes_on = np.append(self._goes_on, [_goes_on(self._histories, place) for place in places])
+        self._memory.cache_clear()
+
+    def _find(self, pairs: tuple[tuple[str, int], ...], downward: bool) -> Memory:
+        labels = dict(pairs)
+        sequence = np.array([labels.get(string, -1) for string in self._numbers])[self._strings]
+        labelled = sequence >= 0
+        starts = ~(self._goes_on & np.append(False, labelled[:-1]))
+        codes, breaks = sequence[labelled].astype(np.uint8), np.flatnonzero(starts[labelled])[1:]
+        runs = np.split(codes, breaks)
+        order = height(smc(runs, self._seed, downward))
+        if max(map(len, runs)) <= WEIGHTING_DEPTH:
+            return Memory(order)
+        fit = fit_tree(codes, max(labels.values()) + 1, WEIGHTING_DEPTH, breaks=breaks.tolist())
+        return Memory(order, height(fit.leaves), fit.bits_per_symbol)
+
+
+def _goes_on(histories: Sequence[str], place: int) -> bool:
+    """Whether this stimulus follows the one before with no break."""
+    history, previous = histories[place], histories[place - 1] if place else ""
+    return len(history) > 1 and history[:-1] == previous[-(LONGEST_HISTORY - 1) :]
