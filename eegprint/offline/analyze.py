@@ -176,7 +176,7 @@ def analyze(
     )
     changes = as_changes(settings)
     of_recordings = given(
-        events_table=events_table and Path(events_table),
+        events_table=events_table,
         stream=stream,
         markers=markers,
         trigger_mask=trigger_mask,

@@ -6,9 +6,12 @@ from typing import Literal
 
 import numpy as np
 
+from eegprint.core.errors import InputError
+
 Kind = Literal["eeg", "eog", "misc", "trigger"]
 
 FEWEST_STEPS = 8
+MAX_SFREQ = 1e6
 
 _PREFIXES = {"": 1.0, "m": 1e-3, "milli": 1e-3, "u": 1e-6, "μ": 1e-6, "mu": 1e-6, "micro": 1e-6}
 _PREFIXES |= {"n": 1e-9, "nano": 1e-9}
@@ -36,6 +39,11 @@ def volts_per_unit(unit: str) -> float | None:
     if voltage := re.fullmatch(r"([a-zμ]*?)[ _-]?v(olts?)?", spelling):
         return _PREFIXES.get(voltage[1])
     return _POWERS.get(spelling)
+
+
+def check_units(units: str | None) -> None:
+    if units is not None and volts_per_unit(units) is None:
+        raise InputError(f"'{units}' is no unit of voltage. Give --units as V, mV or uV.")
 
 
 def typical_step(eeg: np.ndarray) -> float | None:

@@ -13,7 +13,7 @@ from eegprint.core.records import Marker
 from eegprint.core.settings import Settings
 from eegprint.offline.export import BidsNames, export
 from eegprint.stream.files import open_recordings
-from eegprint.stream.files.recording import SIMULATED
+from eegprint.stream.files.remarks import SIMULATED
 from tests.helpers import document, refusal
 from tests.recordings import gaps_of, make_raw, opened, rhythm, samples_of, saved
 

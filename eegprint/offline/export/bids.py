@@ -6,17 +6,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import mne
+
 from eegprint.core.errors import InputError
-from eegprint.core.writing import staged
-from eegprint.offline.export.brainvision import add_remarks
-from eegprint.offline.export.raw import exported_raw
+from eegprint.core.writing import scratch_in, staged
+from eegprint.offline.export.brainvision import write_brainvision
+from eegprint.offline.export.text import one_line
 from eegprint.stream.files import Recording
+from eegprint.stream.files.in_memory import COUNT
 
 _COLUMNS = {
     "condition": "The condition that the stimulus belongs to.",
     "run": "The unbroken sequence that the stimulus belongs to.",
     "fault": "Why the event must not be epoched.",
+    COUNT: "The presenter's count of its stimuli. A jump means that a marker was lost.",
 }
+_FILLED_BY_BIDS = ("sample", "value", "trial_type")
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,8 @@ def write_bids(recordings: list[Recording], root: Path, names: BidsNames) -> lis
         for run, _ in enumerate(recordings, names.run or 1)
     ]
     for path in paths:
-        for taken in path.directory.glob(path.basename.removesuffix("eeg.vhdr") + "[ec]*"):
+        # The run's samples, events or channels.
+        if taken := next(path.directory.glob(path.basename.removesuffix("eeg.vhdr") + "[ec]*"), None):
             raise InputError(f"{taken} exists, and is never overwritten. Change --participant or --run.")
     with staged(root, overwrite=True) as scratch:
         for recording, path in zip(recordings, paths, strict=True):
@@ -104,26 +110,36 @@ def _codes(labels: list[str]) -> dict[str, int]:
 
 
 def _write_run(recording: Recording, path: Any) -> None:
+    """mne-bids is given a file to copy, because it would convert a `Raw` with five copies in memory."""
     from mne_bids import write_raw_bids
 
-    raw = exported_raw(recording)
+    with scratch_in(path.root) as scratch:
+        raw = _on_disk(recording, scratch / "run.vhdr")
+        columns = sorted({name for extras in raw.annotations.extras for name in extras})
+        try:
+            write_raw_bids(
+                raw,
+                path,
+                event_id=_codes(sorted(set(map(str, raw.annotations.description)))) or None,
+                extra_columns_descriptions={name: _COLUMNS.get(name, name) for name in columns} or None,
+            )
+        except (ValueError, RuntimeError) as error:
+            raise InputError(f"{recording.path.name} does not fit BIDS. {error}") from error
+    _correct_sidecar(path.fpath.with_suffix(".json"), recording)
+
+
+def _on_disk(recording: Recording, header: Path) -> mne.io.BaseRaw:
+    """A `Raw` with all that we know, whose samples lie in new files. BIDS keeps the date in a table."""
+    annotations = write_brainvision(recording, header, dated=False)
+    for extras in annotations.extras:
+        for name in set(extras) & set(_FILLED_BY_BIDS):
+            extras[f"original_{name}"] = extras.pop(name)
+    raw = mne.io.read_raw_brainvision(header)
+    raw.info = recording.to_info(montage=False).rename_channels(one_line)
     montage = raw.get_montage()
     if montage and any(montage.get_positions()[point] is None for point in ("nasion", "lpa", "rpa")):
         raw.set_montage(None)  # BIDS takes no positions without landmarks
-    columns = sorted({name for extras in raw.annotations.extras for name in extras})
-    try:
-        write_raw_bids(
-            raw,
-            path,
-            event_id=_codes(sorted(set(map(str, raw.annotations.description)))) or None,
-            extra_columns_descriptions={name: _COLUMNS.get(name, name) for name in columns} or None,
-            format="BrainVision",
-            allow_preload=True,
-        )
-    except (ValueError, RuntimeError) as error:
-        raise InputError(f"{recording.path.name} does not fit BIDS. {error}") from error
-    add_remarks(path.fpath, recording)
-    _correct_sidecar(path.fpath.with_suffix(".json"), recording)
+    return raw.set_annotations(annotations)
 
 
 def _correct_sidecar(sidecar: Path, recording: Recording) -> None:

@@ -1,49 +1,105 @@
-"""BrainVision files, through pybv: MNE's export rounds onsets down, and can move an event by a sample."""
+"""BrainVision files, written a second at a time. MNE and pybv would hold several copies of all samples."""
 
 import re
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+
+import mne
+import numpy as np
 
 from eegprint.core.records import MARKED_BAD
-from eegprint.offline.export.raw import exported_raw
+from eegprint.offline.export.text import on_one_line, one_line
 from eegprint.stream.events.labels import CONDITION
 from eegprint.stream.files import Recording
+from eegprint.stream.files.marker_remarks import marker_remarks
+
+_HEADER = """Brain Vision Data Exchange Header File Version 1.0
+
+[Common Infos]
+Codepage=UTF-8
+DataFile={stem}.eeg
+MarkerFile={stem}.vmrk
+DataFormat=BINARY
+DataOrientation=MULTIPLEXED
+NumberOfChannels={n_channels}
+SamplingInterval={microseconds}
+
+[Binary Infos]
+BinaryFormat=IEEE_FLOAT_32
+
+[Channel Infos]
+{channels}
+
+[Comment]
+
+{comment}
+"""
+_MARKER_FILE = """Brain Vision Data Exchange Marker File, Version 1.0
+
+[Common Infos]
+Codepage=UTF-8
+DataFile={stem}.eeg
+
+[Marker Infos]
+{markers}
+"""
 
 
-def write_brainvision(recording: Recording, header: Path) -> None:
-    import pybv
+def write_brainvision(recording: Recording, header: Path, dated: bool = True) -> mne.Annotations:
+    """Returns the events that were written."""
+    acquisition = recording.acquisition
+    units = ["n/a" if kind == "misc" else "µV" for kind in acquisition.kinds]
+    scales = np.array([1e6 if unit == "µV" else 1.0 for unit in units])
+    with header.with_suffix(".eeg").open("wb") as file:
+        annotations = on_one_line(
+            recording.copy_samples(lambda _, data: file.write((data.T * scales).astype("<f4", order="C")))
+        )
+    date = recording.info["meas_date"] if dated and recording.info else None
+    markers, remarks = _markers(annotations, recording, date)
+    header.with_suffix(".vmrk").write_text(
+        _MARKER_FILE.format(stem=header.stem, markers=_numbered("Mk", markers)), encoding="utf-8"
+    )
+    channels = [f"{_field(name)},,1,{unit}" for name, unit in zip(acquisition.names, units, strict=True)]
+    text = _HEADER.format(
+        stem=header.stem,
+        n_channels=len(channels),
+        microseconds=1e6 / acquisition.sfreq,
+        channels=_numbered("Ch", channels),
+        comment="\n".join([recording.comment, *remarks]),
+    )
+    header.write_text(text, encoding="utf-8")
+    return annotations
 
-    raw, events, condition = exported_raw(recording), [], ""
-    for annotation in raw.annotations:
-        onset = round(annotation["onset"] * raw.info["sfreq"])
-        label, extras = str(annotation["description"]), annotation["extras"]
+
+def _markers(
+    annotations: mne.Annotations, recording: Recording, date: datetime | None
+) -> tuple[list[str], list[str]]:
+    """The entries of the marker file, which show conditions and faults to any program, and our remarks."""
+    entries = [f"New Segment,,1,1,0,{date:%Y%m%d%H%M%S%f}"] if date else []
+    sfreq, condition, complete = recording.acquisition.sfreq, "", []
+    for annotation in annotations:
+        sample = round(annotation["onset"] * sfreq)
+        label, extras = str(annotation["description"]), dict(annotation["extras"])
         if extras.get("condition", condition) != condition:
             condition = extras["condition"]
-            events.append(_event(f"{CONDITION}{condition}", onset, 1))
-        if extras.get("fault", MARKED_BAD) != MARKED_BAD:
-            label = f"{label} ({extras['fault']})"
-        length = min(max(1, round(annotation["duration"] * raw.info["sfreq"])), raw.n_times - onset)
-        events.append(_event(label, onset, length))
-    pybv.write_brainvision(
-        data=raw.get_data(),
-        sfreq=raw.info["sfreq"],
-        ch_names=raw.ch_names,
-        fname_base=header.stem,
-        folder_out=header.parent,
-        events=events or None,
-        unit=["n/a" if kind == "misc" else "µV" for kind in recording.acquisition.kinds],
-        meas_date=raw.info["meas_date"],
-    )
-    add_remarks(header, recording)
+            entries.append(_entry(f"{CONDITION}{condition}", sample, 1))
+        shown = label if extras.get("fault", MARKED_BAD) == MARKED_BAD else f"{label} ({extras['fault']})"
+        length = min(max(1, round(annotation["duration"] * sfreq)), recording.n_samples - sample)
+        entries.append(_entry(shown, sample, length))
+        complete.append((sample, shown, label, extras))
+    return entries, marker_remarks(complete)
 
 
-def add_remarks(header: Path, recording: Recording) -> None:
-    with header.open("a", encoding="utf-8") as file:
-        file.write(f"{recording.remarks}\n")  # the last section is the comment
+def _entry(label: str, sample: int, length: int) -> str:
+    """Samples count from 1 here, and the last field means all channels."""
+    coded = re.fullmatch(r"Stimulus/S *\d+|Response/R *\d+", label)
+    kind, text = label.split("/") if coded else ("Comment", label.removeprefix("Comment/"))
+    return f"{kind},{_field(text)},{sample + 1},{length},0"
 
 
-def _event(label: str, onset: int, length: int) -> dict[str, Any]:
-    event = {"onset": int(onset), "duration": int(length)}
-    if coded := re.fullmatch(r"(Stimulus)/S *(\d+)|(Response)/R *(\d+)", label):
-        return event | {"type": coded[1] or coded[3], "description": int(coded[2] or coded[4])}
-    return event | {"type": "Comment", "description": label.removeprefix("Comment/").replace(",", r"\1")}
+def _field(text: str) -> str:
+    return one_line(text).replace(",", r"\1")
+
+
+def _numbered(key: str, entries: list[str]) -> str:
+    return "\n".join(f"{key}{n}={entry}" for n, entry in enumerate(entries, 1))

@@ -10,7 +10,7 @@ from eegprint.core.writing import staged
 from eegprint.offline import runs
 from eegprint.offline.export.bids import BidsNames, write_bids
 from eegprint.offline.export.brainvision import write_brainvision
-from eegprint.offline.export.raw import exported_raw
+from eegprint.offline.export.text import on_one_line, one_line
 from eegprint.stream.epoching.epoch_file import fif_name
 from eegprint.stream.files import Recording
 from eegprint.stream.files.recording import stem
@@ -36,8 +36,8 @@ def export(recordings: list[Recording], out: Path, format: str | None, names: Bi
         if format == "bids":
             runs.check_one_participant(recordings)
             return write_bids(recordings, out, names)
-        for option in (name for name, value in vars(names).items() if value):
-            raise InputError(f"--{option} is a BIDS label, and this export is not BIDS. Leave it out.")
+        if labels := [name for name, value in vars(names).items() if value]:
+            raise InputError(f"--{labels[0]} is a BIDS label, and this export is not BIDS. Leave it out.")
         if implied and len(recordings) > 1:
             raise InputError(f"Several runs need a file each. Give a folder as --out, and --format {format}.")
         ending = "_raw.fif" if format == "fif" else ".vhdr"
@@ -53,7 +53,8 @@ def export(recordings: list[Recording], out: Path, format: str | None, names: Bi
 
 
 def _write_fif(recording: Recording, path: Path) -> None:
-    raw = exported_raw(recording).rename_channels(fif_name)
+    raw = recording.to_raw(montage=False).rename_channels(lambda name: fif_name(one_line(name)))
+    raw.set_annotations(on_one_line(raw.annotations))
     if recording.participant:
         raw.info["subject_info"] = {"his_id": fif_name(recording.participant)}
     raw.save(path, fmt="double")

@@ -1,5 +1,6 @@
 """Some channels of a continuous recording, in memory at a reduced rate, for `states` and `blinks`."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -10,11 +11,12 @@ import mne
 import numpy as np
 from scipy import signal
 
-from eegprint.core.api import refuse
+from eegprint.core.api import refuse, several
 from eegprint.core.errors import NO_MARKERS, InputError
 from eegprint.core.records import Acquisition, Chunk, Gap, Marker, Record
 from eegprint.stream.description import DeclaredChannel
 from eegprint.stream.files import Reading, Recording, open_recording
+from eegprint.stream.files.in_memory import counted_from_start
 from eegprint.stream.files.signals import Signal, assemble
 from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.units import channel_kind
@@ -47,9 +49,7 @@ def as_recording(
     if isinstance(source, Recording):
         refuse("comes too late for a recording that is open already", sfreq=reading.sfreq)
         recording = source
-    elif isinstance(source, str | PathLike):
-        recording = open_recording(Path(source), reading)
-    elif isinstance(source, mne.io.BaseRaw):
+    elif isinstance(source, str | PathLike | mne.io.BaseRaw):
         recording = open_recording(source, reading)
     else:
         recording = assemble(Path("The array"), _array_signal(source, reading.sfreq, names), reading)
@@ -72,11 +72,11 @@ def _array_signal(source: Any, sfreq: float | None, names: Sequence[str]) -> Sig
         raise InputError(
             f"`source` must be a path, an MNE Raw, or an array of channels by samples, not {source!r:.60}."
         )
-    if data.ndim != 2 or len(data) > data.shape[1] or not data.size:
+    if data.ndim != 2 or len(data) > data.shape[1]:
         raise InputError(f"The array's shape is {data.shape}. Give channels by samples.")
     if sfreq is None:
         raise InputError("An array needs its sampling rate. Give sfreq.")
-    names = [names] if isinstance(names, str) else names
+    names = several(names)
     if len(names) not in (0, len(data)):
         raise InputError(f"There are {len(names)} names for {len(data)} channels. Give one for each.")
     names = list(names) or [f"EEG{n + 1}" for n in range(len(data))]
@@ -109,15 +109,16 @@ def load(
 
     The `unfiltered` channels, such as labels, come after the picks and get no low-pass.
     """
-    acquisition, smooth, picks = recording.acquisition, slice(len(picks)), [*picks, *unfiltered]
+    acquisition, smooth = recording.acquisition, slice(len(picks))
+    picks = [*picks, *unfiltered]
     step = max(1, int(acquisition.sfreq // rate))
-    stride = max(1, int(np.ceil(recording.n_samples / acquisition.sfreq / longest))) if longest else 1
+    stride = math.ceil(recording.seconds / longest) if longest else 1
     if len(picks) * recording.n_samples / step / stride > MOST_VALUES:
         raise InputError(
             f"{len(picks)} channels of this length are too many at once. Choose with --channels."
         )
     kinds = tuple(acquisition.kinds[n] for n in picks)
-    data, filled = np.empty((len(picks), -(-recording.n_samples // step)), np.float32), 0
+    data, filled = np.empty((len(picks), math.ceil(recording.n_samples / step)), np.float32), 0
     for number, block in enumerate(_blocks(_samples(recording.records(), acquisition, picks), step)):
         if number % stride:
             continue
@@ -136,12 +137,10 @@ def load(
 
 
 def _samples(records: Iterable[Record], acquisition: Acquisition, picks: list[int]) -> Iterator[np.ndarray]:
+    layout = (acquisition.names, acquisition.sfreq)
     started = joined = False
     for record in records:
-        if isinstance(record, Acquisition) and (record.names, record.sfreq) != (
-            acquisition.names,
-            acquisition.sfreq,
-        ):
+        if isinstance(record, Acquisition) and (record.names, record.sfreq) != layout:
             raise InputError("The channels or the rate change within the recording. Export each part first.")
         if isinstance(record, Gap | Acquisition):
             joined = False
@@ -176,16 +175,12 @@ def timed_markers(recording: Recording) -> list[tuple[float, Marker]]:
     """The markers that fall among the samples, each with its time on the axis of `Continuous`."""
     markers, sfreq = recording.markers, recording.acquisition.sfreq
     if recording.is_own:  # Its markers carry stamps, or count from the last restart.
-        stamps, markers, count, origin = [], [], 0, 0
-        for record in recording.records():
-            match record:
-                case Acquisition():
-                    origin = count
-                case Chunk():
-                    stamps.append(record.stamps)
-                    count += len(record.stamps)
-                case Marker(sample=sample):
-                    markers.append(record if sample is None else replace(record, sample=origin + sample))
+        stamps, markers = [], []
+        for record in counted_from_start(recording.records()):
+            if isinstance(record, Chunk):
+                stamps.append(record.stamps)
+            elif isinstance(record, Marker):
+                markers.append(record)
         markers = Timeline.from_stamps(np.concatenate(stamps), sfreq).place(markers)
     return [(marker.sample / sfreq, marker) for marker in markers if marker.sample is not None]
 

@@ -23,6 +23,11 @@ NO_TRIGGERS = "No triggers seen on the trigger channel."
 UNCERTAIN = "trigger already on at the start"
 
 
+def check_mask(mask: int | None) -> None:
+    if mask is not None and not 0 < mask < 2**32:
+        raise InputError("Give --trigger-mask as a positive number of at most 32 bits.")
+
+
 class SmearedTriggers(InputError):
     def __init__(self) -> None:
         super().__init__(

@@ -87,13 +87,13 @@ def read_events(path: Path, signal: Signal, reading: Reading) -> EventSource:
     if not are_blocks([conditions[n] for n in np.argsort(times) if conditions[n] or is_stimulus[n]]):
         conditions = [""] * len(labels)
         notes.append(f"The conditions in {path.name} change from event to event, so they split nothing.")
-    further, spans = {}, np.zeros(len(labels))
+    further, spans, known = {}, np.zeros(len(labels)), [*MARKER_FIELDS, "sample"]
+    if table.names[named] == "trial_type" and "sample" in table.names:
+        known.append("value")  # mne-bids numbers the labels there
     for n, name in enumerate(table.names):
         if re.fullmatch(rf"duration({_UNIT}|samples)?", plain(name)):
             spans = table.numbers(n) / per_second[time_unit(name) or unit]
-        elif (
-            n not in (column, named) and plain(name) not in (*MARKER_FIELDS, "sample") and table.is_numeric(n)
-        ):
+        elif n not in (column, named) and plain(name) not in known and table.is_numeric(n):
             further[name] = table.numbers(n, strict=False).tolist()
     markers, durations = dict[tuple[float, str], Marker](), {}
     for n, key in enumerate(zip(times.tolist(), labels, strict=True)):

@@ -1,6 +1,6 @@
 """The steps from a recording's records to an MNE `Raw`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -18,36 +18,51 @@ JOIN_LABELS = ("BAD boundary", "EDGE boundary")
 """As MNE marks the joins of its own recordings."""
 MARKER_FIELDS = ("condition", "run", "fault")
 """The fields of a marker that annotations and tables of events can hold beside its label."""
-_RESERVED = ("onset", "duration", "description", "ch_names", "sample", "value", "trial_type")
-"""MNE and BIDS fill these columns themselves."""
+COUNT = "presenter_count"
+"""The number among an exported marker's values that is its `index`."""
+_RESERVED = ("onset", "duration", "description", "ch_names")
+"""MNE's annotations fill these columns themselves."""
+
+
+def counted_from_start(records: Iterable[Record]) -> Iterator[Record]:
+    """The same records, but a marker's sample counts from the very first, not from the last acquisition."""
+    count = origin = 0
+    for record in records:
+        match record:
+            case Acquisition():
+                origin = count
+            case Chunk():
+                count += len(record.stamps)
+            case Marker(sample=sample) if sample is not None:
+                record = replace(record, sample=origin + sample)
+        yield record
 
 
 def gather(
-    records: Iterable[Record], acquisition: Acquisition, n_samples: int
-) -> tuple[np.ndarray, list[Marker]]:
-    """The samples end to end, and the markers and gaps that have a place in them."""
-    data, stamps = np.empty((len(acquisition.names), n_samples)), np.empty(n_samples)
-    markers, gaps, count, origin = [], {}, 0, 0
-    for record in records:
+    records: Iterable[Record],
+    acquisition: Acquisition,
+    n_samples: int,
+    keep: Callable[[slice, np.ndarray], object],
+) -> list[Marker]:
+    """Gives `keep` the samples end to end. Returns the markers and gaps that have a place in them."""
+    stamps, markers, gaps, count = np.empty(n_samples), [], {}, 0
+    for record in counted_from_start(records):
         match record:
             case Chunk():
                 place = slice(count, count + len(record.stamps))
-                data[:, place], stamps[place], count = record.data, record.stamps, place.stop
+                keep(place, record.data)
+                stamps[place], count = record.stamps, place.stop
             case Marker():
-                markers.append(
-                    record if record.sample is None else replace(record, sample=origin + record.sample)
-                )
+                markers.append(record)
             case Gap():
                 gaps[count] = record.reason
-            case Acquisition():
-                if (record.names, record.sfreq) != (acquisition.names, acquisition.sfreq):
-                    raise InputError(
-                        "The channels or the rate change within the recording, so it cannot be one array."
-                    )
-                origin = count
+            case Acquisition() if (record.names, record.sfreq) != (acquisition.names, acquisition.sfreq):
+                raise InputError(
+                    "The channels or the rate change within the recording, so it cannot be one array."
+                )
     timeline = Timeline.from_stamps(stamps, acquisition.sfreq, gaps)
     joins = [Marker(np.nan, label, gap) for gap in timeline.gaps for label in JOIN_LABELS]
-    return data, [*joins, *(marker for marker in timeline.place(markers) if marker.sample is not None)]
+    return [*joins, *(marker for marker in timeline.place(markers) if marker.sample is not None)]
 
 
 def info_of(acquisition: Acquisition, original: "mne.Info | None", montage: bool) -> "mne.Info":
@@ -74,21 +89,28 @@ def info_of(acquisition: Acquisition, original: "mne.Info | None", montage: bool
     return info
 
 
-def annotated(
-    data: np.ndarray, info: "mne.Info", markers: list[Marker], durations: Mapping[tuple[float, str], float]
-) -> "mne.io.RawArray":
+def as_annotations(
+    markers: list[Marker], durations: Mapping[tuple[float, str], float], sfreq: float
+) -> "mne.Annotations":
     import mne
 
-    annotations = mne.Annotations(
-        onset=np.array([marker.sample for marker in markers], dtype=float) / info["sfreq"],
+    return mne.Annotations(
+        onset=np.array([marker.sample for marker in markers], dtype=float) / sfreq,
         duration=[durations.get((marker.time, marker.label), 0.0) for marker in markers],
         description=[marker.label for marker in markers],
         extras=[_extras(marker) for marker in markers],
     )
-    raw = mne.io.RawArray(data, info, verbose="error")
-    return raw.set_annotations(annotations, emit_warning=False, verbose="error")
+
+
+def with_count(marker: Marker) -> Marker:
+    """An exported marker with its `index` again."""
+    values = dict(marker.values)
+    if (count := values.pop(COUNT, None)) is None:
+        return marker
+    return replace(marker, index=int(count), values=tuple(values.items()))
 
 
 def _extras(marker: Marker) -> dict[str, str | float]:
-    known = {name: getattr(marker, name) for name in MARKER_FIELDS if getattr(marker, name)}
-    return {name: number for name, number in marker.values if name not in _RESERVED} | known
+    extras: dict[str, str | float] = {name: number for name, number in marker.values if name not in _RESERVED}
+    extras |= {name: getattr(marker, name) for name in MARKER_FIELDS if getattr(marker, name)}
+    return extras if marker.index is None else extras | {COUNT: marker.index}

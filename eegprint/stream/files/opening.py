@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from eegprint.core.errors import InputError
-from eegprint.stream.files.recording import Reading, Recording, conditions_in, read_remarks, settings_in
+from eegprint.stream.files.recording import Reading, Recording
+from eegprint.stream.files.remarks import conditions_in, course_in, read_remarks, settings_in
 
 if TYPE_CHECKING:
     import mne
@@ -215,8 +216,8 @@ def _read(path: Path, format_: "Format", reading: Reading) -> Recording:
 
 
 def _assembled(path: Path, signal: "Signal", reading: Reading) -> Recording:
-    """Adds what lies beside the file: a table of events, and the tables of BIDS."""
-    from eegprint.stream.files import bids, event_table, signals
+    """Adds what an export's remarks say, and what lies beside the file: tables of events and of BIDS."""
+    from eegprint.stream.files import bids, event_table, in_memory, marker_remarks, signals
 
     remarks = read_remarks(signal.info["description"] if signal.info else None)
     signal.conditions += conditions_in(remarks)
@@ -228,9 +229,15 @@ def _assembled(path: Path, signal: "Signal", reading: Reading) -> Recording:
     elif table := bids.events_of(path, signal, reading):
         source = event_table.read_events(table, signal, reading)
         signal.table = source if source.markers else None
+    for source in signal.sources:
+        marker_remarks.complete_markers(source, remarks, signal.timeline.sfreq)
+    for source in filter(None, [*signal.sources, signal.table]):
+        source.markers = list(map(in_memory.with_count, source.markers))
+    recording = signals.assemble(path, signal, reading)
+    if not reading.events_table and (course := course_in(remarks, recording.seconds)):
+        recording = recording.with_course(course)
     # MNE's own field for an ID is not read: many programs fill it with one word for everybody.
     participant = bids.participant_of(path) or remarks.get("participant", "")
-    recording = signals.assemble(path, signal, reading)
     return replace(
         recording, participant=participant, stated=signal.conditions, settings=settings or recording.settings
     )

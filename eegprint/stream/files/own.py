@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from eegprint.core.errors import NO_MARKERS, InputError
-from eegprint.core.records import Acquisition, Chunk, Condition, Gap, Marker, Plan, Record
+from eegprint.core.records import Acquisition, Chunk, Condition, Gap, Marker, Plan, Record, Stopped
 from eegprint.stream import xdf
 from eegprint.stream.epoching.breaks import true_rate
 from eegprint.stream.files.recording import OWN_FORMAT, Reading, Recording
+from eegprint.stream.files.remarks import Course
 
 
 def read_own(path: Path, reading: Reading) -> Recording:
@@ -20,7 +21,9 @@ def read_own(path: Path, reading: Reading) -> Recording:
         opened.header = opened.header.changed(units=reading.units, trigger_mask=reading.trigger_mask)
         return opened
 
-    scan, n_samples, planned = reader(), 0, False
+    scan, n_samples = reader(), 0
+    plan: Plan | None = None
+    stopped: str | None = None
     acquisitions, markers, gaps, stamps, stated = [], [], {}, [], {}
     for record in scan.records():
         match record:
@@ -36,19 +39,23 @@ def read_own(path: Path, reading: Reading) -> Recording:
             case Condition():
                 stated[record.name] = record
             case Plan():
-                planned = True
+                plan = plan or record
+            case Stopped():
+                stopped = record.reason
     if not n_samples:
         raise InputError(" ".join([f"{path.name} holds no EEG samples.", *scan.warnings]))
     first, last = acquisitions[0], acquisitions[-1]
     rates = {one.sfreq: one.sfreq for one in acquisitions}
     if len(rates) == 1:
         rates[first.sfreq] = true_rate(np.concatenate(stamps), first.sfreq)
+    unstated: list[Record] = []
+    if scan.header.simulation and not plan:  # nobody watched it, so its end was known
+        counts = Counter(one.condition for one in markers if scan.is_stimulus(one))
+        plan = Plan(counts.total(), dict(counts))
+        unstated = [plan]
 
     def records() -> Iterator[Record]:
-        early: list[Record] | None = []
-        if scan.header.simulation and not planned:  # nobody watched it, so its end was known
-            counts = Counter(one.condition for one in markers if scan.is_stimulus(one))
-            early = [Plan(counts.total(), dict(counts))]
+        early: list[Record] | None = list(unstated)  # what comes before the first acquisition must follow it
         for record in reader().records():
             if isinstance(record, Acquisition):
                 yield from (replace(record, sfreq=rates[record.sfreq]), *(early or ()))
@@ -75,7 +82,7 @@ def read_own(path: Path, reading: Reading) -> Recording:
         stated_sfreq=first.sfreq,
         notes=scan.notes,
         stated=list(stated.values()),
-        continues=bool(scan.header.continues),
+        course=Course(plan, stopped, bool(scan.header.continues)),
         reader=scan,
         gaps={sample: reason for sample, reason in gaps.items() if 0 < sample < n_samples},
     )

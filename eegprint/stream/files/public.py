@@ -1,6 +1,6 @@
 """`eegprint.open_recording`, for scripts. Within the package the options travel as one `Reading`."""
 
-from pathlib import Path
+from os import PathLike
 from typing import TYPE_CHECKING
 
 from eegprint.core.api import public
@@ -8,8 +8,6 @@ from eegprint.stream.files import opening
 from eegprint.stream.files.recording import Reading, Recording
 
 if TYPE_CHECKING:
-    from os import PathLike
-
     import mne
 
 
@@ -17,7 +15,7 @@ if TYPE_CHECKING:
 def open_recording(
     source: "str | PathLike[str] | mne.io.BaseRaw",
     *,
-    events_table: str | Path | None = None,
+    events_table: str | PathLike | None = None,
     markers: str | None = None,
     stream: str | None = None,
     trigger_mask: int | None = None,
@@ -64,7 +62,6 @@ def open_recording(
     --------
     >>> raw = eegprint.open_recording("P01.bdf", events_table="P01.csv").to_raw()  # doctest: +SKIP
     """
-    table = None if events_table is None else Path(events_table)
     return opening.open_recording(
-        source, Reading(table, stream, markers, trigger_mask, units, sfreq, condition)
+        source, Reading(events_table, stream, markers, trigger_mask, units, sfreq, condition)
     )

@@ -1,32 +1,34 @@
 """An opened recording, whatever its format, and the user's say in how to read it."""
 
-import json
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from eegprint.core import channels
 from eegprint.core.errors import NO_MARKERS, InputError
-from eegprint.core.records import Acquisition, Chunk, Condition, Marker, Plan, Record, Trial
+from eegprint.core.records import Acquisition, Chunk, Condition, Marker, Plan, Record, Stopped, Trial
 from eegprint.core.settings import Settings
-from eegprint.core.tree import ContextTree
-from eegprint.stream.files import in_memory
-from eegprint.stream.units import volts_per_unit
+from eegprint.stream.events.triggers import check_mask
+from eegprint.stream.files import in_memory, remarks
+from eegprint.stream.files.remarks import SIMULATED as SIMULATED
+from eegprint.stream.files.remarks import Course
+from eegprint.stream.files.remarks import read_remarks as read_remarks
+from eegprint.stream.units import MAX_SFREQ, check_units
 
 if TYPE_CHECKING:
     import mne
 
     from eegprint.stream.xdf import RecordingReader
 
-SIMULATED = "Simulated by eegprint"
-"""Written into exported files, so that they stay labelled."""
 NOTE = "note: "
 OWN_FORMAT = "eegprint XDF"
-MAX_SFREQ = 1e6
 NAME = "{name}"
 
 
@@ -34,7 +36,7 @@ NAME = "{name}"
 class Reading:
     """What a file may leave open."""
 
-    events_table: Path | None = None
+    events_table: str | PathLike | None = None
     """With "{name}" in it, the table lies beside each recording and is named after it."""
     stream: str | None = None
     markers: str | None = None
@@ -47,18 +49,18 @@ class Reading:
     """The user's `--event` options. Our own recordings need them to pair markers with triggers."""
 
     def __post_init__(self) -> None:
-        if self.units is not None and volts_per_unit(self.units) is None:
-            raise InputError(f"'{self.units}' is no unit of voltage. Give --units V, mV or uV.")
+        check_units(self.units)
+        check_mask(self.trigger_mask)
         if self.sfreq is not None and not 1 <= self.sfreq <= MAX_SFREQ:
             raise InputError(f"--sfreq must lie between 1 and {MAX_SFREQ:,.0f} Hz.")
 
     def table_for(self, recording: Path) -> Path | None:
-        if self.events_table is None:
+        if not self.events_table:
             return None
         table = Path(self.events_table)
-        if NAME in str(table) and not recording.exists():
-            raise InputError(f"{recording.name} is no file, so --events-table cannot be named after it.")
         if NAME in str(table):
+            if not recording.exists():
+                raise InputError(f"{recording.name} is no file, so --events-table cannot be named after it.")
             table = recording.parent / str(table).replace(NAME, stem(recording))
         if not table.is_file():
             raise InputError(f"There is no table of events {table}.")
@@ -66,7 +68,7 @@ class Reading:
 
     def check_fits(self, n_runs: int) -> None:
         """One run's events would give the others wrong labels, and a false verdict of history."""
-        if n_runs > 1 and self.events_table and NAME not in str(self.events_table):
+        if n_runs > 1 and self.events_table and NAME not in str(Path(self.events_table)):
             raise InputError(
                 "One table of events fits one recording. Put a table beside each, named after it, and give "
                 f'--events-table "{NAME}_events.csv".'
@@ -109,13 +111,13 @@ class Recording:
     durations: dict[tuple[float, str], float] = field(default_factory=dict)
     """Seconds, by the time and label of each marker that lasts."""
     stated_sfreq: float | None = None
-    """The rate in the file's header, where that of the layout was checked against stamps."""
+    """The rate in the file's header, where the acquisition's was checked against stamps."""
     info: "mne.Info | None" = None
-    """What MNE read beyond the layout, such as the electrodes' positions."""
+    """What MNE read beyond the acquisition, such as the electrodes' positions."""
     notes: list[Marker] = field(default_factory=list)
     """The experimenter's timed notes, on the clock of the markers. The label is the text."""
-    continues: bool = False
-    """It goes on with a session that an earlier recording began."""
+    course: Course | None = None
+    """For a session that was watched live, and for its exports. The records hold its plan and its stop."""
     stated: Sequence[Condition] = ()
     """The conditions whose trees it stores."""
     reader: "RecordingReader | None" = None
@@ -123,13 +125,21 @@ class Recording:
 
     def __repr__(self) -> str:
         size = f"{len(self.acquisition.names)} channels at {self.acquisition.sfreq:g} Hz"
-        seconds = self.n_samples / self.acquisition.sfreq
-        return f"<Recording | {self.path.name}, {size}, {seconds:.1f} s, {len(self.markers)} markers>"
+        return f"<Recording | {self.path.name}, {size}, {self.seconds:.1f} s, {len(self.markers)} markers>"
 
     @property
     def is_own(self) -> bool:
         """Whether it was read by the reader of live sessions."""
         return self.format == OWN_FORMAT
+
+    @property
+    def continues(self) -> bool:
+        """Whether it goes on with a session that an earlier recording began."""
+        return self.course is not None and self.course.continues
+
+    @property
+    def seconds(self) -> float:
+        return self.n_samples / self.acquisition.sfreq
 
     @property
     def epoched(self) -> bool:
@@ -147,20 +157,21 @@ class Recording:
         return [name for name in names if name in (*self.acquisition.bads, *chosen)]
 
     @property
-    def remarks(self) -> str:
-        """What most formats have no field for, as lines for an export's comment. See `read_remarks`."""
+    def comment(self) -> str:
+        """What most formats have no field for, as the remarks of an export."""
         acquisition = self.acquisition
-        eog = [acquisition.names[n] for n in acquisition.picks("eog")]
-        facts = {
-            "participant": " ".join(self.participant.split()),
-            "highpass": acquisition.highpass,
-            "lowpass": acquisition.lowpass,
-            "bads": self.bads and json.dumps(self.bads),
-            "eog": eog and json.dumps(eog),
-            "settings": self.settings and _as_json(self.settings),
-            "conditions": self.stated and json.dumps([asdict(one) for one in self.stated]),
-        }
-        lines = [f"eegprint {name}={value}" for name, value in facts.items() if value]
+        lines = remarks.as_remarks(
+            {
+                "participant": " ".join(self.participant.split()),
+                "highpass": acquisition.highpass,
+                "lowpass": acquisition.lowpass,
+                "bads": self.bads,
+                "eog": [acquisition.names[n] for n in acquisition.picks("eog")],
+                "settings": self.settings and remarks.of_settings(self.settings),
+                "conditions": remarks.of_conditions(self.stated),
+                "course": self.course and remarks.of_course(self.course, self.seconds),
+            }
+        )
         return "\n".join([SIMULATED, *lines] if acquisition.simulated else lines)
 
     def records(self) -> Iterator[Record]:
@@ -179,14 +190,39 @@ class Recording:
                 return record.condition in ("", *chosen)
             return not isinstance(record, Condition) or record.name in chosen
 
-        def narrowed(record: Record) -> Record:
-            if not (isinstance(record, Plan) and record.by_condition):
-                return record
-            counts = {name: count for name, count in record.by_condition.items() if name in ("", *chosen)}
-            return replace(record, stimuli=sum(counts.values()), by_condition=counts)
+        def narrowed(plan: Plan) -> Plan:
+            counts = {name: count for name, count in plan.by_condition.items() if name in ("", *chosen)}
+            return (
+                replace(plan, stimuli=sum(counts.values()), by_condition=counts)
+                if plan.by_condition
+                else plan
+            )
 
-        markers = [marker for marker in self.markers if wanted(marker)]
-        return replace(self, markers=markers, source=lambda: map(narrowed, filter(wanted, self.source())))
+        def records() -> Iterator[Record]:
+            return (narrowed(one) if isinstance(one, Plan) else one for one in filter(wanted, self.source()))
+
+        course = self.course
+        return replace(
+            self,
+            markers=list(filter(wanted, self.markers)),
+            source=records,
+            stated=list(filter(wanted, self.stated)),
+            course=replace(course, plan=narrowed(course.plan)) if course and course.plan else course,
+        )
+
+    def with_course(self, course: Course) -> "Recording":
+        """An export, with the plan and the stop of the session that it was made from."""
+
+        def records() -> Iterator[Record]:
+            rest = self.source()
+            yield next(rest)  # the acquisition
+            if course.plan:
+                yield course.plan
+            yield from rest
+            if course.stopped:
+                yield Stopped(course.stopped)
+
+        return replace(self, source=records, course=course)
 
     def with_events_of(self, other: "Recording") -> "Recording":
         """The same samples and stored choices, with the events that another reading of the file found."""
@@ -220,7 +256,8 @@ class Recording:
         }
         return replace(
             self,
-            format=other.format,  # its stored plan counted other events, so it is planned afresh
+            format=other.format,
+            course=None,  # its stored plan counted other events, so it is planned afresh
             markers=markers,
             source=records,
             durations=durations,
@@ -245,35 +282,25 @@ class Recording:
             The samples in volts, unfiltered. Markers and notes are annotations, and so is each gap, as
             "BAD boundary".
         """
+        import mne
+
         if self.epoched:
             raise InputError(f"{self.path.name} holds epochs, and this needs a continuous recording.")
+        data = np.empty((len(self.acquisition.names), self.n_samples))
+        annotations = self.copy_samples(lambda place, samples: np.copyto(data[:, place], samples))
+        raw = mne.io.RawArray(data, self.to_info(montage), verbose="error")
+        return raw.set_annotations(annotations, emit_warning=False, verbose="error")
+
+    def copy_samples(self, keep: Callable[[slice, np.ndarray], object]) -> "mne.Annotations":
+        """Gives `keep` each piece of the samples, with its place. Returns the events among them."""
         notes = [replace(note, label=NOTE + note.label) for note in self.notes]
-        data, markers = in_memory.gather(chain(self.records(), notes), self.acquisition, self.n_samples)
+        markers = in_memory.gather(chain(self.records(), notes), self.acquisition, self.n_samples, keep)
+        return in_memory.as_annotations(markers, self.durations, self.acquisition.sfreq)
+
+    def to_info(self, montage: bool) -> "mne.Info":
         info = in_memory.info_of(replace(self.acquisition, bads=tuple(self.bads)), self.info, montage)
-        info["description"] = self.remarks or None
-        return in_memory.annotated(data, info, markers, self.durations)
-
-
-def read_remarks(comment: str | None) -> dict[str, str]:
-    """What `Recording.remarks` wrote into an export's comment."""
-    return dict(re.findall(r"^eegprint (\w+)=(.*?)\s*$", comment or "", re.MULTILINE))
-
-
-def _as_json(settings: Settings) -> str:
-    """Bad channels are left to the export's own list of them."""
-    values = settings.model_dump(mode="json", exclude={"bads"})
-    return json.dumps({"values": values, "given": sorted(settings.model_fields_set & set(values))})
-
-
-def settings_in(remarks: Mapping[str, str]) -> Settings | None:
-    return Settings.restored(**json.loads(remarks["settings"])) if "settings" in remarks else None
-
-
-def conditions_in(remarks: Mapping[str, str]) -> list[Condition]:
-    return [
-        Condition(one["name"], ContextTree(**one["tree"]), one["sounds"])
-        for one in json.loads(remarks.get("conditions", "[]"))
-    ]
+        info["description"] = self.comment or None
+        return info
 
 
 def stem(path: Path) -> str:

@@ -5,11 +5,11 @@ import re
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.stream.files.recording import MAX_SFREQ
 from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.tables.layouts import Export
 from eegprint.stream.tables.numerals import PER_SECOND, time_unit
 from eegprint.stream.tables.table import Table
+from eegprint.stream.units import MAX_SFREQ
 
 USUAL_RATES = [base * 2**n for base in (100, 125, 128, 160, 220, 300, 625) for n in range(8)]
 SLOWEST_RATE = 20.0

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, islice, zip_longest
+from itertools import chain, filterfalse, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -88,7 +88,8 @@ class Table:
         return self._converted(column, numerals.seconds) if self.is_clock(column) else self.numbers(column)
 
     def is_numeric(self, column: int) -> bool:
-        return numerals.mostly_numbers(self.texts(column)[:_SAMPLE_LINES])
+        filled = filterfalse(numerals.is_missing, self.texts(column))
+        return numerals.mostly_numbers(islice(filled, _SAMPLE_LINES))
 
     def is_clock(self, column: int) -> bool:
         return any(map(_TIME_OF_DAY.search, self.texts(column)[:9])) and not self.is_numeric(column)

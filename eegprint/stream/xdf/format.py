@@ -12,11 +12,11 @@ from xml.etree import ElementTree
 import numpy as np
 
 from eegprint.core.lsl import DESCRIPTION_TAG, DETAILS_SUFFIX, DETAILS_TYPE, Description
+from eegprint.stream.units import MAX_SFREQ
 
 MAGIC = b"XDF:"
 BOUNDARY = bytes.fromhex("43a546dccbf5410fb30ed5467383cbe4")
 MAX_CHANNELS = 4096
-MAX_SFREQ = 1e6
 NUMBER_FORMATS = {
     "float32": "<f4",
     "double64": "<f8",
