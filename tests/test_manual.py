@@ -30,7 +30,7 @@ SHORTER = {
 MAKES = {
     "simulation": ["study"],
     "files": ["study"],
-    "tutorial": ["P01.xdf"],
+    "tutorial": ["P01.xdf", "study"],
     **{page: ["study.toml"] for page in ("protocol", "recording-day")},
 }
 
@@ -70,7 +70,7 @@ def named_files(tmp_path_factory):
 
 def shorter(words):
     if words[0] == "simulate" and "--protocol" in words:  # it sets the length itself
-        return words
+        return words + (["--participants", "1", "--channels", "Fz,Pz"] if "--participants" in words else [])
     return words + SHORTER.get(words[0], "").split()
 
 
