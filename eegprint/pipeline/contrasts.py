@@ -7,8 +7,8 @@ import numpy as np
 from eegprint.analysis.evidence.looks import PlannedLook
 from eegprint.analysis.evidence.questions import Evidence
 from eegprint.analysis.waves import contrasts
-from eegprint.analysis.waves.beats import BeatContrasts, BeatSample, evoked_response
-from eegprint.analysis.waves.describe import from_onset
+from eegprint.analysis.waves.beats import TOO_SCATTERED, BeatContrasts, BeatSample, evoked_response
+from eegprint.analysis.waves.describe import onset_level
 from eegprint.core.waves import ContrastResult, EvokedResponse
 from eegprint.pipeline.epoch_store import EpochStore
 from eegprint.stream.epoching.epocher import Epocher
@@ -28,6 +28,7 @@ class ContrastAnalysis:
             name: ContrastResult(name, True, note="There are too few epochs.")
             for name in store.settings.contrasts
         }
+        self._undescribed: BeatContrasts | None = None
         self._responses: dict[int, EvokedResponse] = {}
         """By the number of stimuli."""
         self._lowest_response, self._glances = 1.0, list(GLANCES)
@@ -41,7 +42,8 @@ class ContrastAnalysis:
         settings, tree = self._store.settings, self._store.tree
         named = settings.contrasts
         defaults = contrasts.default_contrasts({history[-1] for history in sample.histories}, tree, named)
-        results = BeatContrasts(sample, evidence).contrasts([*named, *defaults], tree)
+        self._undescribed = BeatContrasts(sample, evidence, [*named, *defaults], tree)
+        results = dict(self._undescribed.results)
         if self._outlasts(sample.times[-1]):
             from eegprint.pipeline.overlap import without_overlap  # its splines are slow to import
 
@@ -49,7 +51,7 @@ class ContrastAnalysis:
         for name, result in results.items():
             if result.p_value is not None:
                 self._lowest[name] = min(self._lowest.get(name, np.inf), result.p_value / look.share)
-        tested = {name: self._lowest[name] for name, result in results.items() if result.wave}
+        tested = {name: self._lowest[name] for name, result in results.items() if result.p_value is not None}
         adjusted = contrasts.holm(tested, contrasts.shares(named, defaults))
         for name, p_value in adjusted.items():
             earlier = self._contrasts.get(name, results[name]).looks
@@ -57,6 +59,14 @@ class ContrastAnalysis:
         self._contrasts = {name: replace(result, named=name in named) for name, result in results.items()}
 
     def contrasts(self) -> dict[str, ContrastResult]:
+        """The waves are made here, since a file passes all its looks at once and shows only the last."""
+        if self._undescribed:
+            results = dict(self._contrasts)
+            tested = [name for name, one in results.items() if one.p_value is not None and not one.wave]
+            for name, wave in self._undescribed.waves(tested).items():
+                result = replace(results[name], wave=wave)
+                results[name] = result if wave else replace(result, p_value=None, note=TOO_SCATTERED)
+            self._contrasts, self._undescribed = results, None
         return self._contrasts
 
     def evoked_response(self) -> EvokedResponse | None:
@@ -78,18 +88,21 @@ class ContrastAnalysis:
 
     def _sample(self, n_stimuli: int) -> BeatSample | None:
         cleaner, acquisition = self._epocher.cleaner, self._epocher.acquisition
-        epochs, rows = self._store.until(n_stimuli), [cleaner.names.index(name) for name in cleaner.pooled]
+        epochs = self._store.until(n_stimuli)
+        rows = np.array([cleaner.names.index(name) for name in cleaner.pooled])
         if not epochs:
             return None
-        data, times = (
-            np.array([epoch.beat[rows] for epoch in epochs]),
-            epochs[0].beat_times(self._epocher.sfreq),
-        )
+        times = epochs[0].beat_times(self._epocher.sfreq)
+        data = np.empty((len(epochs), len(rows), len(times)), epochs[0].beat.dtype)
+        for beat, epoch in zip(data, epochs, strict=True):
+            beat[:] = epoch.beat[rows]
         # Only epochs that were cut elsewhere, from their stimulus on, keep their level.
         start = acquisition.epoch_start
         has_level = start is not None and start >= 0 and not acquisition.own_filter
+        if not has_level:
+            data -= onset_level(data, times)
         return BeatSample(
-            data=data if has_level else from_onset(data, times),
+            data=data,
             valid=np.array([epoch.valid[rows] for epoch in epochs]),
             names=cleaner.pooled,
             times=times,

@@ -34,7 +34,7 @@ def without_overlap(
     settled = onsets[-1] - 2 / settings.highpass - epocher.times[-1] - 1
     epochs = [(place, one) for place, one in store.epochs if one.stimulus.time < settled and one.ready]
     histories, weights = [stimulus.history for stimulus in stimuli], {}
-    for name in (name for name, result in results.items() if result.wave):
+    for name in (name for name, result in results.items() if result.p_value is not None):
         compared = comparison(name, histories, store.tree, [stimulus.values for stimulus in stimuli])
         members = compared.members[:, None]
         weights[name] = coefficient_weights(compared.column, indicators(compared.groups), members)[:, 0]

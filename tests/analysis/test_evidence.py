@@ -70,7 +70,7 @@ def test_sums_have_the_mean_and_variance_of_real_permutations():
     rng = np.random.default_rng(1)
     blocks = features.blocks(192)
     epochs = rng.standard_t(3, (192, 4, 20)).cumsum(axis=2) * (1 + blocks[:, None, None])
-    tester = evidence_of(epochs, rng.integers(2, size=192))._current_tester
+    tester = evidence_of(epochs, rng.integers(2, size=192))._tester_for(history=False)
     for family in tester._families:
         family.memory[:] = 0  # permutations have none
     groups, scores = rng.random((4, 48)) < 0.15, []

@@ -1,5 +1,6 @@
 """The beats of one look, on all its channels, and what is left of them under a null model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -30,24 +31,29 @@ class Beats:
     """Each channel's usual level, which was taken out."""
 
     @classmethod
-    def of(cls, spectra: np.ndarray, valid: np.ndarray, sfreq: float) -> "Beats":
-        """From `features.spectrum` of each beat, shaped (epochs, channels, times), and (epochs, channels)."""
-        sample = np.where(valid[:SAMPLE, :, None], spectra[:SAMPLE], 0).swapaxes(0, 1).astype(float)
-        offset = np.median(sample[..., 0], axis=1)
+    def of(cls, spectra: Sequence[np.ndarray] | np.ndarray, valid: np.ndarray, sfreq: float) -> "Beats":
+        """From `features.spectrum` of each beat, shaped (channels, times), and (epochs, channels)."""
+        sample = np.stack(list(spectra[:SAMPLE]), axis=1)
+        sample[~valid[:SAMPLE].T] = 0
+        offset = np.median(sample[..., 0].astype(float), axis=1)
         sample[..., 0] -= offset[:, None] * valid[:SAMPLE].T
-        lengths = squared_lengths(sample)
-        shares = np.einsum("cn,cnk,cnk->k", ratio(1, lengths), sample, sample)
+        lengths, shares = np.zeros(sample.shape[:2]), np.zeros(sample.shape[2])
+        for channel, own in zip(sample, lengths, strict=True):
+            squares = np.square(channel, dtype=float)
+            own[:] = squares.sum(axis=1)
+            shares += ratio(1, own) @ squares
         filled = np.flatnonzero(shares > features.EMPTY_BELOW * np.quantile(shares, 0.9))
         unit = np.sqrt(np.median(lengths[lengths > 0])) if lengths.any() else 1.0
-        values = _scaled(spectra[..., : max(2, filled.max(initial=0) + 1)], valid, unit, offset)
-        return cls(values, np.ascontiguousarray(valid.T), spectra.shape[-1], sfreq, unit, offset)
+        n_cosines = max(2, filled.max(initial=0) + 1)
+        values = _scaled(np.stack([one[:, :n_cosines] for one in spectra], axis=1), valid, unit, offset)
+        return cls(values, np.ascontiguousarray(valid.T), sample.shape[-1], sfreq, unit, offset)
 
     def only(self, rows: list[int]) -> "Beats":
         return replace(self, values=self.values[rows], valid=self.valid[rows], offsets=self.offsets[rows])
 
     def later(self, beat: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """One more beat, (channels, times), in the form of `values`."""
-        spectra = features.spectrum(beat[None])[..., : self.values.shape[-1]]
+        spectra = features.spectrum(beat[:, None])[..., : self.values.shape[-1]]
         return _scaled(spectra, valid[None], self.unit, self.offsets)
 
     @property
@@ -64,7 +70,8 @@ class Beats:
         """Each epoch less the mean of its stratum."""
         numbers, strata = np.unique(strata, return_inverse=True)
         means = np.stack([self.means(np.flatnonzero(strata == n)) for n in range(len(numbers))], axis=1)
-        return self._above_rounding(self.values - means.astype(np.float32).take(strata, axis=1))
+        fit = means.astype(np.float32).take(strata, axis=1)
+        return self._above_rounding(np.subtract(self.values, fit, out=fit))
 
     def less_terms(self, strata: np.ndarray, terms: np.ndarray) -> np.ndarray:
         """Each epoch less its fit by its stratum's mean and by orthonormal terms, centred in the strata."""
@@ -88,9 +95,10 @@ class Beats:
         return residuals
 
 
-def _scaled(spectra: np.ndarray, valid: np.ndarray, unit: float, offsets: np.ndarray) -> np.ndarray:
-    values = spectra.swapaxes(0, 1) / spectra.dtype.type(unit)
+def _scaled(values: np.ndarray, valid: np.ndarray, unit: float, offsets: np.ndarray) -> np.ndarray:
+    """It works in place, on (channels, epochs, cosines)."""
+    values /= values.dtype.type(unit)
     values[..., 0] -= offsets[:, None] / unit
     values[~valid.T] = 0
     # No artefact may overflow, and each is shortened further before it counts.
-    return np.ascontiguousarray(values.clip(-1e7, 1e7), np.float32)
+    return np.ascontiguousarray(values.clip(-1e7, 1e7, out=values), np.float32)

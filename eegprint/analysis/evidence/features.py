@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 from scipy import fft
@@ -71,14 +72,17 @@ def centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """One row for each group number, from 0 up."""
-    counts = np.bincount(groups)
-    present = np.flatnonzero(counts)
-    means = np.zeros((len(counts), values.shape[1]))
-    starts = (np.cumsum(counts) - counts)[present]
-    means[present] = (
-        np.add.reduceat(values[np.argsort(groups, kind="stable")], starts) / counts[present, None]
-    )
-    return means
+    counts, ordered = np.bincount(groups), values.take(np.argsort(groups, kind="stable"), axis=0)
+    ends, ones = counts.cumsum().tolist(), np.ones(counts.max(initial=0), np.result_type(values, np.float32))
+    sums = [ones[: stop - start] @ ordered[start:stop] for start, stop in pairwise([0, *ends])]
+    return np.reshape(sums, (len(counts), values.shape[1])) / counts[:, None].clip(1)
+
+
+def unexplained(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """What orthonormal columns leave of the values. Both have a row for each epoch."""
+    basis, rows = basis.astype(values.dtype), values.reshape(len(values), -1)
+    fit = basis @ (basis.T @ rows)
+    return np.subtract(rows, fit, out=fit).reshape(values.shape)
 
 
 def squared_lengths(rows: np.ndarray) -> np.ndarray:
@@ -115,8 +119,9 @@ def whitener(residuals: np.ndarray) -> np.ndarray:
 
 def whiteners(residuals: np.ndarray) -> np.ndarray:
     """A square whitener for each matrix of rows. Correlations are shrunk by the share that chance gives."""
-    rows = capped(residuals, 2.0)
-    n = np.count_nonzero(squared_lengths(rows), axis=-1)[..., None, None].clip(1)
+    lengths = np.sqrt(squared_lengths(residuals))
+    rows = residuals * shortening(lengths, 2.0)[..., None]
+    n = np.count_nonzero(lengths, axis=-1)[..., None, None].clip(1)
     covariance = (transposed(rows) @ rows).astype(float) / n
     variance = np.diagonal(covariance, axis1=-2, axis2=-1)
     usual = np.sort(variance)[..., int(0.9 * (variance.shape[-1] - 1)), None]

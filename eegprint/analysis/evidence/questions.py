@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from threading import Lock
 
 import numpy as np
 
@@ -71,12 +72,14 @@ class Evidence:
         self._blocks = features.blocks(len(histories))
         self._crowding = np.full(len(beats.values) + 1, CROWDING)
         self._crowding[-1] = CAP_CROWDING if len(self._pooled) > 1 else CROWDING
+        self._testers: dict[bool, Tester] = {}
+        self._locks = {history: Lock() for history in (False, True)}
         self._nothing = self._finding(np.ones_like(self._crowding), np.zeros_like(self._crowding))
 
     @cached_property
     def response(self) -> Finding:
         """Against no difference between the strings at all."""
-        tester = self._current_tester
+        tester = self._tester_for(history=False)
         root, current = self._split(tester, ""), self._nothing
         if root:
             current = self._finding(root.strength, tester.effect(root.sums))
@@ -90,7 +93,7 @@ class Evidence:
         """Against dependence on the current stimulus alone."""
         if not (splits := self._splits):
             return self._nothing
-        tester, nearest = self._history_tester, min(map(len, splits))
+        tester, nearest = self._tester_for(history=True), min(map(len, splits))
         shallow = Sums.joined([split.sums for ending, split in splits.items() if len(ending) == nearest])
         everything = Sums.joined([split.sums for split in splits.values()])
         single = np.average(
@@ -104,7 +107,7 @@ class Evidence:
     @property
     def leak(self) -> np.ndarray:
         """The waveforms, as cosines, that the test for history leaves out."""
-        return self._history_tester.leak if self._depth > 1 else np.empty((0, 0))
+        return self._tester_for(history=True).leak if self._depth > 1 else np.empty((0, 0))
 
     @cached_property
     def testable(self) -> np.ndarray:
@@ -131,7 +134,7 @@ class Evidence:
 
         With `history`, they also sum to 0 over each current symbol, and a filter's leak does not count.
         """
-        tester = self._history_tester if history else self._current_tester
+        tester = self._tester_for(history)
         rows = np.flatnonzero(weights.any(axis=1))
         sums = tester.within(rows, weights[rows] / np.linalg.norm(weights, axis=0), self._blocks[rows])
         strengths = [tester.strength(sums.of(slice(n, n + 1)), powers=False) for n in range(weights.shape[1])]
@@ -143,18 +146,20 @@ class Evidence:
         passed = {ending for ending, p in p_values.items() if p <= ALPHA / len(p_values)}
         return passed or {min(p_values, key=p_values.__getitem__)}
 
-    @cached_property
-    def _current_tester(self) -> Tester:
-        return self._tester(self._beats.less_means(self._blocks), None)
-
-    @cached_property
-    def _history_tester(self) -> Tester:
-        return self._tester(self._beats.less_means(self._blocks * MAX_SYMBOLS + self._last), self._last)
+    def _tester_for(self, history: bool) -> Tester:
+        """It is made once, though the verdicts and the contrasts may ask for it from two threads."""
+        with self._locks[history]:
+            if history not in self._testers:
+                strata = self._blocks * MAX_SYMBOLS + self._last if history else self._blocks
+                residuals = self._beats.less_means(strata)
+                self._testers[history] = self._tester(residuals, self._last if history else None)
+            return self._testers[history]
 
     @cached_property
     def _splits(self) -> dict[str, Split]:
         endings = sorted({string[cut:] for string in self._strings.tolist() for cut in range(1, self._depth)})
-        return {one: split for one in endings if (split := self._split(self._history_tester, one))}
+        splits = {ending: self._split(self._tester_for(history=True), ending) for ending in endings}
+        return {ending: split for ending, split in splits.items() if split}
 
     def _finding(self, strength: np.ndarray, effect: np.ndarray) -> Finding:
         return Finding(strength, self._p_values(strength), effect)

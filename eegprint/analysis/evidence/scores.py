@@ -24,7 +24,7 @@ POOLED_SMOOTH = (20, 14)
 
 @dataclass(frozen=True, eq=False)
 class Family:
-    """Scores shaped (units, epochs, columns), and the tests to be made on each unit."""
+    """Scores shaped (epochs, units, columns), and the tests to be made on each unit."""
 
     values: np.ndarray
     memory: np.ndarray
@@ -50,7 +50,9 @@ class Waves:
             spoiled = np.linalg.qr(transposed(leak.astype(np.float32) @ to_white))[0]
             to_white = to_white - to_white @ spoiled @ transposed(spoiled)
             shapes -= shapes @ spoiled @ transposed(spoiled)
-        self.white = features.capped(residuals[..., :n_wave] @ to_white, LONGEST)
+        self.white = _by_epoch(residuals[..., :n_wave], to_white)
+        """(epochs, units, cosines)"""
+        self.white *= features.shortening(np.sqrt(squared_lengths(self.white)).T, LONGEST).T[..., None]
         self.memory = _memory(self.white, strings)
         self.bumps = shapes * ratio(1, np.sqrt(squared_lengths(shapes)))[..., None]
         strength, directions = np.linalg.eigh(transposed(shapes) @ shapes)
@@ -58,13 +60,14 @@ class Waves:
         """The directions in which any smooth wave is best seen, best first."""
         strength = strength[:, ::-1][:, :SMOOTH_DIRECTIONS].clip(0)
         self.smooth_weights = ratio(strength, strength + strength[:, :1] / 2)
-        self.powers = _power_scores(residuals, beats, leak)
+        self.powers = np.ascontiguousarray(_power_scores(residuals, beats, leak).swapaxes(0, 1))
         self.power_memory = _memory(self.powers, strings)
 
     def along(self, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The scores on each unit's directions, and their memory."""
         columns = transposed(directions)
-        return self.white[: len(columns)] @ columns, self.memory[: len(columns)] @ columns**2
+        white, memory = self.white.swapaxes(0, 1)[: len(columns)], self.memory[: len(columns)]
+        return _by_epoch(white, columns), memory @ columns**2
 
 
 def electrode_families(waves: Waves) -> list[Family]:
@@ -98,19 +101,31 @@ def pooled_families(waves: Waves, components: Components, alike: np.ndarray) -> 
     """
     weights = ((components.variances / components.variances[0]) ** EXPONENTS[:, None]).astype(np.float32)
     n_components, n_directions = POOLED_SMOOTH
-    smooth, smooth_memory = (
-        one.swapaxes(0, 1).reshape(1, one.shape[1], -1)
-        for one in waves.along(waves.smooth[:n_components, :n_directions])
-    )
+    smooth, smooth_memory = waves.along(waves.smooth[:n_components, :n_directions])
+    smooth = smooth.reshape(len(smooth), 1, -1)
+    smooth_memory = smooth_memory.swapaxes(0, 1).reshape(1, len(LAGS), -1)
     smooth_weights = weights[:, :n_components, None] * waves.smooth_weights[:n_components, :n_directions]
-    bumps, bump_memory = (np.ascontiguousarray(one.T) for one in waves.along(waves.bumps))
-    powers, power_memory = (np.ascontiguousarray(one.T) for one in (waves.powers, waves.power_memory))
-    powers *= alike[:, None]
+    # Each bump, or each band, becomes a unit whose columns are the components.
+    bumps, bump_memory = waves.along(waves.bumps)
+    bumps, bump_memory = transposed(bumps).copy(), bump_memory.T
+    powers, power_memory = transposed(waves.powers * alike[:, None, None]).copy(), waves.power_memory.T
     return [
         _sums(smooth, smooth_memory, smooth_weights.reshape(1, len(weights), -1), POOLED_SHARES["smooth"]),
         _sums(bumps, bump_memory, weights[None], POOLED_SHARES["bumps"]),
         replace(_sums(powers, power_memory, weights[None], POOLED_SHARES["powers"]), is_power=True),
     ]
+
+
+def lagged_products(values: np.ndarray) -> np.ndarray:
+    """For each of the `LAGS`, the sum of each epoch's values times those of the epoch so much earlier."""
+    return np.array([np.einsum("n...,n...->...", values[lag:], values[:-lag]) for lag in LAGS])
+
+
+def _by_epoch(values: np.ndarray, matrices: np.ndarray) -> np.ndarray:
+    """Each unit's values times its matrix, with the epochs first, since every test picks and weighs them."""
+    scores = np.empty((values.shape[1], len(values), matrices.shape[-1]), np.float32)
+    np.matmul(values, matrices, out=scores.swapaxes(0, 1))
+    return scores
 
 
 def _sums(values: np.ndarray, memory: np.ndarray, weights: np.ndarray, share: float) -> Family:
@@ -123,7 +138,7 @@ def _power_scores(residuals: np.ndarray, beats: Beats, leak: np.ndarray) -> np.n
     if len(leak):
         spoiled = np.linalg.qr(np.pad(leak, ((0, 0), (0, residuals.shape[-1] - leak.shape[1])))[:, 1:].T)[0]
         spoiled = np.pad(spoiled, ((1, 0), (0, 0))).astype(np.float32)
-        residuals = residuals - residuals @ spoiled @ spoiled.T
+        residuals = residuals @ (np.eye(len(spoiled), dtype=np.float32) - spoiled @ spoiled.T)
     logs = features.powers(residuals, beats.n_times, beats.sfreq)
     present = residuals[..., 1:2] != 0
     count = present.sum(axis=1, keepdims=True).clip(1).astype(np.float32)
@@ -137,9 +152,7 @@ def _power_scores(residuals: np.ndarray, beats: Beats, leak: np.ndarray) -> np.n
 
 def _memory(values: np.ndarray, strings: np.ndarray) -> np.ndarray:
     """The autocorrelation of what the strings' means leave, under Bartlett's window."""
-    basis = features.indicators(strings).astype(np.float32)
-    basis /= np.sqrt(basis.sum(axis=0))
-    noise = values - basis @ (basis.T @ values)
-    products = np.stack([np.einsum("unk,unk->uk", noise[:, lag:], noise[:, :-lag]) for lag in LAGS], axis=1)
+    members = features.indicators(strings)
+    products = lagged_products(features.unexplained(values, members / np.sqrt(members.sum(axis=0))))
     window = (1 - LAGS / (LAGS[-1] + 1)).astype(np.float32)[:, None]
-    return window * ratio(products, np.einsum("unk,unk->uk", values, values)[:, None])
+    return window * ratio(products, np.einsum("nuk,nuk->uk", values, values)).swapaxes(0, 1)

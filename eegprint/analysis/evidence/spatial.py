@@ -22,18 +22,21 @@ class Components:
 
     def __init__(self, residuals: np.ndarray, valid: np.ndarray) -> None:
         n_channels, n_epochs, n_cosines = residuals.shape
-        chosen = np.linspace(0, n_epochs - 1, min(n_epochs, LEARNED_FROM // n_cosines + n_channels)).astype(
-            int
-        )
-        sample, valid = features.capped(residuals[:, chosen], 2.0), valid[:, chosen]
-        scale = ratio(1, np.sqrt(squared_lengths(sample).sum(axis=1) / valid.sum(axis=1).clip(1)))
+        n_chosen = min(n_epochs, LEARNED_FROM // n_cosines + n_channels)
+        chosen = np.linspace(0, n_epochs - 1, n_chosen).astype(int)
+        sample, valid = residuals.take(chosen, axis=1), valid[:, chosen]
+        lengths = np.sqrt(squared_lengths(sample))
+        shortening = features.shortening(lengths, 2.0)
+        scale = ratio(1, np.sqrt(squared_lengths(lengths * shortening) / valid.sum(axis=1).clip(1)))
         self._scale = scale.astype(np.float32)[:, None, None]
-        sample *= self._scale
+        sample *= shortening[..., None] * self._scale
         self.in_time = features.whiteners(sample.reshape(-1, n_cosines))
         """Whitens the cosines of all channels alike."""
         sample = sample @ self.in_time
         is_whole, n_values = valid.all(axis=0), sample[0].size
-        of_whole, holed = _products(sample.compress(is_whole, axis=1)), sample.compress(~is_whole, axis=1)
+        holed = sample[:, ~is_whole]
+        sample[:, ~is_whole] = 0
+        of_whole = _products(sample)
         covariance = (of_whole + _products(holed)) / n_values
         for _ in range(FILLING_ROUNDS if holed.size else 1):
             self._precision = np.linalg.inv(covariance + RIDGE * np.eye(n_channels))
@@ -45,8 +48,10 @@ class Components:
 
     def __call__(self, values: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """(components, epochs, cosines), from values that are centred as the residuals were."""
-        filled = self._filled(values * self._scale, valid)
-        return (self._unmixing @ filled.reshape(len(filled), -1)).reshape(-1, *values.shape[1:])
+        mixed, holed = np.tensordot(self._unmixing * self._scale.ravel(), values, 1), ~valid.all(axis=0)
+        filled = self._filled(values[:, holed] * self._scale, valid[:, holed])
+        mixed[:, holed] = np.tensordot(self._unmixing, filled, 1)
+        return mixed
 
     def _filled(self, values: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """A missing channel gets, in place, what the others predict for it."""

@@ -27,6 +27,8 @@ class Estimate:
     """How far each channel's noise turns, in radians, from the first time to the last."""
     in_time: np.ndarray
     """The noise's covariance between times, pooled over channels, in any unit."""
+    noise: np.ndarray
+    """Each channel's variance in one epoch, on average over time."""
     bias: np.ndarray | float = 0.0
     """The most by which the values can be off for another reason than noise."""
 

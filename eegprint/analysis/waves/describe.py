@@ -63,7 +63,11 @@ def _bumps(times: np.ndarray, width: float) -> np.ndarray:
 
 def from_onset(beats: np.ndarray, times: np.ndarray) -> np.ndarray:
     """Beats measured from their first moments. A baseline before the stimulus would hold the last beat."""
-    return beats - beats[..., times <= times[0] + ONSET].mean(axis=-1, keepdims=True)
+    return beats - onset_level(beats, times)
+
+
+def onset_level(beats: np.ndarray, times: np.ndarray) -> np.ndarray:
+    return beats[..., : np.count_nonzero(times <= times[0] + ONSET)].mean(axis=-1, keepdims=True)
 
 
 def _run_around(inside: np.ndarray, centre: int) -> tuple[int, int]:

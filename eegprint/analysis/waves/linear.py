@@ -1,12 +1,13 @@
 """Any weighted sum of epochs, such as a difference of means or a regression coefficient, with its errors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from eegprint.analysis.evidence.beats import ROUNDING
-from eegprint.analysis.evidence.features import patterns
-from eegprint.analysis.evidence.scores import LAGS
+from eegprint.analysis.evidence.features import patterns, squared_lengths, unexplained
+from eegprint.analysis.evidence.scores import LAGS, lagged_products
 from eegprint.analysis.evidence.tester import orthonormal
 from eegprint.analysis.waves.band import Estimate, path_length
 
@@ -19,68 +20,89 @@ WILD = 6.0
 """Chosen: an epoch this many times as large as is usual is an artefact. Noise does not come near it."""
 
 
+@dataclass(frozen=True, eq=False)
 class LinearModel:
-    """The noise that a design leaves in the epochs, from which any weighted sum gets its standard error.
+    """Any weighted sum of the epochs gets its standard error from the noise that the design leaves."""
 
-    `epochs` is (n, channels, times) and `valid` is (n, channels). `design` is (n, terms), and holds all that
-    is not noise. Rows are in order of time, unless they are `independent`, as people are.
-    """
-
-    def __init__(
-        self, epochs: np.ndarray, valid: np.ndarray, design: np.ndarray, independent: bool = False
-    ) -> None:
-        n, n_channels, n_times = epochs.shape
-        self._epochs, self._valid = epochs, valid
-        self._squares = np.zeros((n_channels, n, n_times), np.float32)
-        """Each residual's square, in units of its channel's scale, and enlarged for its leverage."""
-        self._pooled = np.zeros((n_channels, n_times))
-        self._lingering = np.zeros((n_channels, len(LAGS)))
-        self._in_time = np.zeros((n_times, n_times))
-        self._scales, self._freedom, self._lengths = np.zeros((3, n_channels))
-        for channels, rows, basis in _bases(design, valid):
-            unexplained = (1 - np.sum(basis**2, axis=1, keepdims=True)).clip(0.05)
-            self._freedom[channels] = freedom = rows.sum() - basis.shape[1]
-            for channel in channels if freedom else ():
-                data = np.where(rows[:, None], epochs[:, channel], 0).astype(float)
-                self._scales[channel] = scale = np.sqrt(np.vdot(data, data) / data.size)
-                noise = (data - basis @ (basis.T @ data)) / (scale or 1)
-                squares = noise**2
-                self._squares[channel], self._pooled[channel] = (
-                    squares / unexplained,
-                    squares.sum(0) / freedom,
-                )
-                some = noise[:: 1 + n * n_channels // COVARIANCE_ROWS]
-                self._in_time += some.T @ some / (np.vdot(some, some) or 1)
-                self._lengths[channel] = path_length(noise)
-                self._lingering[channel] = 0 if independent else _autocorrelation(noise)
-
-    @property
-    def noise(self) -> np.ndarray:
-        """Each channel's variance in one epoch, on average over time."""
-        return self._pooled.mean(axis=1) * self._scales**2
+    epochs: np.ndarray
+    """(n, channels, times), in order of time unless they are `independent`, as people are."""
+    valid: np.ndarray
+    """(n, channels)"""
+    design: np.ndarray
+    """(n, terms). It holds all that is not noise."""
+    independent: bool = False
 
     def estimate(self, weights: np.ndarray, fewest: float = 2) -> Estimate | None:
         """The sum of the epochs with these weights, (n,) or (n, channels), or None if no channel has one.
 
         A channel is left out if it is flat, or if its sum rests on fewer than `fewest` epochs in effect.
         """
-        weights = (weights.reshape(len(weights), -1) * self._valid).T
-        total = np.sum(weights**2, axis=1)
-        in_effect = total**2 / np.sum(weights**4, axis=1).clip(np.finfo(float).tiny)
-        rows = np.flatnonzero((in_effect >= fewest - 1e-6) & (self._freedom > 1) & (self._scales > 0))
+        return self.estimates([weights], fewest)[0]
+
+    def estimates(self, weights: Sequence[np.ndarray], fewest: float) -> list[Estimate | None]:
+        """The `estimate` for each set of weights, from one pass over the epochs."""
+        every = np.stack([(own.reshape(len(own), -1) * self.valid).T for own in weights], axis=1)
+        fit = _Fit(self, every)
+        return [fit.estimate(n, fewest) for n in range(len(weights))]
+
+
+class _Fit:
+    """Each channel's sums and noise, given weights shaped (channels, sums, n)."""
+
+    def __init__(self, model: LinearModel, weights: np.ndarray) -> None:
+        n, n_channels, n_times = model.epochs.shape
+        self._weights = weights
+        self._values, self._own = np.zeros((2, n_channels, weights.shape[1], n_times))
+        """The sums, and their variances by each epoch's own square, in units of the channel's scale."""
+        self._pooled = np.zeros((n_channels, n_times))
+        self._lingering = np.zeros((n_channels, len(LAGS)))
+        self._in_time = np.zeros((n_times, n_times))
+        self._scales, self._freedom, self._lengths = np.zeros((3, n_channels))
+        for channels, rows, basis in _bases(model.design, model.valid):
+            left_by_fit = (1 - squared_lengths(basis)).clip(0.05)
+            self._freedom[channels] = freedom = rows.sum() - basis.shape[1]
+            for channel in channels if freedom else ():
+                data = model.epochs[:, channel].copy()
+                data[~rows] = 0
+                self._values[channel] = weights[channel].astype(data.dtype) @ data
+                self._scales[channel] = scale = _root_mean_square(data)
+                noise = unexplained(data / (scale or 1), basis)
+                squares = noise**2
+                self._own[channel] = (weights[channel] ** 2 / left_by_fit).astype(data.dtype) @ squares
+                self._pooled[channel] = squares.sum(axis=0) / freedom
+                some = noise[:: 1 + n * n_channels // COVARIANCE_ROWS]
+                self._in_time += some.T @ some / (np.vdot(some, some) or 1)
+                self._lengths[channel] = path_length(noise)
+                self._lingering[channel] = 0 if model.independent else _autocorrelation(noise)
+
+    def estimate(self, n: int, fewest: float) -> Estimate | None:
+        weights = self._weights[:, n]
+        in_effect = epochs_in_effect(weights)
+        rows = np.flatnonzero((in_effect >= fewest) & (self._freedom > 1) & (self._scales > 0))
         if not len(rows):
             return None
-        values = (weights[:, None].astype(self._epochs.dtype) @ self._epochs.transpose(1, 0, 2))[rows, 0]
-        own = ((weights[:, None] ** 2).astype(np.float32) @ self._squares)[rows, 0]
+        weights, pooled, scales = weights[rows], self._pooled[rows], self._scales[rows]
+        total = squared_lengths(weights)
         # The epochs' own squares allow for unequal noise. The pooled ones keep a few quiet epochs in check.
-        variance = np.maximum(own, total[rows, None] * self._pooled[rows])
-        alike = np.array([np.sum(weights[rows, lag:] * weights[rows, :-lag], axis=1) for lag in LAGS]).T
-        inflation = np.maximum(1, 1 + 2 * np.sum(alike * self._lingering[rows], axis=1) / total[rows])
-        errors = np.sqrt(variance * inflation[:, None]).clip(ROUNDING) * self._scales[rows, None]
+        variance = np.maximum(self._own[rows, n], total[:, None] * pooled)
+        lingering = np.sum(lagged_products(weights.T).T * self._lingering[rows], axis=1)
+        inflation = np.maximum(1, 1 + 2 * lingering / total)
         freedom = np.minimum(self._freedom[rows], EXTRA_FREEDOM * (in_effect[rows] - 1)) / inflation
         return Estimate(
-            rows, values.astype(float), errors, freedom.clip(1.5), self._lengths[rows], self._in_time
+            rows,
+            values=self._values[rows, n],
+            errors=np.sqrt(variance * inflation[:, None]).clip(ROUNDING) * scales[:, None],
+            freedom=freedom.clip(1.5),
+            lengths=self._lengths[rows],
+            in_time=self._in_time,
+            noise=pooled.mean(axis=1) * scales**2,
         )
+
+
+def epochs_in_effect(weights: np.ndarray) -> np.ndarray:
+    """For each row of weights, the number of equal ones whose sum has as well known a variance."""
+    fourths = squared_lengths(weights**2).clip(np.finfo(float).tiny)
+    return np.round(squared_lengths(weights) ** 2 / fourths, 6)
 
 
 def coefficient_weights(column: np.ndarray, nuisance: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -112,6 +134,11 @@ def _bases(design: np.ndarray, valid: np.ndarray) -> Iterator[tuple[list[int], n
     """Each pattern, with an orthonormal basis of the design that is zero outside the pattern's rows."""
     columns = design / np.linalg.norm(design, axis=0).clip(np.finfo(float).tiny)
     return ((channels, rows, orthonormal(columns * rows[:, None])) for channels, rows in patterns(valid))
+
+
+def _root_mean_square(data: np.ndarray) -> float:
+    flat = data.astype(float).ravel()
+    return float(np.sqrt(flat @ flat / len(flat)))
 
 
 def _medians(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
