@@ -52,7 +52,11 @@ def merged(labels: np.ndarray, distances: np.ndarray, alike: np.ndarray) -> np.n
     pairs = np.argwhere(alike & (labels[:, None] != labels))
     for first, second in pairs[np.argsort(distances[*pairs.T], kind="stable")].tolist():
         one, other = cluster_of[first], cluster_of[second]
-        if one != other and len(members) > 2 and all(is_alike[a][b] for a in members[one] for b in members[other]):
+        if (
+            one != other
+            and len(members) > 2
+            and all(is_alike[a][b] for a in members[one] for b in members[other])
+        ):
             for string in members[other]:
                 cluster_of[string] = one
             members[one] += members.pop(other)

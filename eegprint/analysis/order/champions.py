@@ -90,7 +90,9 @@ def _grow(pasts: np.ndarray, symbols: np.ndarray) -> Node:
         for parent in parents:
             for n in range(bisect_left(bounds, parent.start), bisect_left(bounds, parent.stop)):
                 context = (int(oldest[bounds[n]]), *parent.context)
-                parent.children.append(Node(context, bounds[n], bounds[n + 1], likelihoods[n], n_successors[n]))
+                parent.children.append(
+                    Node(context, bounds[n], bounds[n + 1], likelihoods[n], n_successors[n])
+                )
         parents = [child for parent in parents for child in parent.children]
     return root
 
