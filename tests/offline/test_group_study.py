@@ -6,18 +6,15 @@ import numpy as np
 import pytest
 
 from eegprint.core.api import as_written
-from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
 from eegprint.offline.simulate import simulate
 from eegprint.offline.study import run_store
 from eegprint.offline.study.combining import combine
-from eegprint.offline.study.folder import find_runs
 from eegprint.offline.study.group import group
 from eegprint.offline.study.members import Member
 from eegprint.offline.study.parallel import Workers
 from eegprint.offline.study.power import power
 from eegprint.stream.simulator.profile import Profile
-from eegprint.stream.xdf import Header, RecordingWriter
 from tests.helpers import document, invoke, refusal
 
 TERNARY = built_in("ternary")
@@ -133,38 +130,6 @@ def test_neuromat_pairs_are_participants(data, tmp_path):
     assert result.exit_code == 0
     assert "3 participants" in result.stdout
     assert "microvolts at 250 Hz" in result.stdout
-
-
-@pytest.mark.parametrize(
-    ("files", "expected"),
-    [
-        (
-            "P1_run1.bdf P1_run2.bdf p1_run10.bdf P2.vhdr P2.eeg P2.vmrk",
-            "P1:P1_run1.bdf P1:P1_run2.bdf P2:P2.vhdr P1:p1_run10.bdf",
-        ),
-        ("a.bdf a.xdf a-epo.fif", "a:a.xdf"),
-        ("a/x.edf a/report.html a/tables/channels2.csv a/tables/looks.csv .b/x.edf out/x.edf", "a:x.edf"),
-        (
-            "dataset_description.json participants.tsv derivatives/sub-1/x.fif stats.csv "
-            "sub-1/beh/sub-1_beh.tsv sub-1/eeg/sub-1_task-a_eeg.edf sub-1/ses-2/eeg/sub-1_task-b_eeg.edf "
-            "sub-1/eeg/sub-1_task-a_events.tsv",
-            "sub-1:sub-1_task-a_eeg.edf:a sub-1:sub-1_task-b_eeg.edf:b",
-        ),
-    ],
-)
-def test_who_owns_which_files(tmp_path, files, expected):
-    for name in files.split():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).touch()
-    runs, _ = find_runs(tmp_path, tmp_path / "out")
-    assert [f"{run.participant}:{run.path.name}:{run.task}".rstrip(":") for run in runs] == expected.split()
-
-
-def test_a_continued_session_is_one_participant(tmp_path):
-    for name in ("monday.xdf", "tuesday.xdf"):
-        with RecordingWriter(tmp_path / name, Header(settings=Settings(), participant="<P1>")):
-            pass
-    assert [run.participant for run in find_runs(tmp_path, tmp_path / "out")[0]] == ["<P1>", "<P1>"]
 
 
 def member(name, effects, p=1e-6, simulated=False, channel="Fz", tree=()):

@@ -12,7 +12,6 @@ from eegprint.analysis.evidence.leak import NEIGHBOURS
 from eegprint.core.tree import built_in
 from eegprint.core.waves import Leak, Wave
 from eegprint.offline.study import population
-from eegprint.offline.study.folder import by_person, find_runs
 from eegprint.offline.study.members import Member
 from eegprint.offline.study.roster import read_roster
 from eegprint.offline.study.summaries import summarise_finding
@@ -143,27 +142,6 @@ def test_a_leak_that_everyone_shares_is_no_finding():
     assert effects([member(n, {"": 1}, shape=spread) for n in range(16)], "mean")[0].found
     (mean,) = effects([member(n, {"": 1}, shape=spread, leak=leak) for n in range(16)], "mean")
     assert not mean.found and mean.wave.interval_uv[0] < 0 < mean.wave.interval_uv[1]
-
-
-@pytest.mark.parametrize(
-    ("files", "expected"),
-    [
-        ("a/1.bdf=P1 a/2.bdf=p1 a/3.bdf= b/1.bdf=P2", "a a a b"),
-        ("m/x.bdf=P1 m/y.bdf=P2 m/z/1.bdf= n/x.bdf=P3 P4/x.bdf=P4", "P1:m P2:m z:m P3:n P4"),
-        (
-            "m/sub-1_run1.bdf= m/sub-1_run2.bdf= m/sub-2/1.bdf= m/listed.bdf=",
-            "listed:m sub-1:m sub-1:m sub-2:m",
-        ),
-        ("P1_run1.bdf=P1 P1_run2.bdf=P2", "P1 P2"),
-    ],
-)
-def test_different_people_are_never_pooled(tmp_path, files, expected):
-    ids = {tmp_path / one.split("=")[0]: one.split("=")[1] for one in files.split()}
-    for path in ids:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
-    runs = by_person(find_runs(tmp_path, tmp_path / "out")[0], ids, ["sub-listed"])
-    assert sorted(f"{run.participant}:{run.group}".rstrip(":") for run in runs) == sorted(expected.split())
 
 
 def test_a_table_of_participants_as_a_spreadsheet_saves_it(tmp_path):

@@ -1,34 +1,39 @@
-"""Which recordings in a study's folder belong to whom."""
+"""The recordings in a study's folder, and what else it holds."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from unicodedata import normalize
 
 from eegprint.core.errors import InputError
-from eegprint.offline.runs import person
-from eegprint.stream import xdf
 from eegprint.stream.files import is_recording
 from eegprint.stream.tables.numerals import natural_order
 
 NOT_PARTICIPANTS = ("derivatives", "sourcedata", "code", "stimuli", "phenotype")
 _ENDING = re.compile(r"([-_](epo|raw|responses?))?\.[a-z]+(\.gz)?$", re.IGNORECASE)
-_SUBJECT = re.compile(r"sub-[^_.]+")
-_RUN = re.compile(r"[-_ ]+(run|block|part|ses|session)[-_ ]?\d+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class RunFile:
-    participant: str
+    """`people.by_person` gives it its participant, group and condition."""
+
     path: Path
+    parts: tuple[str, ...]
+    """The folders that lead to it within the study's, and its name without the ending."""
     task: str = ""
     """Its BIDS task, where a study has several. Tasks are never pooled."""
-    folder: str = ""
-    """The subfolder of the study that it lies in."""
+    other_forms: tuple[Path, ...] = ()
+    """Files that differ from it in their ending alone, and would count twice."""
+    participant: str = ""
     group: str = ""
-    """That subfolder, if it holds several people."""
+    """The folder of several people that it lies in."""
+    condition: str = ""
+    """What its name calls it. That holds for a recording whose events name none."""
+
+    @property
+    def shown(self) -> str:
+        return "/".join([*self.parts[:-1], self.path.name])
 
 
 @dataclass(frozen=True)
@@ -42,63 +47,32 @@ class Exclusion:
         return f"Excluded {f'{self.file} of ' if self.file else ''}{self.participant}: {self.reason}"
 
 
-def find_runs(folder: Path, out_dir: Path) -> tuple[list[RunFile], dict[Path, Exclusion]]:
-    """Each subfolder is a participant, and so is each file, unless its name or stored ID makes it a run."""
-    owned: dict[str, list[Path]] = {}
-    excluded = {}
+def find_runs(folder: Path, out_dir: Path) -> tuple[list[RunFile], list[Path]]:
+    """The recordings, and the subfolders that hold none."""
+    forms, empty = defaultdict(list), []
     bids = (folder / "dataset_description.json").is_file()
     for entry in _entries(folder, out_dir):
+        paths = []
         if bids and not entry.name.startswith("sub-"):
             continue
         if is_recording(entry):
-            owned.setdefault(_owner(entry), []).append(entry)
+            paths = [entry]
         elif entry.is_dir():
             paths = [path for path in _recordings(entry, out_dir) if not bids or "_eeg." in path.name]
-            owned.setdefault(entry.name, []).extend(paths)
             if not paths and not (entry / "report.html").exists():
-                excluded[entry.absolute()] = Exclusion(entry.name, "The folder holds no recording.")
-
-    spelling: dict[str, str] = {}
-    runs = []
-    several_tasks = len({_task(path) for paths in owned.values() for path in paths}) > 1
-    for name, paths in owned.items():
-        name = spelling.setdefault(normalize("NFKC", name).casefold(), name)
+                empty.append(entry.absolute())
         for path in paths:
-            if (better := _better_form(path, paths)) != path:
-                reason = f"It is taken for another form of {better.name}."
-                excluded[path.absolute()] = Exclusion(name, reason, path.name)
-            else:
-                subfolder = "" if path.parent == folder else path.relative_to(folder).parts[0]
-                runs.append(RunFile(name, path.absolute(), _task(path) if several_tasks else "", subfolder))
-    if not runs:
+            forms[*path.parent.relative_to(folder).parts, _ENDING.sub("", path.name)].append(path.absolute())
+    if not forms:
         raise InputError(
             f"{folder} holds no recordings. Give a folder with a file or a subfolder for each participant."
         )
-    return runs, excluded
-
-
-def by_person(
-    runs: Sequence[RunFile], stored_ids: Mapping[Path, str], listed: Iterable[str]
-) -> list[RunFile]:
-    """Parts the runs of different people who were taken for one. A subfolder of people is a group.
-
-    A person is known by the ID in the file, or by a name that starts with sub- or is `listed` in a table.
-    """
-    known = {person(name) for name in listed}
-    ids = {run: stored_ids.get(run.path) or _named_in_path(run, known) for run in runs}
-    people: dict[str, set[str]] = {}
-    for run in runs:
-        people.setdefault(run.participant, set()).update([person(ids[run])] if ids[run] else [])
-    has_groups = any(run.folder and len(people[run.participant]) > 1 for run in runs)
-    parted, spelling = [], {person(run.participant): run.participant for run in reversed(runs)}
-    for run in runs:
-        own = people[run.participant]
-        is_group_of_one = has_groups and bool(run.folder and own) and person(run.folder) not in own
-        if len(own) > 1 or is_group_of_one:
-            name = ids[run] or _RUN.sub("", _stem(Path(_below_folder(run)[0])))
-            run = replace(run, participant=spelling.setdefault(person(name), name), group=run.folder)
-        parted.append(run)
-    return parted
+    several_tasks = len({_task(parts[-1]) for parts in forms}) > 1
+    runs = []
+    for parts, paths in forms.items():
+        best, *others = sorted(paths, key=_rank_of_form)
+        runs.append(RunFile(best, parts, _task(parts[-1]) if several_tasks else "", tuple(others)))
+    return runs, empty
 
 
 def other_files(folder: Path, out_dir: Path, known: Collection[Path]) -> Iterator[Path]:
@@ -111,21 +85,6 @@ def other_files(folder: Path, out_dir: Path, known: Collection[Path]) -> Iterato
             yield from other_files(entry, out_dir, known)
         elif not any(path.is_relative_to(entry.absolute()) for path in known):
             yield entry
-
-
-def _below_folder(run: RunFile) -> tuple[str, ...]:
-    """The parts of its path below its subfolder."""
-    parts = run.path.parts
-    return parts[len(parts) - parts[-2::-1].index(run.folder) - 1 :] if run.folder else parts[-1:]
-
-
-def _named_in_path(run: RunFile, known: set[str]) -> str:
-    for part in _below_folder(run):
-        if subject := _SUBJECT.match(part):
-            return subject[0]
-        if person(name := _RUN.sub("", _stem(Path(part)))) in known and not name.isdecimal():
-            return name
-    return ""
 
 
 def _entries(folder: Path, out_dir: Path) -> list[Path]:
@@ -149,32 +108,16 @@ def _recordings(folder: Path, out_dir: Path) -> Iterator[Path]:
             yield from _recordings(entry, out_dir)
 
 
-def _owner(path: Path) -> str:
-    with suppress(InputError, OSError):  # It is reported when it is read.
-        if xdf.is_recording(path) and (stored := xdf.RecordingReader(path).header.participant):
-            return str(stored)
-    subject = _SUBJECT.match(path.name)
-    return subject[0] if subject else _RUN.sub("", _stem(path)) or path.name
-
-
-def _better_form(path: Path, paths: list[Path]) -> Path:
-    """Files that differ in their ending alone would count twice. XDF is preferred, and epochs come last."""
-    forms = [other for other in paths if (other.parent, _stem(other)) == (path.parent, _stem(path))]
-    return min(
-        forms,
-        key=lambda form: (
-            form.suffix.lower() in (".eeg", ".fdt"),
-            "epo.fif" in form.name,
-            form.suffix != ".xdf",
-            form.suffix in (".csv", ".tsv", ".txt"),
-        ),
+def _rank_of_form(path: Path) -> tuple[bool, ...]:
+    """XDF is preferred. Epochs come late, and samples without their header last."""
+    return (
+        path.suffix.lower() in (".eeg", ".fdt"),
+        "epo.fif" in path.name,
+        path.suffix != ".xdf",
+        path.suffix in (".csv", ".tsv", ".txt"),
     )
 
 
-def _stem(path: Path) -> str:
-    return _ENDING.sub("", path.name)
-
-
-def _task(path: Path) -> str:
-    found = re.search(r"_task-([^_.]+)", path.name)
+def _task(name: str) -> str:
+    found = re.search(r"_task-([^_.]+)", name)
     return found[1] if found else ""

@@ -17,9 +17,10 @@ from eegprint.offline.participant import Choices
 from eegprint.offline.runs import person
 from eegprint.offline.setting_arguments import Names, SettingArguments, Tree, as_changes, as_trees
 from eegprint.offline.study.combining import combine
-from eegprint.offline.study.folder import Exclusion, RunFile, by_person, find_runs, other_files
+from eegprint.offline.study.folder import Exclusion, RunFile, find_runs, other_files
 from eegprint.offline.study.members import STORE, Recipe, analyze_members, read_runs
 from eegprint.offline.study.parallel import Workers
+from eegprint.offline.study.people import by_person
 from eegprint.offline.study.result import StudyResults
 from eegprint.offline.study.roster import Roster, read_roster
 from eegprint.offline.study.run_store import RunStore
@@ -54,7 +55,7 @@ def group(
     ----------
     folder : path
         It holds a file or a subfolder for each participant, or a subfolder for each group, or is a BIDS
-        dataset. A participants.tsv in it gives groups and covariates.
+        dataset. A participants.tsv in it says who is who, and gives groups and covariates.
     tree : ContextTree, name or path, or a dict of them by condition
         The probabilities that the stimuli were drawn with, for recordings that do not store them.
     by : str
@@ -124,33 +125,43 @@ def _tables_of(runs: Sequence[RunFile], reading: Reading) -> set[Path]:
     return tables
 
 
-def _analyzed(
-    folder: Path, out: Path, recipe: Recipe, roster: Roster, exclude: Sequence[str], workers: Workers
-) -> StudyResults:
-    seed = Settings().changed(**recipe.changes).seed
-    runs, passed_over = find_runs(folder, out)
-    tables = _tables_of(runs, recipe.reading)
-    runs = [run for run in runs if run.path not in tables]
-    passed_over = {path: exclusion for path, exclusion in passed_over.items() if path not in tables}
-    known = {*(run.path for run in runs), *passed_over, *tables, *filter(None, [roster.path])}
-    others = tuple(path.relative_to(folder).as_posix() for path in other_files(folder, out, known))
-    recipe.reading.check_fits(len(runs))
-    contents, unreadable = read_runs(runs, recipe.reading, workers)
-    runs = by_person(runs, {path: one.participant for path, one in contents.items()}, roster.names)
-    numbers = (isinstance(value, float) for own in roster.covariates.values() for value in own.values())
-    if roster.covariates and not (any(numbers) or roster.groups or any(run.group for run in runs)):
+def _check_covariates(roster: Roster, runs: Sequence[RunFile]) -> None:
+    has_numbers = any(isinstance(one, float) for own in roster.covariates.values() for one in own.values())
+    has_groups = roster.groups or any(run.group for run in runs)
+    if roster.covariates and not (has_numbers or has_groups):
         raise InputError(
             "A --covariate of labels can only be allowed for in comparing groups, and there are none. "
             "To compare its labels, name the column with --by."
         )
 
+
+def _analyzed(
+    folder: Path, out: Path, recipe: Recipe, roster: Roster, exclude: Sequence[str], workers: Workers
+) -> StudyResults:
+    seed = Settings().changed(**recipe.changes).seed
+    runs, empty = find_runs(folder, out)
+    tables = _tables_of(runs, recipe.reading)
+    runs = [run for run in runs if run.path not in tables]
+    other_forms = [path for run in runs for path in run.other_forms]
+    known = {*(run.path for run in runs), *other_forms, *empty, *tables, *filter(None, [roster.path])}
+    others = tuple(path.relative_to(folder).as_posix() for path in other_files(folder, out, known))
+    recipe.reading.check_fits(len(runs))
+    contents, unreadable = read_runs(runs, recipe.reading, workers)
+    runs = by_person(runs, {path: one.participant for path, one in contents.items()}, roster.names)
+    _check_covariates(roster, runs)
     names = list(dict.fromkeys(run.participant for run in runs))
     if unknown := [name for name in exclude if person(name) not in map(person, names)]:
         raise InputError(f"There is no participant '{unknown[0]}' to exclude. They are {listing(names, 80)}.")
     unwanted = [name for name in names if person(name) in map(person, exclude)]
     runs = [run for run in runs if run.participant not in unwanted]
     excluded = [
-        *passed_over.values(),
+        *(Exclusion(path.name, "The folder holds no recording.") for path in empty),
+        *(
+            Exclusion(run.participant, f"It is taken for another form of {run.path.name}.", path.name)
+            for run in runs
+            for path in run.other_forms
+            if path not in tables
+        ),
         *(Exclusion(name, "Excluded on request.") for name in unwanted),
         *(
             Exclusion(run.participant, unreadable[run.path], run.path.name)

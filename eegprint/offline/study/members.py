@@ -10,15 +10,19 @@ from typing import Any
 import numpy as np
 
 from eegprint.core.errors import InputError
+from eegprint.core.records import Condition, Marker, Record, Trial
 from eegprint.offline.participant import Choices, analyze_recordings
 from eegprint.offline.shared_samples import Fingerprint, fingerprint, repeats
 from eegprint.offline.study.folder import Exclusion, RunFile
 from eegprint.offline.study.parallel import Workers
 from eegprint.offline.study.run_store import RunStore
 from eegprint.offline.study.summaries import Summary, summarise, summarise_prediction
-from eegprint.stream.files import Reading, open_recording, open_recordings
+from eegprint.stream.files import Reading, Recording, open_recording, open_recordings
 
 STORE = "finished.jsonl"
+
+Sitting = tuple[RunFile, ...]
+"""One participant's runs of one task, which are analysed together."""
 
 
 @dataclass(frozen=True)
@@ -71,32 +75,33 @@ def analyze_members(
 ) -> tuple[list[Member], list[Exclusion]]:
     """A participant who fails is excluded with the reason, and the rest go on."""
     runs, excluded = _without_copies(runs, contents)
-    sittings: dict[tuple[str, str], tuple[Path, ...]] = {}
+    by_task: dict[tuple[str, str], list[RunFile]] = {}
     for run in runs:
-        sittings[run.participant, run.task] = (*sittings.get((run.participant, run.task), ()), run.path)
+        by_task.setdefault((run.participant, run.task), []).append(run)
+    sittings = [tuple(own) for own in by_task.values()]
 
-    def key(paths: tuple[Path, ...]) -> dict[str, Any]:
-        digests = [contents[path].digest for path in paths]
-        return {"settings": dict(recipe.changes), "choices": repr(recipe.choices), "runs": digests}
+    def key(sitting: Sitting) -> dict[str, Any]:
+        files = [[contents[run.path].digest, run.condition] for run in sitting]
+        return {"settings": dict(recipe.changes), "choices": repr(recipe.choices), "runs": files}
 
-    pending = [paths for paths in sittings.values() if store.get(key(paths)) is None]
+    pending = [sitting for sitting in sittings if store.get(key(sitting)) is None]
     failures = {}
-    for paths, outcome in workers.attempt(partial(_attempt, _analyze, recipe), pending, "Analysing"):
+    for sitting, outcome in workers.attempt(partial(_attempt, _analyze, recipe), pending, "Analysing"):
         if isinstance(outcome, InputError):
-            failures[paths] = str(outcome)
+            failures[sitting] = str(outcome)
         else:
-            store.add(key(paths), outcome)
-    finished = {paths: store.get(key(paths)) for paths in sittings.values() if paths not in failures}
-    failures |= _shared_samples(finished, {paths: name for (name, _), paths in sittings.items()})
+            store.add(key(sitting), outcome)
+    finished = {sitting: store.get(key(sitting)) for sitting in sittings if sitting not in failures}
+    failures |= _shared_samples(finished)
 
     members: dict[str, Member] = {}
-    for (name, task), paths in sittings.items():
-        if paths in failures:
-            excluded.append(Exclusion(name, failures[paths], _names(paths) if task else None))
+    for (name, task), sitting in zip(by_task, sittings, strict=True):
+        if sitting in failures:
+            excluded.append(Exclusion(name, failures[sitting], _names(sitting) if task else None))
             continue
         folders = _folders([run for run in runs if run.participant == name and run.group])
         earlier = members.get(name, Member(name, [], {}, True, folders=folders))
-        members[name] = _with_sitting(earlier, task, paths, finished[paths], paths not in pending)
+        members[name] = _with_sitting(earlier, sitting, finished[sitting], sitting not in pending)
     return list(members.values()), excluded
 
 
@@ -106,13 +111,13 @@ def _folders(runs: Sequence[RunFile]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(run.group for run in originals or runs))
 
 
-def _with_sitting(member: Member, task: str, paths: Sequence[Path], found: Summary, reused: bool) -> Member:
+def _with_sitting(member: Member, sitting: Sitting, found: Summary, reused: bool) -> Member:
     """Tasks are never pooled, so a person's prediction is that of the longest task that can show it."""
-    conditions = {_title(task, name): summary for name, summary in found["conditions"].items()}
+    conditions = {_title(sitting[0].task, name): summary for name, summary in found["conditions"].items()}
     predictions = filter(None, (member.prediction, found["prediction"]))
     return replace(
         member,
-        files=[*member.files, *(path.name for path in paths)],
+        files=[*member.files, *(run.path.name for run in sitting)],
         conditions=member.conditions | conditions,
         reused=member.reused and reused,
         prediction=max(predictions, key=lambda one: (bool(one["wave"]), one["epochs"]), default=None),
@@ -136,17 +141,15 @@ def _without_copies(
     return list(first.values()), excluded
 
 
-def _shared_samples(
-    finished: Mapping[tuple[Path, ...], Summary], owners: Mapping[tuple[Path, ...], str]
-) -> dict[tuple[Path, ...], str]:
+def _shared_samples(finished: Mapping[Sitting, Summary]) -> dict[Sitting, str]:
     """Those whose samples count already for someone else. Of equals, eegprint's own recording is kept."""
-    order = sorted(finished, key=lambda paths: paths[0].suffix != ".xdf")
-    found = repeats([Fingerprint.from_dict(finished[paths]["fingerprint"]) for paths in order])
+    order = sorted(finished, key=lambda sitting: sitting[0].path.suffix != ".xdf")
+    found = repeats([Fingerprint.from_dict(finished[sitting]["fingerprint"]) for sitting in order])
     return {
-        paths: f"{_names(paths)} holds the same samples as {_names(order[n])}, of {owners[order[n]]}."
-        for paths, sources in zip(order, found, strict=True)
-        for n in sources
-        if order[n] != paths
+        sitting: f"{_names(sitting)} holds the same samples as {_names(other)}, of {other[0].participant}."
+        for sitting, sources in zip(order, found, strict=True)
+        for other in (order[n] for n in sources)
+        if other != sitting
     }
 
 
@@ -169,8 +172,10 @@ def _contents(reading: Reading, path: Path) -> Contents:
     return Contents(digest.hexdigest(), recording.participant, recording.epoched)
 
 
-def _analyze(recipe: Recipe, paths: tuple[Path, ...]) -> Summary:
-    recordings = open_recordings(paths, recipe.reading)
+def _analyze(recipe: Recipe, sitting: Sitting) -> Summary:
+    conditions = {run.path: run.condition for run in sitting}
+    opened = open_recordings(conditions, recipe.reading)
+    recordings = [_in_condition(one, conditions.get(one.path, "")) for one in opened]
     # A tree for another task's condition is no mistake in a study.
     present = {"", *(name.casefold() for recording in recordings for name in recording.conditions)}
     trees = {name: tree for name, tree in recipe.choices.trees.items() if name.casefold() in present}
@@ -186,8 +191,22 @@ def _analyze(recipe: Recipe, paths: tuple[Path, ...]) -> Summary:
     }
 
 
-def _names(paths: Sequence[Path]) -> str:
-    return ", ".join(path.name for path in paths)
+def _in_condition(recording: Recording, name: str) -> Recording:
+    """The recording with all its stimuli in this condition, unless it has conditions of its own."""
+    if not name or recording.conditions or recording.is_own:
+        return recording
+
+    def named(record: Record) -> Record:
+        if isinstance(record, Marker | Trial):
+            return replace(record, condition=name)
+        return replace(record, name=name) if isinstance(record, Condition) else record
+
+    markers = [replace(marker, condition=name) for marker in recording.markers]
+    return replace(recording, markers=markers, source=lambda: map(named, recording.records()))
+
+
+def _names(sitting: Sitting) -> str:
+    return ", ".join(run.path.name for run in sitting)
 
 
 def _title(task: str, condition: str) -> str:
