@@ -1,3 +1,5 @@
+"""`eegprint export`."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING
 

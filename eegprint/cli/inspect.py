@@ -1,3 +1,5 @@
+"""`eegprint inspect`."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
@@ -9,7 +9,7 @@ import click
 
 from eegprint.core.api import ARGUMENTS
 from eegprint.core.errors import InputError
-from eegprint.core.settings import Settings
+from eegprint.core.settings import NAMED_REFERENCES, Settings
 from eegprint.core.symbols import typed_symbol
 
 Command = Callable[..., Any]
@@ -25,7 +25,7 @@ def names(text: str) -> tuple[str, ...]:
 
 
 def _reference(text: str) -> str | tuple[str, ...]:
-    return text.lower() if text.lower() in ("auto", "average", "none") else names(text)
+    return text.lower() if text.lower() in NAMED_REFERENCES else names(text)
 
 
 def pairs_option(convert: Callable[[str], Any]) -> Callable[..., dict[str, Any] | None]:
@@ -55,7 +55,10 @@ def _trees(context: click.Context, option: click.Parameter, texts: tuple[str, ..
     named = tuple(text for text in texts if "=" in text and not Path(text).exists())
     if len(unnamed := set(texts) - set(named)) > 1:
         raise click.BadParameter("give each tree the name of its condition, as NAME=FILE.")
-    return dict(zip([""], unnamed, strict=False)) | (pairs_option(str)(context, option, named) or {}) or None
+    trees = pairs_option(str)(context, option, named) or {}
+    if unnamed:
+        trees = {"": unnamed.pop(), **trees}
+    return trees or None
 
 
 tree_option = click.option(
@@ -161,5 +164,10 @@ def analysis_options(command: Command) -> Command:
                 changes[field] = value
         return command(changes=changes, **values)
 
-    collect.__click_params__ = [*getattr(command, "__click_params__", []), *reversed(_ANALYSIS)]  # type: ignore[attr-defined]
-    return collect
+    return with_options(collect, _ANALYSIS)
+
+
+def with_options(command: Command, options: Sequence[click.Option]) -> Command:
+    """Adds finished options, as the decorator `click.option` adds each that it makes."""
+    command.__click_params__ = [*getattr(command, "__click_params__", []), *reversed(options)]  # type: ignore[attr-defined]
+    return command

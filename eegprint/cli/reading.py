@@ -6,20 +6,15 @@ from typing import Any
 
 import click
 
-from eegprint.cli.options import Command
+from eegprint.cli.options import Command, with_options
 
 
 def trigger_mask(text: str) -> int:
     """A mask written as 255, 0xFF or 0b11111111."""
     try:
-        mask = int(text, 0)
+        return int(text, 0)
     except ValueError:
-        mask = 0
-    if not 0 < mask < 2**32:
-        raise click.BadParameter(
-            f"write '{text}' as a positive number of at most 32 bits, such as 255 or 0xFF."
-        )
-    return mask
+        raise click.BadParameter(f"write '{text}' as a number, such as 255 or 0xFF.") from None
 
 
 def _rate(text: str) -> float:
@@ -68,5 +63,4 @@ def reading_options(command: Command) -> Command:
         given = {str(option.name): values.pop(str(option.name)) for option in _READING}
         return command(reading=Reading(**given), **values)
 
-    collect.__click_params__ = [*getattr(command, "__click_params__", []), *reversed(_READING)]  # type: ignore[attr-defined]
-    return collect
+    return with_options(collect, _READING)

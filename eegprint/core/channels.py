@@ -11,6 +11,7 @@ import numpy as np
 from eegprint.core.errors import InputError
 
 if TYPE_CHECKING:
+    from mne import Info
     from mne.channels import DigMontage
 
 PUBLISHED_ELECTRODES = (
@@ -41,12 +42,12 @@ def respell(names: Sequence[str], known: Sequence[str]) -> list[str]:
 
 def find_channel(name: str, names: Sequence[str]) -> str:
     """The one of `names` that a user means by `name`. A BioSemi cap also answers to its sockets."""
-    if (own := respell([name.strip()], names)[0]) in names or (own := name) in names:
-        return own
-    if (socket := name.strip().upper()) in (sockets := biosemi_labels(max(NAMED_CAPS))):
-        for size in NAMED_CAPS:
-            if sockets.index(socket) < size and tuple(names[:size]) == biosemi_cap(size):
-                return names[sockets.index(socket)]
+    for spelling in (*respell([name.strip()], names), name):
+        if spelling in names:
+            return spelling
+    socket, sockets = name.strip().upper(), biosemi_labels(max(NAMED_CAPS))
+    if socket in sockets and sockets.index(socket) < named_cap(names):
+        return names[sockets.index(socket)]
     raise InputError(f"There is no channel '{name}'. Choose from {listing(names, 80)}.")
 
 
@@ -71,6 +72,23 @@ def biosemi_labels(count: int) -> list[str]:
 def biosemi_cap(count: int) -> tuple[str, ...]:
     """The electrodes in the first `count` sockets: 10-20 names where the cap has them."""
     return tuple(_standard(f"biosemi{count}").ch_names if count in NAMED_CAPS else biosemi_labels(count))
+
+
+def named_cap(names: Sequence[str]) -> int:
+    """The size of the BioSemi cap whose 10-20 names these start with, or 0."""
+    return next((size for size in NAMED_CAPS if tuple(names[:size]) == biosemi_cap(size)), 0)
+
+
+def set_positions(info: "Info", recorded: Sequence[str], source: "Info | None" = None) -> None:
+    """Gives `info` the places that `source` measured, if it has all that are needed, or else standard ones.
+
+    `recorded` are all the channels of the recording, since only the whole shows which cap it was.
+    """
+    places = source.get_montage() if source else None
+    if places is None or not set(info.ch_names).intersection(recorded) <= set(places.ch_names):
+        places = montage(recorded)
+    if places.ch_names:
+        info.set_montage(places, on_missing="ignore", verbose="error")
 
 
 def montage(names: Iterable[str]) -> "DigMontage":

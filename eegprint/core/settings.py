@@ -1,7 +1,7 @@
 """Everything besides the data that a result depends on."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -27,6 +27,8 @@ LONGEST_BEAT = 0.8
 """Seconds. Evoked responses are over by then, and a longer beat would only gather noise and artefacts."""
 
 Method = Literal["adaptive", "paper", "law"]
+NamedReference = Literal["auto", "average", "none"]
+NAMED_REFERENCES = get_args(NamedReference)
 
 
 class Settings(BaseModel):
@@ -43,7 +45,7 @@ class Settings(BaseModel):
     contrasts: Annotated[tuple[str, ...], AfterValidator(checked_contrasts)] = ()
     """Named differences. "21-11" is the stimuli whose history ends in 21, less those that end in 11."""
     bads: tuple[str, ...] = ()
-    reference: Literal["auto", "average", "none"] | tuple[str, ...] = "auto"
+    reference: NamedReference | tuple[str, ...] = "auto"
     highpass: float = Field(default=1.0, ge=0.1, le=5)
     lowpass: float = Field(default=30.0, ge=10, le=45)
     tmin: float = Field(default=-0.048, ge=-1, le=0)

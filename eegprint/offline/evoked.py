@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eegprint.core.channels import montage
+from eegprint.core.channels import set_positions
 from eegprint.core.contrast_names import REST, SURPRISE, checked_contrasts, sides
 from eegprint.core.errors import InputError
 from eegprint.core.records import Epoch, Outcome
@@ -73,6 +73,5 @@ def _as_evoked(
     import mne
 
     info = mne.create_info(list(names), 1 / np.diff(times).mean(), "eeg")
-    if (standard := montage(names)).ch_names:
-        info.set_montage(standard, on_missing="ignore", verbose="error")
+    set_positions(info, names)
     return mne.EvokedArray(volts, info, times[0], comment, nave, verbose="error")

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import Acquisition, Marker, Record, Trial
-from eegprint.stream.epoching.epoch_file import stored_settings
+from eegprint.core.records import Record, Trial
 from eegprint.stream.epoching.trials import as_labels, from_arrays, from_epochs
 from eegprint.stream.files import Reading, Recording, open_recordings
+from eegprint.stream.files.epochs import as_read, of_trials
 from eegprint.stream.files.metadata import with_metadata
 
 ARRAY_SFREQ = 250.0
+_EPOCHS = Path("The epochs")
 
 
 def continuous(source: Any) -> list[Any]:
@@ -52,13 +53,14 @@ def of_epochs(
     conditions: Any = None,
 ) -> Recording:
     """An array of epochs or `mne.Epochs`."""
-    if hasattr(epochs, "drop_log"):
+    is_mne = hasattr(epochs, "drop_log")
+    if is_mne:
         _check_agrees("sfreq", sfreq, epochs.info["sfreq"])
         _check_agrees("tmin", tmin, epochs.tmin)
         if names is not None and list(names) != epochs.ch_names:
             raise InputError("The epochs name their channels themselves. Leave `names` out.")
-        records = list(from_epochs(epochs, symbols, breaks, selection))
-        records = with_metadata(records, epochs, selection)
+        records = with_metadata(from_epochs(epochs, symbols, breaks, selection), epochs, selection)
+        records = as_read(_EPOCHS, records, Reading())
     elif not np.iterable(epochs) or isinstance(epochs, Mapping) or hasattr(epochs, "info"):
         raise InputError(
             f"`epochs` must be a path, a Raw, a list of them, Epochs or array, not {type(epochs).__name__}."
@@ -79,24 +81,7 @@ def of_epochs(
         )
     if conditions is not None:
         records = _in_conditions(records, as_labels(conditions))
-    acquisition = next(record for record in records if isinstance(record, Acquisition))
-    trials = [record for record in records if isinstance(record, Trial)]
-    markers = [
-        Marker(one.time, one.label, condition=one.condition, run=one.run, values=one.values) for one in trials
-    ]
-    n_samples = sum(trial.data.shape[-1] for trial in trials if trial.data is not None)
-    info = getattr(epochs, "info", None)
-    stored = stored_settings(epochs) if info else None
-    return Recording(
-        Path("The epochs"),
-        "epochs",
-        acquisition,
-        n_samples,
-        markers,
-        records.__iter__,
-        settings=stored,
-        info=info,
-    )
+    return of_trials(_EPOCHS, "epochs", records, epochs if is_mne else None)
 
 
 def _check_agrees(name: str, given: float | None, own: float) -> None:

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from eegprint.core.channels import listing
-from eegprint.core.records import Acquisition, Chunk, Trial
+from eegprint.core.channels import biosemi_labels, listing, named_cap
+from eegprint.core.records import Acquisition, ChannelKind, Chunk, Trial
 from eegprint.core.settings import PUBLISHED_TMAX, Settings
 from eegprint.core.symbols import MAX_SYMBOLS
 from eegprint.stream.epoching.filters import HIGHEST_RATE, LOWEST_RATE
@@ -24,7 +24,9 @@ from eegprint.stream.files import Recording
 from eegprint.stream.files.events import chain_of
 
 LARGE_OFFSET, GLITCH = 1e-3, 2e-3
+"""Volts. Both are chosen, and only give advice."""
 SHOWN_LABELS = 30
+_TITLES: dict[ChannelKind, str] = {"eeg": "EEG", "eog": "EOG", "misc": "Other channels"}
 _NO_STIMULUS = re.compile(r"(comment/)?(bad|edge)|response|syncstatus|rt$", re.IGNORECASE)
 
 
@@ -50,7 +52,7 @@ class Inspection:
             "kinds": dict(zip(acquisition.names, acquisition.kinds, strict=True)),
             "bads": list(acquisition.bads),
             "n_samples": recording.n_samples,
-            "seconds": recording.n_samples / acquisition.sfreq,
+            "seconds": recording.seconds,
             "events": self.events,
             "event_sources": recording.event_sources,
             "trigger_masks": {name: f"{mask:#x}" for name, mask in recording.trigger_masks.items()},
@@ -65,13 +67,16 @@ class Inspection:
         label = "SIMULATED DATA. " if acquisition.simulated else ""
         lines = [
             f"{label}{recording.path.name}: {recording.format}, {acquisition.sfreq:g} Hz, "
-            f"{recording.n_samples} samples ({recording.n_samples / acquisition.sfreq:.1f} s)"
+            f"{recording.n_samples} samples ({recording.seconds:.1f} s)"
         ]
-        for kind, title in (("eeg", "EEG"), ("eog", "EOG"), ("misc", "Other channels")):
-            if names := [
-                name for name, own in zip(acquisition.names, acquisition.kinds, strict=True) if own == kind
-            ]:
+        for kind, title in _TITLES.items():
+            if names := [acquisition.names[n] for n in acquisition.picks(kind)]:
                 lines.append(f"{title} ({len(names)}): {', '.join(names)}")
+        if size := named_cap(acquisition.names):
+            lines.append(
+                f"These names are of sockets A1 to {biosemi_labels(size)[-1]} on BioSemi's cap of {size}. "
+                "If these sockets were only part of a larger cap, the names and the scalp maps are wrong."
+            )
         lines += [f"Triggers: {name}, with mask {mask:#x}" for name, mask in recording.trigger_masks.items()]
         if recording.conditions:
             lines.append(f"Conditions: {', '.join(recording.conditions)}")
@@ -126,7 +131,7 @@ def _quoted(argument: str) -> str:
 
 
 def _pieces(recording: Recording) -> Iterator[np.ndarray]:
-    """About a second at a time, or an epoch, for as long as the channels are the first layout's."""
+    """About a second at a time, or an epoch, for as long as the channels are the first acquisition's."""
     acquisition, held, count = recording.acquisition, [], 0
     for record in recording.records():
         if isinstance(record, Acquisition) and record.names != acquisition.names:
@@ -144,7 +149,7 @@ def _pieces(recording: Recording) -> Iterator[np.ndarray]:
 def _problems(recording: Recording) -> list[str]:
     acquisition, epoch = recording.acquisition, Settings()
     problems = []
-    if not recording.epoched and recording.n_samples / acquisition.sfreq < PUBLISHED_TMAX - epoch.tmin:
+    if not recording.epoched and recording.seconds < PUBLISHED_TMAX - epoch.tmin:
         problems.append(f"The recording is shorter than one epoch ({PUBLISHED_TMAX - epoch.tmin:g} s).")
     if not recording.epoched and acquisition.sfreq <= 2 * epoch.lowpass:
         problems.append(f"A rate of {acquisition.sfreq:g} Hz is too low for EEG up to {epoch.lowpass:g} Hz.")
@@ -153,9 +158,11 @@ def _problems(recording: Recording) -> list[str]:
     if acquisition.bads:
         problems.append(f"Marked as bad in the file: {listing(acquisition.bads)}.")
     eeg = acquisition.picks("eeg")
-    if not eeg:
-        return [*problems, "The recording has no EEG channel."]
+    return problems + (_channel_problems(recording, eeg) if eeg else ["The recording has no EEG channel."])
 
+
+def _channel_problems(recording: Recording, eeg: list[int]) -> list[str]:
+    acquisition, epoch = recording.acquisition, Settings()
     rows, faults = [], list[Faults]()
     can_filter = not recording.epoched and LOWEST_RATE <= acquisition.sfreq <= HIGHEST_RATE
     cutter = Windows(acquisition.sfreq, epoch.lowpass) if can_filter else None
@@ -167,17 +174,17 @@ def _problems(recording: Recording) -> list[str]:
             windows = cutter.push(piece) if cutter else [piece]
             faults += [faults_in(window, epoch.reject_uv * 1e-6) for window in windows]
         if not rows:
-            return [*problems, "Every epoch was removed."]
+            return ["Every epoch was removed."]
         missing, spans, levels = np.array(rows).transpose(1, 0, 2)
         span, level = np.nanmedian(spans, axis=0), np.nanmedian(levels, axis=0)
     usual = lasting(faults or [faults_in(piece, np.inf)])
+    largest = 1e3 * np.nan_to_num(level).max()
     findings = {
         "Flat": usual["flat"],
         "Missing samples (NaN)": missing.any(axis=0),
         "Noisy for most of the time": usual["noisy"],
         f"Glitches of over {GLITCH * 1e3:g} mV": (spans > GLITCH).any(axis=0) & (span < GLITCH),
-        f"Offsets of up to {np.nan_to_num(level).max() * 1e3:.1f} mV, which the filter removes": level
-        > LARGE_OFFSET,
+        f"Offsets of up to {largest:.1f} mV, which the filter removes": level > LARGE_OFFSET,
     }
     names = np.array([acquisition.names[n] for n in eeg], dtype=object)
-    return problems + [f"{what}: {listing(list(names[hit]))}." for what, hit in findings.items() if hit.any()]
+    return [f"{what}: {listing(list(names[hit]))}." for what, hit in findings.items() if hit.any()]

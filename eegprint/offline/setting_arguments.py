@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
-from typing import Any, Literal, TypedDict, get_type_hints
+from typing import Any, Literal, TypedDict
 
 from eegprint.core.api import several
 from eegprint.core.errors import InputError
-from eegprint.core.settings import Method
+from eegprint.core.settings import NAMED_REFERENCES, Method
 from eegprint.core.symbols import typed_symbol
 from eegprint.core.tree import ContextTree, load_tree
 from eegprint.stream.events.labels import plain
@@ -44,18 +44,17 @@ def given(**arguments: Any) -> dict[str, Any]:
 
 def as_changes(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """What `Settings.changed` takes. Arguments that are None were not given."""
-    types = get_type_hints(SettingArguments)
     changes = given(**arguments)
     for name, value in changes.items():
-        if name not in types:
-            raise InputError(f"There is no argument `{name}`.")
         if name in ("channels", "events", "reference") and not len(value):
             raise InputError(f"`{name}` is empty. Leave it out for the default.")
         if name == "events":
             changes[name] = symbols_by_label(value)
         elif name == "regions":
             changes[name] = {region: tuple(several(own)) for region, own in value.items()}
-        elif types[name] == Names and not (name == "reference" and str(value) in ("auto", "average", "none")):
+        elif name == "reference" and str(value) in NAMED_REFERENCES:
+            continue
+        elif name in ("contrasts", "channels", "bads", "reference"):
             changes[name] = tuple(several(value))
     return changes
 

@@ -9,6 +9,7 @@ from eegprint.core.channels import (
     montage,
     pick_channels,
     positions,
+    set_positions,
 )
 from eegprint.core.errors import InputError
 
@@ -61,3 +62,16 @@ def test_mne_takes_the_montage(names, front, back):
 
 def test_long_lists_are_shortened():
     assert (listing("abc", 2), listing("ab", 2)) == ("a, b and 1 more", "a, b")
+
+
+def test_some_channels_of_a_cap_keep_their_places_and_a_region_does_not_undo_measured_ones():
+    def place_of(name, *arguments):
+        info = mne.create_info([*biosemi_labels(32), "front"], 250, "eeg")
+        set_positions(info, biosemi_labels(128), *arguments)
+        return info["chs"][info.ch_names.index(name)]["loc"][:3]
+
+    whole = mne.create_info(biosemi_labels(128), 250, "eeg").set_montage("biosemi128")
+    assert place_of("A5") == pytest.approx(whole["chs"][4]["loc"][:3])
+    places = {name: [0.01, 0.001 * n, 0.09] for n, name in enumerate(whole.ch_names)}
+    whole.set_montage(mne.channels.make_dig_montage(places, coord_frame="head"), verbose="error")
+    assert place_of("A5", whole) == pytest.approx([0.01, 0.004, 0.09])

@@ -3,9 +3,11 @@ import shlex
 import numpy as np
 import pytest
 
+from eegprint import InputError, open_recording
+from eegprint.core.channels import biosemi_labels
 from eegprint.offline.inspect import suggest
 from tests.helpers import document, invoke, refusal
-from tests.recordings import make_raw, rhythm, saved
+from tests.recordings import make_raw, noise, rhythm, saved, write_edf
 
 # The rate, the number of channels, some events, and words of a warning.
 PUBLIC = {
@@ -70,3 +72,17 @@ def test_suggestions():
     assert suggest(["1", "2", "1", "2", "start"]) == {"1": 1, "2": 2}
     assert suggest(["s11", "s12", "Response/R  1"] * 9) == {"s11": 1, "s12": 2}
     assert suggest(["1", "2", "3", "3", "1"] * 9) == {"1": 1, "2": 2, "3": 3}
+
+
+def test_it_says_which_cap_the_names_assume(tmp_path):
+    signals = dict(zip(biosemi_labels(32), noise(500, 32) * 1e6, strict=True))
+    text = invoke("inspect", write_edf(tmp_path / "a.bdf", signals, 250)).stdout
+    assert "Fp1, AF3" in text and "A1 to A32 on BioSemi's cap of 32" in text
+
+
+@pytest.mark.parametrize("mask", [0, -1, 2**32])
+def test_a_mask_is_checked_for_commands_and_scripts(data, mask):
+    path = data / "bdf" / "Newtest17-256.bdf"
+    assert "32 bits" in refusal("inspect", path, "--trigger-mask", mask)
+    with pytest.raises(InputError, match="32 bits"):
+        open_recording(path, trigger_mask=mask)

@@ -6,6 +6,7 @@ import scipy.io
 from eegprint.core.errors import InputError
 from eegprint.core.records import Epoch, Trial
 from eegprint.core.settings import Settings
+from eegprint.offline.inputs import of_epochs
 from eegprint.stream.epoching.epocher import Epocher
 from eegprint.stream.files import Reading, is_recording, open_recordings
 from tests.recordings import (
@@ -235,28 +236,69 @@ def test_fif_epochs_remember_removed_stimuli(tmp_path):
         recording.to_raw()
 
 
-def test_eeglab_epochs_take_their_history_from_the_original_events(tmp_path):
-    stimuli, kept = rhythm(20), [n for n in range(20) if n != 7]
-    data = noise(113 * 19).reshape(3, 19, 113).transpose(0, 2, 1) * 1e6
+def eeglab_epochs(path, kept, urevent=True, length=113, **fields):
+    """Epochs of these stimuli of `rhythm(20)`. Each lists the stimuli that fall in it, as EEGLAB's do."""
+    stimuli, count = rhythm(20), len(kept)
+    data = noise(length * count).reshape(3, count, length).transpose(0, 2, 1) * 1e6
 
     def struct(rows, *names):
         return np.array(rows, dtype=[(name, object) for name in names])
 
-    events = [(float(stimuli[n][1]), 13.0 + 113 * row, row + 1.0, n + 1.0) for row, n in enumerate(kept)]
-    fields = {"data": data, "nbchan": 3.0, "trials": 19.0, "pnts": 113.0, "srate": 250.0, "xmin": -0.048}
-    fields |= {"xmax": 0.4, "chanlocs": struct([(name,) for name in NAMES], "labels")}
+    events = [
+        (float(symbol), 13.0 + length * row + sample - stimuli[n][0], row + 1.0, place + 1.0)
+        for row, n in enumerate(kept)
+        for place, (sample, symbol) in enumerate(stimuli)
+        if 0 <= sample - stimuli[n][0] < length - 13
+    ]
+    fields |= {"data": data, "nbchan": 3.0, "trials": float(count), "pnts": float(length), "srate": 250.0}
+    fields |= {"xmin": -0.048, "xmax": (length - 13) / 250}
+    fields["chanlocs"] = struct([(name,) for name in NAMES], "labels")
     fields["event"] = struct(events, "type", "latency", "epoch", "urevent")
-    fields["urevent"] = struct(
-        [(float(symbol), sample + 1.0) for sample, symbol in stimuli], "type", "latency"
-    )
+    if urevent:
+        fields["urevent"] = struct([(float(symbol), at + 1.0) for at, symbol in stimuli], "type", "latency")
+    firsts = [next(n for n, event in enumerate(events) if event[2] == row + 1) for row in range(count)]
     fields["epoch"] = struct(
-        [(row + 1.0, event[0], 0.0) for row, event in enumerate(events)], "event", "eventtype", "eventlatency"
+        [(n + 1.0, events[n][0], 0.0) for n in firsts], "event", "eventtype", "eventlatency"
     )
-    scipy.io.savemat(tmp_path / "a.set", {"EEG": fields}, appendmat=False)
+    scipy.io.savemat(path, {"EEG": fields}, appendmat=False)
+    return data
+
+
+def test_eeglab_epochs_take_their_history_from_the_original_events(tmp_path):
+    stimuli, kept = rhythm(20), [n for n in range(20) if n != 7]
+    data = eeglab_epochs(tmp_path / "a.set", kept)
     trials = [record for record in opened(tmp_path / "a.set").records() if isinstance(record, Trial)]
     assert [trial.label for trial in trials] == [str(symbol) for _, symbol in stimuli]
     assert [n for n, trial in enumerate(trials) if trial.data is not None] == kept
     np.testing.assert_allclose(trials[8].data, data[..., 7] * 1e-6, rtol=1e-6)
+
+
+@pytest.mark.parametrize("length", [113, 150])
+def test_eeglab_epochs_without_the_original_events_are_consecutive(tmp_path, length):
+    eeglab_epochs(tmp_path / "a.set", range(20), urevent=False, length=length, history="pop_epoch(EEG);")
+    assert [one.label for one in opened(tmp_path / "a.set").markers] == [str(one) for _, one in rhythm(20)]
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        {"kept": range(0, 20, 2), "urevent": False, "history": "EEG = pop_rejepoch(EEG, [2 4], 0);"},
+        {"kept": range(0, 20, 2), "urevent": False, "history": "EEG = pop_select(EEG, 'rmtrial', 2);"},
+        {"kept": range(0, 20, 2), "urevent": False, "length": 150},
+        {"kept": [*range(10, 20), *range(10)]},
+    ],
+)
+def test_eeglab_epochs_whose_histories_would_be_wrong_are_refused(tmp_path, shown):
+    eeglab_epochs(tmp_path / "a.set", **shown)
+    with pytest.raises(InputError, match=r"removed or reordered.*`symbols` and `selection`"):
+        opened(tmp_path / "a.set")
+
+
+def test_epochs_have_the_same_channels_in_a_file_and_in_memory(tmp_path):
+    raw = make_raw(rhythm()).rename_channels({"Pz": "EXG1"})
+    epochs = mne.Epochs(raw, tmin=-0.048, tmax=0.4, preload=True)
+    in_file = opened(saved(epochs, tmp_path / "a-epo.fif"))
+    assert of_epochs(epochs).acquisition.kinds == in_file.acquisition.kinds == ("eeg", "eeg", "misc")
 
 
 def test_the_neuromat_struct_holds_two_conditions(tmp_path):

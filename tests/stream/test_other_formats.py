@@ -237,7 +237,7 @@ def test_eeglabs_epochs_tell_the_tempo_without_their_original_events(tmp_path):
     def table(*names, rows):
         return np.array(rows, dtype=[(name, object) for name in names])
 
-    events = [(1.0 + n % 2, 13.0 + 113 * n + lag, n + 1.0) for n in range(20) for lag in (0, 50)]
+    events = [(1.0 + (n + k) % 2, 13.0 + 113 * n + 50 * k, n + 1.0) for n in range(20) for k in (0, 1)]
     fields = {"data": noise(113 * 20).reshape(3, 113, 20), "nbchan": 3.0, "trials": 20.0, "pnts": 113.0}
     fields |= {
         "srate": 250.0,

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from eegprint.core.errors import InputError
-from tests.recordings import events_of, gaps_of, make_raw, notes_of, opened, samples_of, saved
+from tests.recordings import events_of, gaps_of, make_raw, notes_of, opened, pulses, rhythm, samples_of, saved
 
 N = np.arange(1500)
 EEG = np.random.default_rng(0).normal(0, 20, (16, len(N))).round(2)
@@ -199,11 +199,12 @@ class TestClocks:
         assert (list(recording.durations.values()), recording.warnings) == ([0.5], [])
 
     @pytest.mark.parametrize("onset", ["2024-03-01T11:00:02+01:00", "01.03.2024 10:00:02,0", "10:00:02"])
-    def test_dates_count_from_the_start_of_the_recording(self, tmp_path, written, onset):
-        path = saved(make_raw().set_meas_date(datetime(2024, 3, 1, 10, tzinfo=UTC)), tmp_path / "a_raw.fif")
-        recording = opened(path, events_table=written(["time;label"], [[onset], "a"], ";"))
-        assert events_of(recording) == [(500, "a")]
-        assert "to the second only" in notes_of(recording)
+    def test_dates_count_from_the_start_of_the_recording_if_that_is_exact(self, tmp_path, written, onset):
+        start, table = datetime(2024, 3, 1, 10, tzinfo=UTC), written(["time;label"], [[onset], "a"], ";")
+        exact = make_raw().set_meas_date(start.replace(microsecond=200_000))
+        assert events_of(opened(exact, events_table=table)) == [(450, "a")]
+        with pytest.raises(InputError, match=r"to the second only.*column 'onset'"):
+            opened(make_raw().set_meas_date(start), events_table=table)
 
 
 class TestEventTables:
@@ -249,14 +250,24 @@ class TestEventTables:
         with pytest.raises(InputError, match="'missed' has no onset"):
             read(text, labels={"missed": 0})
 
-    def test_psychopys_log(self, read):
-        text = "0.5000 \tWARNING \tNo monitor, so one is made\n  at line 3\n"
-        text += "2.0000 \tEXP \tSound high started\n3.0000 \tDATA \tKeypress: space\n"
-        assert events_of(recording := read(text))[1] == (500, "Sound high started")
-        assert "PsychoPy's clock" in notes_of(recording)
+    LOG = "0.5000 \tWARNING \tNo monitor, so one is made\n  at line 3\n{}"
+    TABLE = "pitch,trials.thisN,tone.started,participant,\n,,,7,\n{}"
 
-    def test_psychopys_table(self, read):
-        text = "pitch,trials.thisN,tone.started,participant,\n,,,7,\nlow,0,1.0,7,\nhigh,1,2.0,7,\n"
+    @pytest.mark.parametrize(
+        ("frame", "row", "options"),
+        [(LOG, "{1:.4f} \tEXP \t{0}\n", {}), (TABLE, "{0},0,{1},7,\n", {"markers": "pitch"})],
+    )
+    def test_psychopys_times_need_triggers(self, read, tmp_path, frame, row, options):
+        stimuli = rhythm()
+        text = frame.format("".join(row.format(symbol, sample / 250 + 1.3) for sample, symbol in stimuli))
+        with pytest.raises(InputError, match=r"PsychoPy's own start.*column 'onset'"):
+            read(text, **options)
+        raw = make_raw(trigger=pulses([(sample, symbol + 5) for sample, symbol in stimuli], 6000))
+        found = events_of(opened(raw, events_table=tmp_path / "events.csv", **options))
+        assert found[-len(stimuli) :] == [(sample, str(symbol)) for sample, symbol in stimuli]
+
+    def test_psychopys_table_with_onsets_of_the_users_own(self, read):
+        text = "pitch,onset,tone.started\nlow,1,4.3\nhigh,2,5.3\n"
         assert events_of(read(text, markers="pitch")) == [(250, "low"), (500, "high")]
         with pytest.raises(InputError, match=r"it has cross\.started, tone\.started"):
-            read(text.replace("trials.thisN", "cross.started"), markers="pitch")
+            read(text.replace("onset", "cross.started"), markers="pitch")

@@ -167,7 +167,7 @@ def clean_eeg(records: Iterable[Record], settings: Settings) -> CleanEeg:
 
 
 def _sample(records: Iterable[Record], settings: Settings) -> tuple[list[Acquisition], np.ndarray]:
-    """The layouts, and evenly spread windows on the first one's channels. Absent channels are NaN."""
+    """The acquisitions, and evenly spread windows on the first one's channels. Absent channels are NaN."""
     acquisitions: list[Acquisition] = []
     kept: list[np.ndarray] = []
     seen, stride = 0, 1

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import fft
 
-from eegprint.core.channels import montage
+from eegprint.core.channels import set_positions
 from eegprint.core.errors import InputError
 from eegprint.core.records import (
     PUBLISHED_INTERVAL,
@@ -55,16 +55,15 @@ def to_epochs(
         raise InputError("No epoch was used, so there are none to write.")
     cleaner, epochs = epocher.cleaner, list(used.values())
     own_names = list(dict.fromkeys([*cleaner.analysed, *cleaner.pooled]))
-    rows, names = [cleaner.names.index(name) for name in own_names], np.array(list(map(fif_name, own_names)))
+    rows = [cleaner.names.index(name) for name in own_names]
+    names = np.array([fif_name(name) for name in own_names])
     info = _info(own_names, epocher, source)
     info["bads"] = names[~np.any([epoch.valid[rows] for epoch in epochs], axis=0)].tolist()
     info["description"] = json.dumps(_header(outcomes, names.tolist(), epocher, conditions))
 
     stimuli = [epoch.stimulus for epoch in epochs]
     onsets = np.array([stimulus.time for stimulus in stimuli])
-    samples = np.round((onsets - (onsets[0] if onsets[0] > 1e5 else 0)) * info["sfreq"]).astype(int)
-    rank = np.arange(len(samples))
-    samples = np.maximum.accumulate(samples - rank) + rank  # MNE wants each event on a sample of its own
+    samples = _event_samples(onsets, info["sfreq"])
     symbols = np.array([stimulus.symbol for stimulus in stimuli])
     trees = {condition.name: condition.tree for condition in conditions}
     metadata = {
@@ -160,6 +159,13 @@ def records(
         yield trial
 
 
+def _event_samples(onsets: np.ndarray, sfreq: float) -> np.ndarray:
+    """FIF's 32 bits cannot hold a computer's clock, and no two events may share a sample."""
+    origin = onsets[0] if onsets[0] > 1e5 else 0
+    samples, rank = np.round((onsets - origin) * sfreq).astype(int), np.arange(len(onsets))
+    return np.maximum.accumulate(samples - rank) + rank
+
+
 def _info(names: list[str], epocher: Epocher, source: "mne.Info | None") -> "mne.Info":
     import mne
 
@@ -172,11 +178,7 @@ def _info(names: list[str], epocher: Epocher, source: "mne.Info | None") -> "mne
         highpass, lowpass = source["highpass"], source["lowpass"]
     with info._unlock():
         info["highpass"], info["lowpass"] = highpass, min(info["lowpass"], lowpass)
-    measured = source.get_montage() if source else None
-    is_measured = measured is not None and set(epocher.cleaner.pooled) <= set(measured.ch_names)
-    info.set_montage(
-        measured if is_measured else montage(acquisition.names), on_missing="ignore", verbose="error"
-    )
+    set_positions(info, acquisition.names, source)
     mne.rename_channels(info, fif_name, verbose="error")
     return info
 
@@ -188,14 +190,13 @@ def _header(
     stimuli = [outcome.stimulus for outcome in outcomes]
     is_raw = acquisition.epoch_start is None
     epochs = [outcome for outcome in outcomes if isinstance(outcome, Epoch)]
+    interval = shortest(np.diff([one.time for one in stimuli]).tolist()) if is_raw else acquisition.interval
     return {
         "eegprint_epochs": FORMAT,
         "simulated": acquisition.simulated,
         "own_filter": is_raw or acquisition.own_filter,
         "band": {"highpass": acquisition.highpass, "lowpass": acquisition.lowpass},
-        "interval": shortest(np.diff([one.time for one in stimuli]).tolist())
-        if is_raw
-        else acquisition.interval,
+        "interval": interval,
         "channels": names,
         "regions": {
             fif_name(name): list(map(fif_name, members)) for name, members in epocher.cleaner.regions.items()

@@ -4,7 +4,7 @@ Releases follow nearly every code, after a short or a steady time, and divide it
 A symbol 0 comes on the beat. All constants are judgements; the tests try them on rhythms of every kind.
 """
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from itertools import pairwise
 from statistics import median
@@ -64,9 +64,7 @@ class ReleaseFilter:
 
     def _intervals(self) -> dict[tuple[bool, bool], list[float]]:
         """Between neighbouring codes, by whether the first and the second are 0."""
-        found: dict[tuple[bool, bool], list[float]] = {
-            (a, b): [] for a in (False, True) for b in (False, True)
-        }
+        found: dict[tuple[bool, bool], list[float]] = defaultdict(list)
         for (start, first), (end, second) in pairwise(self._recent):
             found[first, second].append(end - start)
         return found

@@ -53,10 +53,7 @@ class _File:
             self.is_bdf = head.startswith(b"\xffBIOSEMI")
             if not self.is_bdf and head[:8].strip(b" \0") != b"0":
                 raise ValueError("it does not start as one")
-            self.promised_records, self.record_seconds = (
-                int(head[236:244].strip(b" \0")),
-                _number(head[244:252]),
-            )
+            self.promised_records = int(head[236:244].strip(b" \0"))
             count = int(head[252:256].strip(b" \0"))
             fields = [[file.read(width) for _ in range(count)] for width in _FIELD_WIDTHS]
         self.width, self.header_bytes = 3 if self.is_bdf else 2, 256 * (count + 1)

@@ -22,7 +22,7 @@ def read_simple_binary(path: Path) -> Signal:
     tracks = _event_tracks(raw)
     markers, before = [], np.zeros((len(tracks), 1), bool)
     step = BLOCK_VALUES // len(raw.ch_names)
-    for start in range(0, raw.n_times if tracks else 0, step):
+    for start in range(0, raw.n_times, step) if tracks else ():
         on = np.hstack([before, raw.get_data(tracks, start, min(start + step, raw.n_times)) != 0])
         for sample, track in np.argwhere((on[:, 1:] & ~on[:, :-1]).T).tolist():
             markers.append(

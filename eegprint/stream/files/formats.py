@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from eegprint.stream.files import cnt, edf, egi, epochs, neuromat, raws, text, xdf
+from eegprint.stream.files import cnt, edf, eeglab, egi, epochs, neuromat, raws, text, xdf
 from eegprint.stream.files.recording import Reading, Recording
 from eegprint.stream.files.signals import Signal
 
@@ -53,8 +53,8 @@ def _fif(path: Path, reading: Reading) -> Signal | Recording:
 
 
 def _eeglab(path: Path, reading: Reading) -> Signal | Recording:
-    is_epochs, band = epochs.describe_eeglab(path)
-    return epochs.read_eeglab_epochs(path, reading, band) if is_epochs else raws.read_eeglab(path, band)
+    is_epochs, band = eeglab.describe(path)
+    return eeglab.read_epochs(path, reading, band) if is_epochs else raws.read_eeglab(path, band)
 
 
 def _matlab(path: Path, reading: Reading) -> Signal | Recording:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import PUBLISHED_INTERVAL, Record
+from eegprint.core.records import PUBLISHED_INTERVAL, Record, Trial
 from eegprint.stream.epoching import trials
-from eegprint.stream.files.epochs import of_trials
+from eegprint.stream.files.epochs import as_read, of_trials
 from eegprint.stream.files.recording import Reading, Recording
 
 SFREQ, BASELINE_SAMPLES, HIGHPASS, LOWPASS = 250.0, 12, 1.0, 30.0
@@ -43,7 +43,8 @@ def read_neuromat(path: Path, reading: Reading, fields: dict[str, Any]) -> Recor
         f"NeuroMat files state no rate or unit. As published, they are taken as microvolts at {sfreq:g} Hz, "
         f"with {BASELINE_SAMPLES} samples before the stimulus, filtered from {HIGHPASS:g} to {LOWPASS:g} Hz."
     )
-    return of_trials(path, "NeuroMat", records, reading, 1e-6, [assumed], (HIGHPASS, LOWPASS))
+    recording = of_trials(path, "NeuroMat", as_read(path, records, reading, 1e-6, (HIGHPASS, LOWPASS)))
+    return replace(recording, warnings=[assumed])
 
 
 def variables(path: Path) -> dict[str, Any]:
@@ -70,22 +71,20 @@ def _struct_records(path: Path, fields: dict[str, Any], sfreq: float) -> list[Re
             f"{path.name} is neither FieldTrip's (a struct with trial, time and label) nor NeuroMat's (a "
             "struct with X_ter and Y_ter, or a pair NAME_stimuli.mat and NAME_response.mat)."
         )
-    records: list[Record] = []
+    acquisitions: list[Record] = []
+    found: list[Trial] = []
     for key in present:
         cells = list(_cells(fields[f"Y_{key}"]))
         names = [cell.strip() for cell in cells if isinstance(cell, str)]
         matrices = [cell for cell in cells if not isinstance(cell, str)]
         acquisition, *rest = _records(path, fields[f"X_{key}"], names, matrices, sfreq, CONDITIONS[key])
-        if records and acquisition != records[0]:
+        acquisitions.append(acquisition)
+        if acquisition != acquisitions[0]:
             raise InputError(f"The conditions in {path.name} have different electrodes.")
         # Each condition starts at time 0, and the next must follow it.
-        records += [*([] if records else [acquisition]), *_after(records, rest)]
-    return records
-
-
-def _after(earlier: list[Any], later: list[Any]) -> list[Record]:
-    start = earlier[-1].time + PUBLISHED_INTERVAL if earlier else 0.0
-    return [replace(trial, time=start + trial.time) for trial in later]
+        start = found[-1].time + PUBLISHED_INTERVAL if found else 0.0
+        found += [replace(trial, time=start + trial.time) for trial in rest if isinstance(trial, Trial)]
+    return [acquisitions[0], *found]
 
 
 def _cells(cell_array: Any) -> Iterator[Any]:

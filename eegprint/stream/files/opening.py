@@ -205,14 +205,13 @@ def _read(path: Path, format_: "Format", reading: Reading) -> Recording:
     if format_.name != "XDF" or not is_own(path):
         return as_foreign()
     stored = own.read_own(path, reading)
-    is_usual = not reading.markers or reading.markers.strip().casefold() in map(
-        str.casefold, stored.event_sources
-    )
-    if is_usual and not (reading.events_table or reading.stream):
-        return stored
-    other = as_foreign()
-    # With --stream alone, the stream is the only one that we record, and our own markers stay.
-    return stored if is_usual and not reading.events_table else stored.with_events_of(other)
+    own_sources = [name.casefold() for name in stored.event_sources]
+    wants_other_markers = reading.markers and reading.markers.strip().casefold() not in own_sources
+    if reading.events_table or wants_other_markers:
+        return stored.with_events_of(as_foreign())
+    if reading.stream:
+        as_foreign()  # it refuses any stream but the one that we record
+    return stored
 
 
 def _assembled(path: Path, signal: "Signal", reading: Reading) -> Recording:

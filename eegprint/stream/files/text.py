@@ -17,6 +17,7 @@ from eegprint.stream.files import text_times
 from eegprint.stream.files.event_sources import EventSource
 from eegprint.stream.files.recording import Reading
 from eegprint.stream.files.signals import Signal, Spool
+from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.tables.layouts import PLAIN, SAMPLES, Export, recognise
 from eegprint.stream.tables.numerals import is_missing, is_number
 from eegprint.stream.tables.table import Table, plain, read_table
@@ -71,8 +72,10 @@ def read_text(path: Path, reading: Reading) -> Signal:
             found += [(int(places[n]), label) for n, label in _labelled_rows(block.texts(column), export)]
         spool.append(values[is_sample])
         varies |= np.diff(np.nan_to_num(values), axis=0).any(axis=0)
-        stamps += [] if time is None else [block.times(time)[is_sample]]
-        counts += [block.numbers(column)[is_sample] for column in columns.counters[:1]]
+        if time is not None:
+            stamps.append(block.times(time)[is_sample])
+        if columns.counters:
+            counts.append(block.numbers(columns.counters[0])[is_sample])
     if spool.n_samples < 2 or (not table.has_header and spool.n_samples < len(channels)):
         raise InputError(
             f"{path.name} has too few rows. Put each channel in a column, and each sample in a row."
@@ -83,13 +86,7 @@ def read_text(path: Path, reading: Reading) -> Signal:
     )
     sfreq = text_times.rate(table, export, seconds, reading.sfreq)
     timeline = text_times.timeline(sfreq, spool.n_samples, seconds, np.concatenate([[], *counts]))
-    sources = []
-    for column, found in labels.items():
-        held = {(sample + 1, label) for sample, label in found}  # a label that is held is one event
-        onsets = [(n, label) for n, label in found if (n, label) not in held and n < spool.n_samples]
-        sources.append(
-            EventSource(table.names[column], [Marker(timeline.time(n), label, n) for n, label in onsets])
-        )
+    sources = [_as_source(table.names[column], found, timeline) for column, found in labels.items()]
     # Devices write their spare inputs whether or not anything is connected.
     kept = [n for n, one in enumerate(channels) if varies[n] or one.volts or export is PLAIN]
     warnings = [f"The last row, on line {line}, is cut short and left out." for line in short]
@@ -100,15 +97,20 @@ def read_text(path: Path, reading: Reading) -> Signal:
     return Signal(export.name, [channels[n] for n in kept], timeline, read, sources, warnings)
 
 
+def _as_source(name: str, labels: list[tuple[int, str]], timeline: Timeline) -> EventSource:
+    """`labels` come with their samples. One that is held over several samples is one event."""
+    held = {(sample + 1, label) for sample, label in labels}
+    onsets = [(n, label) for n, label in labels if (n, label) not in held and n < timeline.n_samples]
+    return EventSource(name, [Marker(timeline.time(n), label, n) for n, label in onsets])
+
+
 def _assign(block: Table, export: Export, chosen: str | None) -> _Columns:
     columns = _Columns()
     for n, heading in enumerate(block.names):
         cells = block.texts(n)
         is_trigger = export is PLAIN and channel_kind(heading) == "trigger"
         if _STATUS_WORD.fullmatch(plain(heading)) and block.is_numeric(n) and all(cells):
-            columns.channels[n] = DeclaredChannel(
-                heading, "trigger"
-            )  # the lines of a port, rather than labels
+            columns.channels[n] = DeclaredChannel(heading, "trigger")  # a port's lines, and not labels
         elif is_trigger or _fits(export.markers, heading) or (chosen and plain(chosen) == plain(heading)):
             columns.markers.append(n)
         elif _fits(export.time, heading) or (export is PLAIN and block.is_clock(n)):

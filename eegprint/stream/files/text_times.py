@@ -45,7 +45,9 @@ def in_seconds(block: Table, column: int, times: np.ndarray, sfreq: float | None
 def rate(table: Table, export: Export, stamps: np.ndarray | None, given: float | None) -> float:
     """What is given or stated, checked against the stamps. Otherwise what those leave no doubt of."""
     name, stated = table.path.name, _RATE.search(f"{table.title}\n{table.names[0]}")
-    sfreq = given or (stated and float(stated[1].replace(",", ".")) * (1000 if stated[2] else 1))
+    sfreq = given or 0.0
+    if stated and not given:
+        sfreq = float(stated[1].replace(",", ".")) * (1000 if stated[2] else 1)
     measured, doubt = (0.0, np.inf) if stamps is None else _measure(stamps)
     if 0 < measured < SLOWEST_RATE and export.rates:
         raise InputError(f"{name} has {measured:.2g} rows a second. Set {export.name} to save every sample.")
@@ -55,7 +57,10 @@ def rate(table: Table, export: Export, stamps: np.ndarray | None, given: float |
     fitting = [one for one in export.rates if abs(measured / one - 1) < 0.07 or len(export.rates) == 1]
     usual = [one for one in USUAL_RATES if abs(measured / one - 1) < 0.005 + doubt and doubt < 0.05]
     fitting = usual if len(fitting) != 1 or (usual and doubt < 0.001) else fitting
-    sfreq = sfreq or (fitting[0] if len(fitting) == 1 else float(f"{measured:.5g}") if doubt < 0.005 else 0)
+    if not sfreq and len(fitting) == 1:
+        sfreq = fitting[0]
+    elif not sfreq and doubt < 0.005:
+        sfreq = float(f"{measured:.5g}")
     if not 1 <= sfreq <= MAX_SFREQ:
         raise InputError(f"{name} does not show its sampling rate beyond doubt. Give it with --sfreq.")
     return float(sfreq)
@@ -76,9 +81,8 @@ def timeline(sfreq: float, n_samples: int, stamps: np.ndarray | None, counts: np
     # These stamps tell when a burst arrived, so the least delayed of them show the samples' own clock.
     delays, width = stamps - even, int(LONGEST_BURST_SECONDS * sfreq) | 1
     rises = np.diff(minimum_filter1d(delays, width, origin=-(width // 2)))
-    for n in np.flatnonzero(
-        (rises > LOST_SECONDS) | (np.abs(np.diff(stamps)) > LONGEST_BURST_SECONDS)
-    ).tolist():
+    is_lost = (rises > LOST_SECONDS) | (np.abs(np.diff(stamps)) > LONGEST_BURST_SECONDS)
+    for n in np.flatnonzero(is_lost).tolist():
         gaps.setdefault(n + 1, f"{abs(stamps[n + 1] - stamps[n]):.3g} s without samples")
     for start, stop in Timeline(sfreq, n_samples, None, gaps).stretches():
         pieces = np.array_split(np.arange(start, stop), 1 + (stop - start) // (2 * width))

@@ -14,7 +14,9 @@ _WITH_MARK = {
     for mark, group in (".,", ",.")
 }
 _CLOCK = re.compile(r"(?:\d+[./]\d+[./]\d+ )?(?:(\d{1,3}):)?(\d{1,4}):(\d\d(?:[.,]\d+)?)", re.ASCII)
-_TIME_UNIT = re.compile(r"(?<![a-zμ])(?:(m|milli)|(u|μ|micro))?s(ec(ond)?s?)?\W*$|(samples?)\W*$")
+_TIME_UNIT = re.compile(
+    r"(?<![a-zμ])(?:(?P<ms>m|milli)|(?P<us>u|μ|micro))?s(?:ec(?:ond)?s?)?\W*$|(?P<samples>samples?)\W*$"
+)
 PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6}
 
 
@@ -34,7 +36,9 @@ def mostly_numbers(cells: Iterable[str]) -> bool:
 def decimal_mark(cells: Iterable[str], default: str | None) -> str | None:
     """The mark that these cells prove, and None if they prove both. "1,234" proves nothing."""
     proved = {marks[0] for marks in map(_possible_marks, cells) if len(marks) == 1}
-    return default if not proved else proved.pop() if len(proved) == 1 else None
+    if not proved:
+        return default
+    return proved.pop() if len(proved) == 1 else None
 
 
 def number(cell: str, mark: str | None) -> float:
@@ -63,7 +67,7 @@ def seconds(cell: str) -> float:
 def time_unit(heading: str) -> str | None:
     """The unit that ends a heading such as "time (ms)" or "onsetMs": "s", "ms", "us" or "samples"."""
     found = _TIME_UNIT.search(re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", heading).casefold())
-    return found and ("ms" if found[1] else "us" if found[2] else "samples" if found[5] else "s")
+    return found and (found.lastgroup or "s")
 
 
 def natural_order(name: str) -> str:

@@ -3,6 +3,7 @@
 import os
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from eegprint.stream.xdf import format as xdf
@@ -49,19 +50,15 @@ class ChunkReader:
             return (
                 f"{name} is cut short. All was recovered but its last {rest} bytes, which are half a chunk."
             )
-        return (
-            None
-            if self.closed
-            else f"{name} was cut short by a crash or a full disk. All of it was recovered."
-        )
+        if not self.closed:
+            return f"{name} was cut short by a crash or a full disk. All of it was recovered."
+        return None
 
 
 def whole_length(path: Path) -> int:
     """The number of bytes up to the end of the last whole chunk, in any XDF file."""
     reader = ChunkReader(path)
-    try:
+    with suppress(ValueError):  # the whole chunks end at the damage
         for _ in reader.read():
             pass
-    except ValueError:
-        pass
     return reader.position

@@ -229,7 +229,7 @@ class RecordingReader:
 
     def _acquisition(self, segment: Segment) -> Acquisition:
         """With the channels that were marked bad, before the session or during it."""
-        acquisition = segment.open(())
+        acquisition = segment.open()
         marked = set(self._bads)
         for name in self.header.settings.bads:
             with contextlib.suppress(InputError):  # an amplifier may come back with other channels

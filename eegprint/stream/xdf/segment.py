@@ -43,10 +43,10 @@ class Segment:
         """The lines that are read, by the name of each trigger channel."""
         return {channel.name: channel.mask for channel in self._triggers.values()}
 
-    def open(self, bads: tuple[str, ...]) -> Acquisition:
+    def open(self) -> Acquisition:
         """The acquisition from here on."""
         self._opened_at = self._count
-        return replace(self._acquisition, bads=bads)
+        return self._acquisition
 
     def push(self, values: np.ndarray, stamps: np.ndarray) -> tuple[Chunk, list[Marker]]:
         """`values` are samples by columns, as sent."""

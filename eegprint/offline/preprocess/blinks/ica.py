@@ -1,5 +1,6 @@
 """MNE's independent components, and those among them that could be the eyes."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -67,7 +68,8 @@ def decompose(traces: Continuous, seed: int, iclabel: bool = False) -> Independe
     names = tuple(acquisition.names[n] for n in used)
     band = Criteria(lowpass=100 if iclabel else 30)
     # ICLabel reads spectra, so it takes the start whole. Otherwise single samples serve, from all over.
-    kept = slice(5 * MOST_SAMPLES) if iclabel else slice(None, None, -(-traces.data.shape[1] // MOST_SAMPLES))
+    stride = math.ceil(traces.data.shape[1] / MOST_SAMPLES)
+    kept = slice(5 * MOST_SAMPLES) if iclabel else slice(None, None, stride)
     data = np.array([band.filtered(traces.data[n], acquisition.sfreq)[kept].copy() for n in used])
     reference = np.eye(len(used)) - (1 / len(used) if iclabel else 0)
     variances = np.linalg.eigvalsh(np.cov(reference @ data))
@@ -82,7 +84,7 @@ def decompose(traces: Continuous, seed: int, iclabel: bool = False) -> Independe
         ica = mne.preprocessing.ICA(min(rank, MOST_COMPONENTS), rng=seed, **method)
         if iclabel:
             raw.set_montage(montage(names))
-        ica.fit(raw, decim=-(-data.shape[1] // MOST_SAMPLES))
+        ica.fit(raw, decim=math.ceil(data.shape[1] / MOST_SAMPLES))
         patterns = (ica.get_components() * ica.pre_whitener_).T
         ocular = _labelled_eye(raw, ica) if iclabel else _frontal(patterns, names, acquisition)
     unmixing = ica.unmixing_matrix_ @ ica.pca_components_[: len(patterns)] / ica.pre_whitener_.T @ reference

@@ -1,0 +1,156 @@
+"""What EEGLAB's files hold beyond MNE's reading: earlier filters, and the stimuli around each epoch."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import mne
+import numpy as np
+
+from eegprint.core.errors import InputError
+from eegprint.core.records import Record, Trial
+from eegprint.stream.epoching import trials
+from eegprint.stream.events.history import is_pause
+from eegprint.stream.events.labels import label_text, symbol_of
+from eegprint.stream.files.epochs import as_read, of_trials
+from eegprint.stream.files.recording import Reading, Recording
+
+_FILTER_EDGES = re.compile(r"\w+, *(?:(?:([\d.]+)|\[\]), *([\d.]+)?)?")
+_FILTER_NOTCH = re.compile(r"'revfilt', *(1|true)|^\w+(, *([\d.]+|\[\])){3}, *(1|true)\b")
+_CHOOSES_EPOCHS = re.compile(
+    r"pop_(rejepoch|eegthresh|jointprob|rejkurt|rejtrend|rejspec|autorej|selectevent)\b|'(no|rm)?trial'"
+)
+_CONSECUTIVE = (
+    "The file does not list its original events (urevent), and shows no sign that epochs were removed, so "
+    "they are taken as consecutive stimuli. If any were removed, analyse the continuous recording instead."
+)
+
+
+def describe(path: Path) -> tuple[bool, tuple[float, float]]:
+    """Whether the file holds epochs, and the band that the filters in its history have left."""
+    fields = _fields(path, "trials", "history")
+    highpasses, lowpasses = [], []
+    for call in re.findall(r"pop_eegfiltnew\((.*)\)", str(fields.get("history", ""))):
+        if not _FILTER_NOTCH.search(call) and (in_order := _FILTER_EDGES.match(call)):
+            highpasses += [*re.findall(r"'locutoff', *([\d.]+)", call), in_order[1]]
+            lowpasses += [*re.findall(r"'hicutoff', *([\d.]+)", call), in_order[2]]
+    low, high = ([float(edge) for edge in edges if edge and float(edge)] for edges in (highpasses, lowpasses))
+    return bool(fields.get("trials", 1) > 1), (max(low, default=0.0), min(high, default=0.0))
+
+
+def _fields(path: Path, *names: str) -> dict[str, Any]:
+    from pymatreader import read_mat
+
+    fields = read_mat(path, variable_names=["EEG", *names])
+    return fields.get("EEG", fields)
+
+
+def read_epochs(path: Path, reading: Reading, band: tuple[float, float]) -> Recording:
+    """MNE gives the samples. It joins the labels of all events in an epoch and forgets removed epochs."""
+    epochs = mne.read_epochs_eeglab(path)
+    fields = _fields(path, "event", "urevent", "history")
+    events, originals = _columns(fields["event"]), _columns(fields.get("urevent"))
+    length, sfreq = len(epochs.times), epochs.info["sfreq"]
+    onsets = np.array(events["latency"], dtype=float) - 1 + epochs.tmin * sfreq
+    # Of two events at time 0, the first names the epoch.
+    locked = {
+        round(onset / length): n
+        for n, onset in reversed(list(enumerate(onsets)))
+        if abs(onset - round(onset / length) * length) <= 1
+    }
+    if missing := set(range(len(epochs))) - set(locked):
+        raise InputError(
+            f"Epoch {min(missing) + 1} of {path.name} has no event at time 0, so its stimulus is unknown."
+        )
+    own = [locked[n] for n in range(len(epochs))]
+    labels, warnings = [label_text(events["type"][n]) for n in own], []
+    selection: list[int] | None = None
+    breaks: list[int] = []
+    links = [events["urevent"][n] for n in own] if "urevent" in events and originals else []
+    is_linked = bool(links) and all(np.size(link) == 1 for link in links)
+    is_in_order = not is_linked or bool((np.diff(links) > 0).all())
+    if is_linked and is_in_order:
+        labels, selection, breaks = _with_removed(labels, [int(link) - 1 for link in links], originals)
+    elif not is_in_order or _were_chosen(fields) or _skips_a_stimulus(events, own, length):
+        raise InputError(
+            f"Epochs of {path.name} were removed or reordered, and no list of original events (urevent) "
+            "shows which stimuli came before the rest. Analyse the continuous recording, or in Python give "
+            "`analyze` the result of `mne.read_epochs_eeglab` with `symbols` and `selection`."
+        )
+    else:
+        warnings.append(_CONSECUTIVE)
+    acquisition = trials.acquisition_of(epochs)
+    _, *rest = trials.from_arrays(epochs.get_data(), labels, sfreq, selection=selection, breaks=breaks)
+    records: Iterable[Record] = [acquisition, *rest]
+    kinds = {labels[n] for n in selection or range(len(labels))}
+
+    def is_stimulus(label: object) -> bool:
+        return label_text(label) in kinds or symbol_of(label_text(label), reading.labels) is not None
+
+    stimuli = [trial for trial in rest if isinstance(trial, Trial) and is_stimulus(trial.label)]
+    if selection:
+        times = np.array(originals["latency"], float) / sfreq
+        intervals = np.diff(times[list(map(is_stimulus, labels))])
+        records = trials.timed(acquisition, stimuli, times[selection], intervals)
+    else:
+        # Even so, an epoch lists the later stimuli that fall in it. Its beat must end before them.
+        inside = np.append(np.sort(onsets[list(map(is_stimulus, events["type"]))]), np.inf)
+        intervals = (inside[inside.searchsorted(onsets[own] + 1, "right")] - onsets[own]) / sfreq
+        if (intervals <= epochs.tmax).any():
+            intervals = np.minimum(intervals, epochs.tmax + 1 / sfreq)
+            records = trials.timed(acquisition, stimuli, np.cumsum(intervals) - intervals, intervals)
+    recording = of_trials(path, "EEGLAB epochs", as_read(path, records, reading, 1e-6, band))
+    return replace(recording, warnings=warnings, info=epochs.info)
+
+
+def _were_chosen(fields: dict[str, Any]) -> bool:
+    """Whether the file's history holds a call that rejects or selects epochs."""
+    return bool(_CHOOSES_EPOCHS.search(str(fields.get("history", ""))))
+
+
+def _skips_a_stimulus(events: dict[str, list[Any]], own: list[int], length: int) -> bool:
+    """Whether an epoch lists a later stimulus that is not that of the next epoch. `own` name the epochs."""
+    labels, places = list(map(label_text, events["type"])), np.array(events["latency"], float) - 1
+    is_stimulus = np.isin(labels, [labels[n] for n in own])
+    for this, following in pairwise(own):
+        is_later = (places > places[this] + 1) & (places // length == places[this] // length)
+        later = np.flatnonzero(is_stimulus & is_later)
+        if later.size and labels[later[places[later].argmin()]] != labels[following]:
+            return True
+    return False
+
+
+def _columns(struct: Any) -> dict[str, list[Any]]:
+    """The fields of a MATLAB struct array, which has lost its shape if it has one element."""
+    if not isinstance(struct, dict):
+        return {}
+    return {
+        name: values if isinstance(values, list) else np.ravel(values).tolist()
+        for name, values in struct.items()
+    }
+
+
+def _with_removed(
+    labels: list[str], links: list[int], originals: dict[str, list[Any]]
+) -> tuple[list[str], list[int], list[int]]:
+    """The label of every original event, the place of each epoch among them, and where runs start."""
+    every = [label_text(label) for label in originals["type"]]
+    # Events may have been renamed since, and a removed one follows its kind if that is unambiguous.
+    renamed: dict[str, set[str]] = {}
+    for link, label in zip(links, labels, strict=True):
+        renamed.setdefault(every[link], set()).add(label)
+    stimuli = np.flatnonzero([label in renamed for label in every])
+    unclear = {n for n, label in enumerate(every) if len(renamed.get(label, ())) > 1} - set(links)
+    breaks = {n for n, label in enumerate(every) if label in ("boundary", "-99")} | unclear
+    intervals = np.diff(np.array(originals["latency"], dtype=float)[stimuli])
+    if intervals.size:
+        breaks |= set(stimuli[1:][is_pause(intervals, intervals)].tolist())
+    named = dict(zip(links, labels, strict=True))
+    every = [
+        named.get(n) or (min(renamed[label]) if label in renamed and n not in unclear else label)
+        for n, label in enumerate(every)
+    ]
+    return every, links, sorted(breaks)
