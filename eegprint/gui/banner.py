@@ -31,9 +31,9 @@ class Card(QFrame):
         super().__init__()
         self.setObjectName("card")
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.finding, self.subject = widgets.label(), widgets.Caption()
+        self.finding, self.subject = widgets.Label(), widgets.Caption()
         self.finding.setFixedHeight(26)
-        self.sentence = widgets.label(wrap=True)
+        self.sentence = widgets.Label(wrap=True)
         self.sentence.setAlignment(Qt.AlignmentFlag.AlignTop)
         # Room for two lines at all times, so that the panels below do not jump.
         self.sentence.setMinimumHeight(30)
@@ -111,6 +111,7 @@ def _prediction(view: View) -> Headline:
         return Headline("No test yet", theme.LINE, "Prediction", "Only this test can show learning.")
     if prediction.p_value is None:
         subject = "Prediction" if view.snapshot.final else "Prediction, so far"
+        # The card has room for the reason's first clause. Its tooltip has the rest.
         cause = re.split(r", so |, which alone |[.:] | \(", prediction.reason or "")[0].rstrip(".")
         return Headline("Not testable", theme.LINE, subject, f"{cause}.", prediction.sentence())
     standing = f"all conditions · at {prediction.looks[-1].stimuli:,} stimuli"

@@ -107,7 +107,8 @@ class Canvas(QWidget):
 class Plot(pg.PlotWidget):
     """A plot in the window's style, whose range is set by its panel and not by the mouse."""
 
-    def __init__(self, left: int = 34) -> None:
+    def __init__(self, widest_tick: str) -> None:
+        """The left axis gets room for a text like `widest_tick`, since one that does not fit is left out."""
         super().__init__(background=theme.PANEL, enableMenu=False)
         self.setMouseEnabled(False, False)
         self.hideButtons()
@@ -125,7 +126,7 @@ class Plot(pg.PlotWidget):
                 hideOverlappingLabels=False,
                 tickAlpha=255,
             )
-        self.getAxis("left").setWidth(left)
+        self.getAxis("left").setWidth(QFontMetrics(theme.font()).horizontalAdvance(widest_tick) + 10)
         self.getAxis("bottom").setHeight(17)
 
     def ticks(self, side: str, ticks: Iterable[tuple[float, str]]) -> None:
@@ -165,7 +166,7 @@ class WavePlot(Plot):
     """Microvolts against milliseconds from the stimulus."""
 
     def __init__(self) -> None:
-        super().__init__(left=32)
+        super().__init__("−0.5")
         self.rule(0)
         self.rule(90)
 

@@ -56,7 +56,8 @@ def _of_contrast(contrast: ContrastResult) -> ShownEffect:
 
 def _interest(contrast: ContrastResult) -> tuple[bool, int]:
     """Those of earlier stimuli come first, and then those with the most epochs on their smaller side."""
-    return contrast.name.find("-") > 1, min(contrast.counts, default=0)
+    ending, minus, _ = contrast.name.partition("-")
+    return bool(minus) and len(ending) > 1, min(contrast.counts, default=0)
 
 
 def prediction_text(prediction: Prediction) -> str:

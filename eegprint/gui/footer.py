@@ -25,12 +25,12 @@ _COLOURS: dict[Phase, str] = {
 class Footer(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.phase = widgets.label()
-        self.recording, self.stimuli = widgets.Caption(), widgets.label(style="muted")
-        self.time_left, self.lag = widgets.label(), widgets.label(style="muted")
+        self.phase = widgets.Label()
+        self.recording, self.stimuli = widgets.Caption(), widgets.Label(style="muted")
+        self.time_left, self.lag = widgets.Label(), widgets.Label(style="muted")
         self.participant = widgets.Caption()
         self.participant.setAlignment(RIGHT)
-        self.folder = widgets.button("Open the folder", self._open_folder, "tab", "It holds the report too.")
+        self.folder = widgets.Button("Open the folder", self._open_folder, "tab", "It holds the report too.")
         self._path = ""
         self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedWidth(120)
@@ -62,7 +62,8 @@ class Footer(QWidget):
         self.progress.setVisible(bool(planned))
         self.progress.setValue(min(100, 100 * stimuli // planned) if planned else 0)
         self.time_left.setVisible(status.seconds_left is not None and not over)
-        self.time_left.setText("{}:{:02} left".format(*divmod(max(0, round(status.seconds_left or 0)), 60)))
+        minutes, seconds = divmod(max(0, round(status.seconds_left or 0)), 60)
+        self.time_left.setText(f"{minutes}:{seconds:02} left")
         late = status.lag >= _LATE
         self.lag.setVisible(late or status.phase == "running")
         self.lag.setText(

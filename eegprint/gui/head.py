@@ -112,13 +112,15 @@ class HeadMap(Canvas):
         edge = theme.LINE if electrode.faint else theme.FAINT
         painter.shape(spot, fill, None if electrode.colour else edge, radius)
         if electrode.crossed:
-            inner = spot.adjusted(*(n * spot.height() / 6 for n in (1, 1, -1, -1)))
+            inset = spot.height() / 6
+            inner = spot.adjusted(inset, inset, -inset, -inset)
             painter.line(inner.bottomLeft(), inner.topRight(), theme.ALARM)
         if name == self.selected:
             painter.shape(spot.adjusted(-2, -2, 2, 2), None, theme.INK, radius + 2)
         pixels = int(np.clip(spot.height() / 2.6, 9, 12))
         if spot.width() >= 19 and spot.height() >= 11:
-            pixels -= painter.width_of(name, pixels) > spot.width() - 2
+            if painter.width_of(name, pixels) > spot.width() - 2:
+                pixels -= 1
             painter.text(spot, name, theme.FAINT if electrode.faint else theme.ink_on(fill), pixels=pixels)
         self.offer(name, spot)
 

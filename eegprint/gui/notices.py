@@ -22,20 +22,20 @@ class Notices(QFrame):
 
     def __init__(self) -> None:
         super().__init__()
-        self.trouble, self.warning = widgets.label(wrap=True), widgets.Caption()
+        self.trouble, self.warning = widgets.Label(wrap=True), widgets.Caption()
         self.trouble.setMaximumHeight(72)
-        self.dismiss = widgets.button("Hide", self._dismiss, "tab")
+        self.dismiss = widgets.Button("Hide", self._dismiss, "tab")
         self._dismissed = ""
         bar = widgets.row(self.trouble, self.dismiss)
         bar.setStretchFactor(self.trouble, 1)
         self._bar = widgets.box(bar)
         self.warning.setStyleSheet(f"color: {theme.WARNING}")
-        self.more = widgets.button("", self._show_warnings, "tab")
+        self.more = widgets.Button("", self._show_warnings, "tab")
         notes = widgets.row(self.warning, self.more, margins=(10, 0, 0, 0))
         notes.setStretchFactor(self.warning, 1)
         self._notes = widgets.box(notes)
         self._warnings: list[str] = []
-        self.instructions = widgets.label(style="heading", wrap=True)
+        self.instructions = widgets.Label(style="heading", wrap=True)
         self.instructions.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.instructions.setMaximumHeight(130)
         self.beside_instructions = widgets.row(self.instructions, margins=(16, 10, 16, 10))

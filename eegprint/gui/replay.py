@@ -16,7 +16,7 @@ class ReplayWindow(Window):
     def __init__(self, replay: Replay) -> None:
         super().__init__(replay)
         self.replay = replay
-        self.pause = widgets.button("Pause", self._toggle, explanation="Or press the space bar.")
+        self.pause = widgets.Button("Pause", self._toggle, explanation="Or press the space bar.")
         self.pause.setMinimumWidth(76)
         QShortcut(QKeySequence("Space"), self.pause, self._toggle)
         speeds = sorted({*_SPEEDS, replay.speed})
@@ -24,7 +24,7 @@ class ReplayWindow(Window):
         self.speed.addItems(["Fastest" if math.isinf(speed) else f"{speed:g}×" for speed in speeds])
         self.speed.setCurrentIndex(speeds.index(replay.speed))
         self.speed.currentIndexChanged.connect(lambda place: setattr(replay, "speed", speeds[place]))
-        for widget in (widgets.label("Speed", "muted"), self.speed, self.pause):
+        for widget in (widgets.Label("Speed", "muted"), self.speed, self.pause):
             self.controls.addWidget(widget)
 
     def draw_status(self, status: Status) -> None:

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Callable, Iterable, Mapping
 
-from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtCore import QPointF, QSize, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -13,36 +13,85 @@ from PySide6.QtWidgets import (
     QLayout,
     QPushButton,
     QSizePolicy,
+    QStyle,
+    QStyleOptionButton,
     QVBoxLayout,
     QWidget,
 )
 
+_NARROWEST = 24
+"""Pixels to which any text can be squeezed, so that no font or name makes the window too wide."""
 
-class Caption(QLabel):
-    """A line of minor text that takes the room left over, and is cut short to fit it."""
 
-    def __init__(self) -> None:
-        super().__init__(textFormat=Qt.TextFormat.PlainText)
-        self.setObjectName("muted")
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+def _squeezed(size: QSize) -> QSize:
+    return QSize(min(size.width(), _NARROWEST), size.height())
+
+
+class Label(QLabel):
+    """Plain text. Unless it wraps, it is cut short where it has no room."""
+
+    def __init__(self, text: str = "", style: str = "", wrap: bool = False) -> None:
+        super().__init__(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+        self.setObjectName(style)
+
+    def minimumSizeHint(self) -> QSize:
+        return _squeezed(super().minimumSizeHint())
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        if self.wordWrap() or self.width() >= self.sizeHint().width():
+            super().paintEvent(event)
+            return
+        area = self.contentsRect()
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
         with QPainter(self) as painter:
-            painter.drawText(self.rect(), self.alignment(), text)
+            self.drawFrame(painter)
+            painter.drawText(area, self.alignment(), text)
 
 
-class Footnote(QLabel):
+class Caption(Label):
+    """A line of minor text that takes the room left over."""
+
+    def __init__(self) -> None:
+        super().__init__(style="muted")
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+
+class Footnote(Label):
     """Minor text that wraps, and takes no room while it is empty."""
 
     def __init__(self) -> None:
-        super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
-        self.setObjectName("muted")
+        super().__init__(style="muted", wrap=True)
         self.hide()
 
     def setText(self, text: str) -> None:
         super().setText(text)
         self.setVisible(bool(text))
+
+
+class Button(QPushButton):
+    """Its text is cut short where it has no room."""
+
+    def __init__(
+        self, text: str, action: Callable[[], object], style: str = "", explanation: str = ""
+    ) -> None:
+        super().__init__(text)
+        self.setObjectName(style)
+        self.setToolTip(tip(explanation))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        # A click must not take the focus, or a later press of the space bar would repeat it.
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.clicked.connect(lambda: action())
+
+    def minimumSizeHint(self) -> QSize:
+        return _squeezed(super().minimumSizeHint())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.initStyleOption(option := QStyleOptionButton())
+        if (lacking := self.sizeHint().width() - self.width()) > 0:
+            room = self.fontMetrics().horizontalAdvance(self.text()) - lacking
+            option.text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, room)
+        with QPainter(self) as painter:
+            self.style().drawControl(QStyle.ControlElement.CE_PushButton, option, painter, self)
 
 
 class Picker(QComboBox):
@@ -87,23 +136,6 @@ def restyle(label: QLabel, style: str) -> None:
 def tip(text: str) -> str:
     """A tooltip that shows its text as it is. Qt would read one that looks like HTML as HTML."""
     return f"<qt style='white-space: pre-wrap'>{html.escape(text)}</qt>" if text else ""
-
-
-def label(text: str = "", style: str = "", wrap: bool = False) -> QLabel:
-    """A label that never reads its text as HTML."""
-    result = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
-    result.setObjectName(style)
-    return result
-
-
-def button(text: str, action: Callable[[], object], style: str = "", explanation: str = "") -> QPushButton:
-    result = QPushButton(text)
-    result.setObjectName(style)
-    result.setToolTip(tip(explanation))
-    # A click must not take the focus, or a later press of the space bar would repeat it.
-    result.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    result.clicked.connect(lambda: action())
-    return result
 
 
 Item = QWidget | QLayout | int | None

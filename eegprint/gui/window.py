@@ -136,17 +136,17 @@ class Window(QWidget):
         self.channels, self.conditions = widgets.Picker(), widgets.Picker()
         self.channels.chosen.connect(self.choose_channel)
         self.conditions.chosen.connect(self.choose_condition)
-        self._condition_box = widgets.box(widgets.row(widgets.label("Condition", "muted"), self.conditions))
-        self.back = widgets.button("", lambda: self.choose_channel(HEAD), "primary", "Or press Esc.")
+        self._condition_box = widgets.box(widgets.row(widgets.Label("Condition", "muted"), self.conditions))
+        self.back = widgets.Button("", lambda: self.choose_channel(HEAD), "primary", "Or press Esc.")
         self.pickers = widgets.box(
-            widgets.row(self.back, self._condition_box, widgets.label("Show", "muted"), self.channels)
+            widgets.row(self.back, self._condition_box, widgets.Label("Show", "muted"), self.channels)
         )
-        self.stop = widgets.button(
+        self.stop = widgets.Button(
             "Stop", self.ask_to_stop, explanation="End here and make the result final."
         )
-        menu = widgets.button("View", lambda: None)
+        menu = widgets.Button("View", lambda: None)
         menu.setMenu(self._menu())
-        left = (widgets.label("eegprint", "wordmark"), 4, self.simulated, self.reproduction, 4, self.source)
+        left = (widgets.Label("eegprint", "wordmark"), 4, self.simulated, self.reproduction, 4, self.source)
         header = widgets.row(*left, self.pickers, 8, self.controls, self.stop, menu, margins=(4, 0, 0, 0))
         header.setStretchFactor(self.source, 1)
         return widgets.box(header)
@@ -178,7 +178,7 @@ class Window(QWidget):
 
 
 def _badge(text: str, colour: str, explanation: str) -> QLabel:
-    badge = widgets.label(text)
+    badge = widgets.Label(text)
     widgets.restyle(
         badge,
         f"color: {colour}; border: 1px solid {colour}; padding: 0 5px; font-size: 10px; font-weight: 600",

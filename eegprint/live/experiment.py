@@ -152,9 +152,8 @@ class Session:
         self._tell_presenter(Control.PLAY_SAMPLE)
 
     def start(self) -> None:
+        """Starts the sound, or resumes it after a pause."""
         self._play(Control.START)
-
-    resume = start
 
     def repeat(self) -> None:
         """Plays the current or last run again. Both takes are kept and analysed."""

@@ -41,6 +41,26 @@ def test_an_empty_window_fits_a_laptop_and_each_panel_says_why_it_is_empty(opene
     assert "SIMULATED" not in words(window)
 
 
+@pytest.fixture
+def wide_font(qapp):
+    usual, wide = qapp.font(), qapp.font()
+    wide.setStretch(300)
+    qapp.setFont(wide)
+    yield
+    qapp.setFont(usual)
+
+
+def test_neither_a_wide_font_nor_a_long_word_pushes_anything_off_a_laptop(qtbot, wide_font, opened):
+    window = opened([reversal()])
+    window.feed.state = Status("failed", "amp", f"It is kept in {'folder' * 60}.", True, "P01.xdf", 7.2, 1596)
+    window.choose_channel("Fz")
+    window.refresh()
+    qtbot.wait(50)
+    assert window.size().toTuple() == (1366, 705)
+    for widget in (window.stop, window.back, window.footer.stimuli, *window.board.evoked.tabs.values()):
+        assert widget.isHidden() or widget.visibleRegion().boundingRect() == widget.rect()
+
+
 def test_a_history_result_fills_every_panel(opened):
     window = opened(*course())
     view, panels = window.view, window.board

@@ -73,7 +73,7 @@ def test_a_day_with_unplugged_devices(tmp_path, server, monkeypatch):
                 assert word in session.status().message and session.status().fault
                 wait_for(lambda word=word: word in str(log_of(session.live.job.path, "warning")))
                 plug()
-                session.resume()
+                session.start()
                 hear(3)
             session.pause()
             wait_for(lambda: session.status().phase == "paused")

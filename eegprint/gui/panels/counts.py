@@ -39,7 +39,9 @@ class Counts(Canvas):
         width = area.width() / len(channel.strings)
         label = painter.width_of(channel.strings[0], pixels)
         upright, named = width < label + 3, width >= 8
-        floor = area.bottom() - (label + 4 if upright else pixels + 5) * named
+        floor = area.bottom()
+        if named:
+            floor -= label + 4 if upright else pixels + 5
         scale = (floor - pixels - 4) / max(*channel.counts, RARE_BELOW)
         numbered = painter.width_of(str(max(channel.counts)), pixels - 1) <= width
         limit = floor - RARE_BELOW * scale

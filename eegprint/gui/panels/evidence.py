@@ -45,7 +45,7 @@ class EvidencePanel(Panel):
             "allow for all the looks, and for prediction the boundary does."
         )
         super().__init__("Evidence", explanation, ("Verdict", "Contrast", PREDICTION))
-        self.plot, self.legend = Plot(left=52), Legend()
+        self.plot, self.legend = Plot("1e−100"), Legend()
         self.end, self.now = self.plot.rule(90, colour=theme.MUTED), self.plot.rule(90)
         self.boundary, self.looks = self.plot.curve(theme.MUTED, 1), self.plot.dots(theme.MUTED, 4)
         self.curves = [self.plot.curve(theme.INK) for _ in range(2)]

@@ -15,7 +15,7 @@ class OrderPanel(Panel):
             "Order 1 is predicted if the clusters are the tree's contexts."
         )
         super().__init__("Order", explanation)
-        self.plot = Plot(left=16)
+        self.plot = Plot("0")
         self.plot.rule(0, 1, theme.FAINT)
         self.curve = self.plot.curve(theme.INK, 2)
         self.now = self.plot.dots(theme.INK, 7)

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QPoint, QRect, Qt
+from PySide6.QtCore import QPoint, QRect, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import (
@@ -21,6 +21,7 @@ from eegprint.gui import theme, widgets
 from eegprint.gui.view import View
 
 _PNG_SCALE = 2
+_CAPTION_PIXELS = 18
 
 
 class Panel(QDockWidget):
@@ -37,23 +38,24 @@ class Panel(QDockWidget):
         self.simulated = False
         self.mode = modes[0] if modes else ""
         self.mode_was_chosen = False
-        self.tabs = {mode: widgets.button(mode, partial(self._switch, mode), "tab") for mode in modes}
+        self.tabs = {mode: widgets.Button(mode, partial(self._switch, mode), "tab") for mode in modes}
         for mode, tab in self.tabs.items():
             tab.setCheckable(True)
             tab.setChecked(mode == self.mode)
         self.note, self.footnote = widgets.Caption(), widgets.Footnote()
-        self.placeholder = widgets.label(style="muted", wrap=True)
+        self.placeholder = widgets.Label(style="muted", wrap=True)
         self.placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
 
         self.menu = QMenu(self)
         self.menu.addAction("Save as…", self._ask_and_save)
         hide = self.menu.addAction("Hide", self.close)
         self.featuresChanged.connect(lambda now: hide.setVisible(features.DockWidgetClosable in now))
-        more = widgets.button(
+        more = widgets.Button(
             "···", lambda: self.menu.popup(more.mapToGlobal(more.rect().bottomLeft())), "tab"
         )
+        more.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         more.setAccessibleName(f"{title} menu")
-        heading = widgets.label(title, "title")
+        heading = widgets.Label(title, "title")
         heading.setToolTip(widgets.tip(explanation))
         controls = [control] if control else self.tabs.values()
         head = widgets.row(heading, 7, self.note, *controls, more, margins=(10, 5, 4, 2), spacing=0)
@@ -86,13 +88,13 @@ class Panel(QDockWidget):
 
     def set_empty(self, reason: str | None) -> None:
         self.placeholder.setText(reason or "")
-        self._pages.setCurrentIndex(reason is None)
+        self._pages.setCurrentIndex(1 if reason is None else 0)
         if reason is not None:
             self.note.clear()
 
     def save(self, path: Path) -> None:
         """Writes an SVG or a PNG. A caption keeps the channel and any warning label with the picture."""
-        size = self.size().grownBy(self.contentsMargins()) + QRect(0, 0, 0, 18).size()
+        size = self.size().grownBy(self.contentsMargins()) + QSize(0, _CAPTION_PIXELS)
         device: QSvgGenerator | QImage
         if path.suffix.lower() == ".svg":
             path.touch()

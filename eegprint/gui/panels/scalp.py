@@ -41,7 +41,7 @@ class ScalpPanel(Panel):
             for name, channel in channels.items()
         }
         self.head.set(untested(view) | tested, view.name, regions=view.result.settings.regions)
-        self.footnote.setText(view.caution or ONLY_PREDICTION if self.mode == "Agreement" else "")
+        self.footnote.setText((view.caution or ONLY_PREDICTION) if self.mode == "Agreement" else "")
         return None
 
     def _verdicts(self, channels: dict[str, ChannelResult]) -> dict[str, str]:

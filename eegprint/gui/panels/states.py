@@ -23,7 +23,7 @@ class StatesPanel(Panel):
             f"The brightest is {_DECIBELS:g} dB above the band's median, and the darkest as far below."
         )
         super().__init__("State", explanation)
-        self.plot, self.legend = Plot(left=52), Legend()
+        self.plot, self.legend = Plot("gamma"), Legend()
         self.image = pg.ImageItem(axisOrder="row-major")
         self.plot.addItem(self.image)
         self.plot.invertY()

@@ -10,7 +10,7 @@ class TaskPanel(Panel):
     def __init__(self) -> None:
         explanation = "The response time to each target in turn. A miss is drawn where its time ran out."
         super().__init__("Task", explanation)
-        self.plot, self.legend = Plot(left=40), Legend()
+        self.plot, self.legend = Plot("10000"), Legend()
         self.median = self.plot.rule(0, colour=theme.FAINT)
         self.hits, self.misses = self.plot.dots(theme.GOOD, 7), self.plot.dots(theme.ALARM, 9)
         self.fill(widgets.column(self.plot, self.legend, spacing=0))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from functools import lru_cache
 
 import numpy as np
 import pyqtgraph as pg
@@ -25,6 +26,8 @@ _ABOVE, _BELOW = 16, 26
 _CLIP_ROWS = 1.6
 _SECONDS_BETWEEN_CHECKS = 1.0
 _TRACE = "#8594A8"
+_respell = lru_cache(maxsize=1)(respell)
+"""It reads the name of every electrode, which no frame should have to."""
 
 
 class TracesPanel(Panel):
@@ -58,7 +61,7 @@ class TracesPanel(Panel):
         settings = view.result.settings if view.result else Settings()
         if abs(traces.times[-1] - self._checked_at) >= _SECONDS_BETWEEN_CHECKS:
             self._faults, self._checked_at = _faults(traces, settings), traces.times[-1]
-        bads = [*self.marked_bad, *respell(settings.bads, traces.names)]
+        bads = [*self.marked_bad, *_respell(settings.bads, traces.names)]
         faults = self._faults | dict.fromkeys(bads, "marked as bad")
         self.sweep.set(traces, self._rows(traces.names), view, faults)
         self.footnote.setText(listing((f"{name} is {fault}" for name, fault in faults.items()), 3))
@@ -176,7 +179,8 @@ class Sweep(Canvas):
             if (n - anchor) % every == 0:
                 ink = theme.ALARM if name in self.faults else theme.MUTED
                 write(y, name, theme.ACCENT if name == self._selected else ink)
-        for side in (-0.5, 0.5) if len(self.names) == 1 else ():
-            y = middles[0] - side * row
-            painter.line(QPointF(area.left(), y), QPointF(area.right(), y), dashed=True)
-            write(y, f"{side * self.volts_per_row * 1e6:+g} µV".replace("-", "−"))
+        if len(self.names) == 1:
+            for side in (-0.5, 0.5):
+                y = middles[0] - side * row
+                painter.line(QPointF(area.left(), y), QPointF(area.right(), y), dashed=True)
+                write(y, f"{side * self.volts_per_row * 1e6:+g} µV".replace("-", "−"))

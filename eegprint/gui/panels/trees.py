@@ -75,7 +75,7 @@ class Tree(Canvas):
         }
         columns = {c: max(1, math.ceil(len(strings) / room[c])) for c, strings in self.leaves.items()}
         # Where columns would be too narrow to read, each context gets one, of unnamed and flatter chips.
-        if area.width() < sum(columns.values()) * painter.width_of("0" * height + "0", self.pixels - 1):
+        if area.width() < sum(columns.values()) * painter.width_of("0" * (height + 1), self.pixels - 1):
             columns = dict.fromkeys(columns, 1)
         width = min(area.width() / sum(columns.values()), 8.0 * self.pixels)
         left, places = area.center().x() - width * sum(columns.values()) / 2, {}
@@ -112,7 +112,9 @@ class Tree(Canvas):
             painter.text(label, name, theme.INK if shared else theme.MUTED, pixels=self.pixels, bold=shared)
         self.tips.append((label, f"Context {name}"))
         # Strings in several columns draw together, to stand apart from the next context's.
-        width = min(width - 8 * (columns > 1) / columns, 4.0 * self.pixels)
+        if columns > 1:
+            width -= 8 / columns
+        width = min(width, 4.0 * self.pixels)
         corner = QPointF(place.x() - width * columns / 2, place.y() + line)
         for n, string in enumerate(self.leaves[context]):
             needed = max(painter.width_of(text, self.pixels - 1) for text in (string, "0" * len(string)))

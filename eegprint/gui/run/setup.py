@@ -30,36 +30,32 @@ class SetupPage(QWidget):
         for panel in (self.traces, self.signal):
             panel.setFeatures(QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
         self.signal.head.clicked.connect(self._toggle_bad)
-        self.findings = widgets.label(wrap=True)
-        self.level = widgets.label(style="figure")
+        self.findings = widgets.Label(wrap=True)
+        self.level = widgets.Label(style="figure")
         self.level.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.quieter = widgets.button("Quieter", lambda: self._change_level(-_STEP_DB))
-        self.louder = widgets.button("Louder", lambda: self._change_level(_STEP_DB))
-        self.play = widgets.button("Play the sounds", lambda: attempt(session.play_sample))
-        self.lock = widgets.label(style="muted", wrap=True)
-        self.plan = widgets.label(style="muted", wrap=True)
-        self.start = widgets.button("Start", lambda: attempt(session.start), "primary")
+        self.quieter = widgets.Button("Quieter", lambda: self._change_level(-_STEP_DB))
+        self.louder = widgets.Button("Louder", lambda: self._change_level(_STEP_DB))
+        self.play = widgets.Button("Play the sounds", lambda: attempt(session.play_sample))
+        self.lock = widgets.Label(style="muted", wrap=True)
+        self.plan = widgets.Label(style="muted", wrap=True)
+        self.start = widgets.Button("Start", lambda: attempt(session.start), "primary")
         self.start.setMinimumHeight(34)
         advice = (
             "Ask for a blink, then for closed eyes: alpha should rise at the back. "
             "Click an electrode on the head to mark it as bad."
         )
-        steps = widgets.box(
-            widgets.column(
-                *(
-                    widgets.label("1  Signal", "step"),
-                    self.findings,
-                    widgets.label(advice, "muted", wrap=True),
-                    20,
-                ),
-                *(widgets.label("2  Sound", "step"), widgets.row(self.quieter, self.level, self.louder)),
-                *(self.play, self.lock, 20),
-                *(widgets.label("3  Run", "step"), self.plan, self.start, None),
-                margins=(16, 14, 16, 14),
-                spacing=8,
-            ),
-            "card",
+        signal_step = (
+            widgets.Label("1  Signal", "step"),
+            self.findings,
+            widgets.Label(advice, "muted", wrap=True),
         )
+        level = widgets.row(self.quieter, self.level, self.louder)
+        sound_step = (widgets.Label("2  Sound", "step"), level, self.play, self.lock)
+        run_step = (widgets.Label("3  Run", "step"), self.plan, self.start)
+        column = widgets.column(
+            *signal_step, 20, *sound_step, 20, *run_step, None, margins=(16, 14, 16, 14), spacing=8
+        )
+        steps = widgets.box(column, "card")
         steps.setFixedWidth(290)
         layout = widgets.row(self.traces, self.signal, steps)
         layout.setStretch(0, 1)
@@ -101,4 +97,4 @@ class SetupPage(QWidget):
         self._check()
 
     def _change_level(self, step: float) -> None:
-        self._attempt(lambda: self._session.set_level(min(0.0, self._session.level_db + step)))
+        self._attempt(lambda: self._session.set_level(self._session.level_db + step))

@@ -17,21 +17,27 @@ class StartPage(QWidget):
         self.participant.returnPressed.connect(self._begin)
         self.sources = QListWidget()
         self.sources.setFixedHeight(110)
-        self.advice = widgets.label(style="muted", wrap=True)
-        self.problem = widgets.label(style="problem", wrap=True)
-        self.begin = widgets.button("Begin recording", self._begin, "primary")
+        self.advice = widgets.Label(style="muted", wrap=True)
+        self.problem = widgets.Label(style="problem", wrap=True)
+        self.begin = widgets.Button("Begin recording", self._begin, "primary")
         protocol = session.protocol
+        conditions = ", ".join(condition.name for condition in protocol.conditions)
         again = "An interrupted session with this ID is continued. Nothing is overwritten."
         card = widgets.box(
             widgets.column(
-                widgets.label("New session", "heading"),
-                widgets.label(
-                    f"Protocol: {protocol.name}\nConditions: {', '.join(protocol.trees)}", "muted", wrap=True
-                ),
-                *(14, widgets.label("Participant ID", "title"), self.participant),
-                widgets.label(again, "muted", wrap=True),
-                *(14, widgets.label("EEG stream", "title"), self.sources, self.advice),
-                *(8, self.problem, widgets.row(None, self.begin)),
+                widgets.Label("New session", "heading"),
+                widgets.Label(f"Protocol: {protocol.name}\nConditions: {conditions}", "muted", wrap=True),
+                14,
+                widgets.Label("Participant ID", "title"),
+                self.participant,
+                widgets.Label(again, "muted", wrap=True),
+                14,
+                widgets.Label("EEG stream", "title"),
+                self.sources,
+                self.advice,
+                8,
+                self.problem,
+                widgets.row(None, self.begin),
                 margins=(28, 24, 28, 24),
             ),
             "card",

@@ -29,7 +29,7 @@ class RunWindow(Window):
         self.pages.addWidget(self.setup_page)
         self.bar = self._bar()
         self.rows.insertWidget(1, self.bar)
-        self.go_on = widgets.button(
+        self.go_on = widgets.Button(
             "End the break (Space)", lambda: self.attempt(session.end_break), "primary"
         )
         self.notices.beside_instructions.addWidget(self.go_on)
@@ -93,27 +93,24 @@ class RunWindow(Window):
         self.quick.setEnabled(self.note.isEnabled())
 
     def _bar(self) -> QWidget:
-        self.participant, self.run, self.reply = (
-            widgets.label(style="step"),
-            widgets.label(),
-            widgets.label(wrap=True),
-        )
+        self.participant, self.run = widgets.Label(style="step"), widgets.Label()
+        self.reply = widgets.Label(wrap=True)
         self.participant.setMaximumWidth(200)
         self.reply.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._fade = QTimer(self, singleShot=True, interval=_REPLY_MS)
         self._fade.timeout.connect(self.reply.clear)
-        self.pause = widgets.button("Pause", self._pause_or_resume)
+        self.pause = widgets.Button("Pause", self._pause_or_resume)
         self.pause.setMinimumWidth(76)
         again = "Play this run again from its start? What was recorded is kept."
-        self.repeat = widgets.button("Repeat run", lambda: self._confirm(again, self.session.repeat))
-        self.check = widgets.button("Signal check", self.refresh)
+        self.repeat = widgets.Button("Repeat run", lambda: self._confirm(again, self.session.repeat))
+        self.check = widgets.Button("Signal check", self.refresh)
         self.check.setCheckable(True)
         self.note = QLineEdit(placeholderText="N: type a note, then Enter")
         self.note.setFixedWidth(200)
         self.note.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.note.returnPressed.connect(self._typed)
         QShortcut(QKeySequence("N"), self.note, self.note.setFocus)
-        self.quick = widgets.button("Quick note", lambda: None)
+        self.quick = widgets.Button("Quick note", lambda: None)
         self.quick.setMenu(menu := QMenu(self))
         for key, text in QUICK_NOTES.items():
             action = menu.addAction(text.capitalize(), partial(self._add_note, text))
@@ -128,7 +125,7 @@ class RunWindow(Window):
         return widgets.box(bar, "card")
 
     def _pause_or_resume(self) -> None:
-        self.attempt(self.session.pause if self.pause.text() == "Pause" else self.session.resume)
+        self.attempt(self.session.pause if self.pause.text() == "Pause" else self.session.start)
 
     def _typed(self) -> None:
         if not self.note.text().strip() or self._add_note(self.note.text().strip()):
