@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from eegprint.core.results import Snapshot
 from eegprint.core.settings import Settings
-from eegprint.live.analyst import Assignment, Begun, Complete, Concluded, Reached, analyse
+from eegprint.live.analyst import Assignment, Begun, Complete, Concluded, Detail, Reached, analyse
 from eegprint.live.child import Child, Failure
 
 MAX_RESTARTS = 3
@@ -21,6 +21,7 @@ class AnalysisKeeper:
         self._before_restart = Snapshot()
         self._restarts = 0
         self._begun = False
+        self._detail = Detail(())
 
     @property
     def snapshot(self) -> Snapshot:
@@ -50,6 +51,10 @@ class AnalysisKeeper:
         self._begun = True
         self.child.send(Begun())
 
+    def detail(self, channels: tuple[str, ...]) -> None:
+        self._detail = Detail(channels)
+        self.child.send(self._detail)
+
     def step(self) -> None:
         self.ready |= self.child.newest(Reached) is not None
         if self.child.ended and not self.is_over:
@@ -69,11 +74,12 @@ class AnalysisKeeper:
             self.child.send(Complete(hand_over))
             time.sleep(0.1)
 
+    def end(self) -> None:
+        self.child.end(patience=0)
+
     def _start_again(self) -> None:
         self._before_restart = self.snapshot
         self.child = Child("analysis", analyse, self.assignment)
+        self.child.send(self._detail)
         if self._begun:
             self.begin()
-
-    def end(self) -> None:
-        self.child.end(patience=0)

@@ -30,6 +30,7 @@ from eegprint.stimulus.trigger_box import TriggerBox, serial_ports
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.recording import simulated_recording
 from eegprint.stream.sources.lsl import list_streams
+from eegprint.stream.xdf.choice import Suitability, eeg_fit
 
 BYTES_PER_SECOND = 2048 * (4 * 73 + 9)
 """A BioSemi of 64 channels, 8 external ones and Status, with a stamp on each sample."""
@@ -106,7 +107,7 @@ def _sound(protocol: Protocol) -> Iterator[Diagnosis]:
 def _streams() -> Iterator[Diagnosis]:
     name = f"eegprint-doctor-{secrets.token_hex(3)}"
     outlet = string_outlet(name, "Test")
-    for _ in range(3):
+    for _attempt in range(3):
         streams = list_streams()
         if reached := any(stream.name == name for stream in streams):
             break
@@ -116,10 +117,11 @@ def _streams() -> Iterator[Diagnosis]:
     streams = [stream for stream in streams if stream.name != name]
     listing = "; ".join(f"'{stream.name}' ({stream.type})" for stream in streams)
     yield Diagnosis("streams", "ok", f"LSL works. Streams: {listing or 'none'}.")
-    if not any(stream.type.casefold() in ("eeg", "exg") for stream in streams):
+    if not any(eeg_fit(stream) >= Suitability.LIKELY for stream in streams):
         advice = "Start the amplifier's LSL program; add --network if it is on another computer."
         yield Diagnosis("streams", "warning", f"No EEG stream. {advice} ActiView needs none.")
-    for twin, count in Counter(stream.name for stream in streams).items():
+    # A headset may send EEG, motion and markers under one name.
+    for (twin, _), count in Counter((stream.name, stream.type) for stream in streams).items():
         if count > 1:
             yield Diagnosis("streams", "warning", f"{count} streams are named '{twin}'. Stop all but one.")
 

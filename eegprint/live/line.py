@@ -57,7 +57,7 @@ class Line(threading.Thread):
         self.stopping = False
         self.stream_id = 0
         self.state = LineState()
-        """Both are kept by whoever takes the news."""
+        """This and `stream_id` are kept up to date by the recorder, as it takes the news."""
 
     def run(self) -> None:
         while not self.stopping:

@@ -59,7 +59,8 @@ class _Recorder:
         self._warning = ""
         self._last_turn = time.monotonic()
         self._awake = self._opened_at = self._eeg_at = self._data_at = 0.0
-        self._vain_searches: deque[float] = deque([0.0], maxlen=2)
+        """Seconds for which this process has run, and their count at the EEG's opening and latest news."""
+        self._failed_searches: deque[float] = deque([0.0], maxlen=2)
 
     def run(self, parent: Parent, heartbeat: Heartbeat) -> None:
         for line in self._lines:
@@ -104,7 +105,7 @@ class _Recorder:
     def _state(self) -> RecorderState:
         recorded = {line.source.label for line in self._lines}
         # Connecting takes seconds, so an amplifier is known to be off only up to the last search but one.
-        looked_until = self._awake if self._eeg.state.connected else self._vain_searches[0]
+        looked_until = self._awake if self._eeg.state.connected else self._failed_searches[0]
         return RecorderState(
             self._eeg.state,
             self._markers.state,
@@ -142,7 +143,7 @@ class _Recorder:
                     raise news
                 line.state = replace(state, trouble=str(news))
                 if line is self._eeg:
-                    self._vain_searches.append(self._awake)
+                    self._failed_searches.append(self._awake)
             case Lost():
                 line.state = replace(state, connected=False)
                 if line is self._eeg:

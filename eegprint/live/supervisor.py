@@ -11,14 +11,15 @@ from wakepy import keep
 from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
 from eegprint.core.results import Snapshot
-from eegprint.live import wording, workers
+from eegprint.live import workers
 from eegprint.live.analysis_keeper import AnalysisKeeper
-from eegprint.live.analyst import Assignment, Detail
+from eegprint.live.analyst import Assignment
 from eegprint.live.child import Child, Heartbeat
 from eegprint.live.conductor import Conductor
 from eegprint.live.feed import Phase, Status, Traces
 from eegprint.live.job import Job, RecorderState
 from eegprint.live.recorder import record
+from eegprint.live.situation import Situation
 from eegprint.live.trace_buffer import TraceBuffer
 from eegprint.live.workers import Simulation
 from eegprint.stimulus.state import PresenterState, Setup
@@ -31,8 +32,6 @@ TURN_SECONDS = 0.02
 FILTER_SECONDS = 2.2
 """The EEG after the last epoch's end that its filter uses."""
 USUAL_STIMULI = 900
-SET_UP_STIMULI = 10
-"""Remarks on the set-up are shown until so many have been recorded."""
 
 
 class Supervisor:
@@ -62,6 +61,7 @@ class Supervisor:
         self.hand_over = False
         """Whether `findings` are wanted in this process."""
         self._patience, self._abandoned = patience, False
+        self.waits_for_keys = bool(setup and setup.protocol.waits_for_keys and not simulation)
         self._planned = setup.plan.n_stimuli if setup else job.header.stimuli
         self._recording: RecordingReader | None = None
         self._published = self._snapshot = Snapshot()
@@ -73,14 +73,13 @@ class Supervisor:
         self.conductor = Conductor(setup, attended, bool(simulation), heartbeat, self.log) if setup else None
         self.presenter = self.conductor.presenter if self.conductor else None
         self.simulator = Child("simulator", workers.simulate, simulation, setup) if simulation else None
-        warm_first = bool(setup and (setup.protocol.stop or not simulation))  # a plain demo need not wait
         self.analysis = AnalysisKeeper(
             Assignment(
-                (*earlier, job.path),
-                settings,
-                self._planned or USUAL_STIMULI,
-                warm_first,
-                job.header.speed > 1,
+                paths=(*earlier, job.path),
+                settings=settings,
+                stimuli=self._planned or USUAL_STIMULI,
+                warm_first=bool(setup and (setup.protocol.stop or not simulation)),  # a plain demo need not
+                hurried=job.header.speed > 1,
             )
         )
         self._awake = threading.Event()
@@ -103,7 +102,7 @@ class Supervisor:
             seconds_left=sound.seconds_left if sound else None,
             fault=bool(sound and sound.fault),
             instructions=sound.instructions if sound else "",
-            awaits_key=bool(sound and sound.phase == "break" and not self.simulator),
+            awaits_key=bool(self.waits_for_keys and sound and sound.phase == "break"),
             stop=self.conductor.stop if self.conductor else None,
         )
 
@@ -118,7 +117,7 @@ class Supervisor:
         return self._snapshot
 
     def detail(self, channels: tuple[str, ...]) -> None:
-        self.analysis.child.send(Detail(channels))
+        self.analysis.detail(channels)
 
     def stop(self) -> None:
         self.stopped = self.stopped or not self.ended
@@ -152,58 +151,39 @@ class Supervisor:
     @property
     def obstacle(self) -> str:
         """Why the sound cannot play now, if it cannot."""
-        inputs = self._inputs
-        if self.ended:
-            return "The session has ended."
-        if not inputs.flowing:
-            return self._missing_eeg()
-        if not (self.analysis.ready and self.sound and inputs.markers.connected):
-            return "Getting ready. The very first start takes longer, as the analysis is compiled."
-        return wording.missing_others(inputs)
+        return "The session has ended." if self.ended else self._situation.obstacle()
 
     @property
     def _lag(self) -> float:
         """In seconds of the recording."""
-        newest, reached = self._recording and self._recording.time, self.analysis.reached
+        recording = self._recording
+        newest, reached = recording and recording.time, self.analysis.reached
         return max(0.0, newest - reached) if newest and reached else 0.0
 
     @property
     def _inputs(self) -> RecorderState:
         return self.recorder.newest(RecorderState) or RecorderState()
 
-    def _missing_eeg(self) -> str:
-        if self.simulator and not self._inputs.eeg.samples:
-            return "Waiting for the EEG."
-        return wording.missing_eeg(self._inputs, plays=bool(self.presenter))
+    @property
+    def _situation(self) -> Situation:
+        return Situation(
+            self._inputs,
+            self.sound,
+            plays=self.conductor is not None,
+            attended=bool(self.conductor and self.conductor.attended),
+            has_simulator=self.simulator is not None,
+            stimuli=self.stimuli,
+            analysis_ready=self.analysis.ready,
+            analysis_failure=self.analysis.failure if self.analysis.is_over else None,
+            trigger_warnings=self._trigger_warnings,
+        )
 
     def _phase(self) -> tuple[Phase, str]:
-        inputs, sound = self._inputs, self.sound
         if not self._thread.is_alive():
             return ("failed", self.failure) if self.failure else ("finished", "")
         if self.ended:
             return "running", "Finishing the analysis and writing the report." if self.stimuli else ""
-        notes = " ".join(dict.fromkeys(filter(None, self._notes())))
-        if not inputs.eeg.samples or (self.presenter and (sound is None or sound.phase == "ready")):
-            return "waiting", (sound and sound.fault) or self.obstacle or notes
-        if not inputs.flowing:
-            return "stalled", self._missing_eeg()
-        if self.conductor and sound and sound.phase == "paused":
-            advice = "The sound is paused. Press Resume to go on. " if self.conductor.attended else ""
-            return "paused", sound.fault or f"{advice}{notes}".strip()
-        return "running", notes
-
-    def _notes(self) -> list[str]:
-        inputs, sound = self._inputs, self.sound
-        notes = [inputs.warning, wording.missing_others(inputs), *(sound.notes if sound else ())]
-        if self.stimuli < SET_UP_STIMULI:
-            notes.append(wording.unrecorded(inputs))
-        if self.analysis.is_over:
-            notes.append(f"The analysis has stopped, but the recording goes on. {self.analysis.failure}")
-        if not (self.presenter or inputs.has_triggers or inputs.markers.connected):
-            notes.append(inputs.markers.trouble)
-        elif self.stimuli or not inputs.markers.connected:
-            notes += self._trigger_warnings
-        return notes
+        return self._situation.phase()
 
     def _supervise(self) -> None:
         try:
@@ -259,7 +239,7 @@ class Supervisor:
         return self._reason_to_give_up(self._patience) if self._patience else None
 
     def _reason_to_give_up(self, patience: float) -> str | None:
-        if failure := wording.vain_start(self._inputs, patience, plays=bool(self.presenter)):
+        if failure := self._situation.failed_start(patience):
             return self._fail(failure)
         if self.presenter or self._inputs.quiet <= patience:
             return None
@@ -297,7 +277,7 @@ class Supervisor:
             self._recording = None
             self.job.path.unlink()
         elif not has_eeg:
-            self.failure = self.failure or f"There are markers but no EEG. {self._missing_eeg()}"
+            self.failure = self.failure or f"There are markers but no EEG. {self._situation.missing_eeg()}"
 
     def _await_last_epoch(self) -> None:
         self._read()
