@@ -5,7 +5,7 @@ import functools
 import json
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -72,6 +72,12 @@ def decode(sample: Sequence[str], time: float) -> Marker:
         label, condition, run, index, fault = sample
         return Marker(time, label, condition=condition, run=run, index=int(index), fault=fault)
     return Marker(time, sample[0])
+
+
+def sound_numbers(keys: Mapping[str, str]) -> dict[str, int]:
+    """`Description.sounds`, from a text for each condition that may hold the paths of its files."""
+    texts = list(keys.values())
+    return {condition: texts.index(text) for condition, text in keys.items()}
 
 
 class Description(BaseModel):

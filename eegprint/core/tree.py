@@ -208,6 +208,10 @@ def built_in(name: str, epsilon: float = 0.2) -> ContextTree:
     return ContextTree(trees[name], name)
 
 
+def equally_likely(n_symbols: int) -> ContextTree:
+    return ContextTree({"": [1 / n_symbols] * n_symbols})
+
+
 def load_tree(name_or_path: str, epsilon: float = 0.2) -> ContextTree:
     """A built-in tree, or a TOML file with a line such as `"21" = [0.2, 0.8, 0]` for each context."""
     path = Path(name_or_path)

@@ -31,7 +31,7 @@ def review(protocol: Protocol) -> list[str]:
             raise InputError(
                 f"k is {settings.k}, but {condition} has {strings} strings. Choose a k of at most {strings}."
             )
-    return [f"{condition}: {tree.caveat()}" for condition, tree in protocol.trees.items() if tree.caveat()]
+    return protocol.caveats
 
 
 def start_demo(protocol: Protocol, kind: Kind, speed: float, out: Path) -> Supervisor:

@@ -15,7 +15,7 @@ from eegprint.core.protocol import Protocol, load_protocol
 from eegprint.core.symbols import number
 from eegprint.core.tree import ContextTree
 from eegprint.offline.setting_arguments import Names, Tree, as_tree, is_by_condition
-from eegprint.stimulus.schedule import make_plan, onsets
+from eegprint.stimulus.schedule import intervals_of, make_plan, onsets
 from eegprint.stream.files import Recording, open_recording
 from eegprint.stream.simulator.background import read_background
 from eegprint.stream.simulator.files import write_session
@@ -200,7 +200,7 @@ class Stimulation:
             self.trees,
             background,
             participant,
-            sounds={one.name: protocol.sounds_key(one.name) for one in protocol.conditions},
+            sounds=protocol.sounds_keys,
             protocol=protocol,
         )
 
@@ -215,7 +215,7 @@ def _planned_runs(protocol: Protocol, participant: str) -> list[PlayedRun]:
     plan = make_plan(protocol, participant)
     played, last = [], 0.0
     for run, times in zip(plan.runs, onsets(protocol, plan), strict=True):
-        intervals = np.array(run.intervals or [protocol.interval] * len(times))
+        intervals = np.array(intervals_of(protocol, run))
         rest = None if run.joined else float(times[0] - last)
         played.append(PlayedRun(run.condition, list(map(number, run.symbols)), intervals, rest))
         last = times[-1]

@@ -139,7 +139,7 @@ class Microphone:
         self._starts: list[float] = []
         self._frame = self._untimed = 0
         self._overflowed = False
-        # PortAudio shifts the times of blocks that it cuts up, which would spoil the mending of WASAPI's.
+        # PortAudio shifts the times of blocks that it cuts up, which would spoil the correction in `_keep`.
         block_seconds = 0 if "WASAPI" in device.name else BLOCK_SECONDS
         self._stream = _open(device, "input", 0.2, self._keep, block_seconds)
         _start(self._stream, device)

@@ -35,15 +35,14 @@ class Presenter:
         self._fault = ""
         self._last_onset: float | None = None
         self._underflows = 0
-        self._rig = Rig(setup.protocol, setup.sound, setup.speed, setup.origin)
-        keys = {own.name: setup.protocol.sounds_key(own.name) for own in setup.protocol.conditions}
+        self._rig = Rig(setup.protocol, setup.sound, setup.speed)
         self.description = lsl.Description(
             trees=setup.protocol.trees,
             interval=setup.protocol.interval,
             intervals={name: (own.shortest, own.longest) for name, own in setup.protocol.timings.items()},
             runs=tuple((run.condition, len(run.symbols)) for run in self._runs),
             symbols=tuple(setup.protocol.symbols),
-            sounds={name: [*keys.values()].index(key) for name, key in keys.items()},
+            sounds=lsl.sound_numbers(setup.protocol.sounds_keys),
             trigger_codes=setup.protocol.trigger_codes,
             output=self._rig.name,
             delay_ms=self._rig.delay_ms,
@@ -63,7 +62,8 @@ class Presenter:
         for marker in mixer.heard():
             self._outlet.push(marker)
             self._last_onset = marker.time
-            self._underflows += marker.fault == UNDERFLOW
+            if marker.fault == UNDERFLOW:
+                self._underflows += 1
         heeded = not self._setup.wait_for_consumer or self._outlet.has_consumers
         if self._phase == "waiting" and heeded:
             self._schedule("playing", lead_in_seconds(self._protocol))
@@ -75,7 +75,7 @@ class Presenter:
             self._next_run()
 
     def start(self) -> None:
-        """Starts or resumes. If lost equipment is still missing, `State.fault` says so."""
+        """Starts or resumes. If lost equipment is still missing, `PresenterState.fault` says so."""
         if self._phase in ("ready", "paused") and self._reconnected():
             self._phase = "waiting"
             self.step()
@@ -123,13 +123,15 @@ class Presenter:
         mixer = self._rig.mixer
         run, played = position = self._position
         left = 0.0 if self._phase == "finished" else self._score.seconds_left(position, self._last_run)
-        left += max(0, self._first_frame - mixer.frame) / mixer.rate if self._going else 0
+        if self._going:
+            left += max(0, self._first_frame - mixer.frame) / mixer.rate
+        total_played = self._score.beats_before(position)
         late = self._rig.box.late if self._rig.box else 0
         return PresenterState(
             phase=self._phase,
             run=run,
             played=played,
-            total_played=self._score.beats_before(position),
+            total_played=total_played,
             seconds_left=left / self._setup.speed,
             last_onset=self._last_onset,
             level_db=self._level_db,
@@ -138,8 +140,7 @@ class Presenter:
             notes=(*self._rig.notes, *([LATE_TRIGGERS] if late else [])),
             underflows=self._underflows,
             instructions=self._instructions,
-            ended_early=self._phase == "finished"
-            and self._score.beats_before(position) < self._setup.plan.n_stimuli,
+            ended_early=self._phase == "finished" and total_played < self._setup.plan.n_stimuli,
         )
 
     def close(self) -> None:

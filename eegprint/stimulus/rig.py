@@ -2,7 +2,7 @@
 
 from eegprint.core.errors import InputError
 from eegprint.core.protocol import Protocol
-from eegprint.core.records import Marker
+from eegprint.core.records import TARGET, Marker
 from eegprint.core.symbols import number
 from eegprint.stimulus import silent
 from eegprint.stimulus.calibration import Calibration, stored
@@ -13,10 +13,12 @@ from eegprint.stimulus.state import Sound
 from eegprint.stimulus.trigger_box import TriggerBox
 
 DEVICE_LOST = "sound device lost"
+TARGET_LAG = 0.03
+"""Seconds from a symbol's code to a target's. The lines rest for 20 ms between, which 100 Hz can see."""
 
 
 class Rig:
-    def __init__(self, protocol: Protocol, sound: Sound, speed: float, origin: float) -> None:
+    def __init__(self, protocol: Protocol, sound: Sound, speed: float) -> None:
         if speed != 1 and (sound == "device" or protocol.triggers):
             raise InputError("Sound and triggers need normal speed. Leave the speed out.")
         self._protocol = protocol
@@ -38,7 +40,7 @@ class Rig:
         if self._output is None:
             self.calibration, self.delay_ms = None, 0.0
             self._prepare(silent.RATE)
-            self._output = silent.SilentOutput(self.mixer, speed, origin)
+            self._output = silent.SilentOutput(self.mixer, speed)
         elif sound == "device" and self.calibration is None and protocol.audio.delay_ms is None:
             self.notes.append(f"The delay of '{self.name}' has not been measured. Run `eegprint calibrate`.")
 
@@ -89,3 +91,5 @@ class Rig:
     def _trigger(self, marker: Marker) -> None:
         if (box := self.box) and (triggers := self._protocol.triggers):
             box.send(triggers.code(number(marker.label)), marker.time)
+            if marker.fault == TARGET:
+                box.send(triggers.target, marker.time + TARGET_LAG)

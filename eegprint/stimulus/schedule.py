@@ -75,20 +75,24 @@ def rest_seconds(protocol: Protocol, runs: int) -> float:
     return max(0.0 if pause == KEY else float(pause), lead_in_seconds(protocol))
 
 
+def intervals_of(protocol: Protocol, run: Run) -> tuple[float, ...]:
+    return run.intervals or (protocol.interval,) * len(run.symbols)
+
+
 def onsets(protocol: Protocol, plan: SessionPlan) -> list[np.ndarray]:
     """For each run, the seconds from the session's first sound to each beat, if nobody holds it up."""
     found, start = [], 0.0
     for place, run in enumerate(plan.runs):
         if place and not run.joined:
             start += rest_seconds(protocol, place)
-        times = start + np.cumsum([0.0, *(run.intervals or [protocol.interval] * len(run.symbols))])
+        times = start + np.cumsum([0.0, *intervals_of(protocol, run)])
         found.append(times[:-1])
         start = times[-1]
     return found
 
 
 def duration(protocol: Protocol, plan: SessionPlan) -> float:
-    last_interval = (plan.runs[-1].intervals or [protocol.interval])[-1]
+    last_interval = intervals_of(protocol, plan.runs[-1])[-1]
     return round(float(onsets(protocol, plan)[-1][-1] + last_interval), 6)
 
 

@@ -11,7 +11,7 @@ from eegprint.core.records import TARGET, Marker
 from eegprint.core.runs import new_stretch, run_label
 from eegprint.core.symbols import number
 from eegprint.stimulus.mixer import Cue
-from eegprint.stimulus.schedule import Position, SessionPlan, onsets
+from eegprint.stimulus.schedule import Position, SessionPlan, intervals_of, onsets
 from eegprint.stimulus.sounds import together
 
 
@@ -25,7 +25,7 @@ class Score:
         self._lengths = [len(run.symbols) for run in plan.runs]
         self._before = list(accumulate(self._lengths, initial=0))
         self._times = [
-            np.append(times, times[-1] + (run.intervals[-1] if run.intervals else protocol.interval))
+            np.append(times, times[-1] + intervals_of(protocol, run)[-1])
             for run, times in zip(plan.runs, onsets(protocol, plan), strict=True)
         ]
 

@@ -11,10 +11,10 @@ LEAD = 0.2
 
 
 class SilentOutput:
-    """Its stamps are in experiment time, which runs `speed` times as fast as the clock from `origin` on."""
+    """Its stamps are in experiment time, which is the clock times `speed`."""
 
-    def __init__(self, mixer: Mixer, speed: float, origin: float) -> None:
-        self._mixer, self._speed, self._origin = mixer, speed, origin
+    def __init__(self, mixer: Mixer, speed: float) -> None:
+        self._mixer, self._speed = mixer, speed
         self._block = np.empty((round(RATE * 0.01 * max(1, speed)), 2), np.float32)
         self._start = self._horizon()
 
@@ -28,4 +28,4 @@ class SilentOutput:
         pass
 
     def _horizon(self) -> float:
-        return self._origin + (local_clock() + LEAD - self._origin) * self._speed
+        return (local_clock() + LEAD) * self._speed

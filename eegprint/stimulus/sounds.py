@@ -142,7 +142,7 @@ def _full_scale(samples: np.ndarray) -> np.ndarray:
     if samples.dtype.kind == "f":
         return samples.astype(float)
     half = 2.0 ** (8 * samples.dtype.itemsize - 1)
-    return samples / half - (samples.dtype.kind == "u")
+    return samples / half - 1 if samples.dtype.kind == "u" else samples / half
 
 
 def _stereo(wave: np.ndarray) -> np.ndarray:

@@ -19,8 +19,7 @@ class Setup:
     first: Position = Position()  # noqa: RUF009  (a tuple)
     sound: Sound = "device"
     speed: float = 1.0
-    origin: float = 0.0
-    """At another speed, stamps are `origin + (clock - origin) * speed`."""
+    """Stamps are the clock times this."""
     wait_for_consumer: bool = True
 
 

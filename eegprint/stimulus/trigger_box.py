@@ -60,7 +60,8 @@ class TriggerBox:
                 at, code = due
                 waiter.until(at)
                 self._port.write(bytes([code]))
-                self.late += local_clock() - at > LATE
+                if local_clock() - at > LATE:
+                    self.late += 1
                 time.sleep(PULSE)
                 self._reset()
         except OSError:

@@ -45,6 +45,7 @@ def load(tmp_path):
         (TWO + "sounds = { 2 = { tone = 24000 } }", "conditions.1.sounds.2: .*under 24000 Hz"),
         (TWO + "[sounds]\n1 = { tone = 500, ramp = 0.05 }", "sounds.1: ramp"),
         (TWO + "[sounds]\n1 = { tone = 500, second = 0.05 }", "sounds.1: .*Did you mean seconds"),
+        (TWO + "[task]\n[triggers]\nport = 'COM3'\ntarget = 11", "triggers.target: .*11"),
         (TWO + "[sounds]\n1 = 500", "sounds.1: .*tone = 500"),
         (TWO + "[sounds]\n10 = 'weak'\na = 'weak'", "sounds: .*twice"),
         (TWO + "[sounds]\n36 = 'weak'", "sounds: '36' is no symbol"),

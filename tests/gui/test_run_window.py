@@ -15,10 +15,10 @@ from eegprint.gui.run.window import RunWindow
 from eegprint.live.experiment import Session
 from eegprint.live.inputs import Inputs
 from eegprint.stream.simulator.profile import Profile
-from eegprint.stream.simulator.server import spawned
 from tests.amplifiers import local_clock
 from tests.pulse import sound_server
 from tests.sessions import log_of, markers_in
+from tests.simulator import spawned
 
 LEFT = Qt.MouseButton.LeftButton
 ID = "<i>P01</i>"

@@ -12,11 +12,11 @@ from eegprint.live.experiment import Session
 from eegprint.live.inputs import Inputs
 from eegprint.stimulus.schedule import make_plan
 from eegprint.stream.simulator.profile import Profile
-from eegprint.stream.simulator.server import spawned
 from tests.amplifiers import LslAmplifier, unique
 from tests.box import Box
 from tests.pulse import sound_server, wait_for
 from tests.sessions import log_of, markers_in
+from tests.simulator import spawned
 
 
 def protocol_with(**fields):

@@ -26,7 +26,7 @@ PLAN = make_plan(PROTOCOL, "Jo Bloggs")
 def presenting(**options):
     lsl.configure()
     name = f"test-{uuid.uuid4().hex}"
-    options = {"sound": "silent", "speed": 40, "origin": local_clock()} | options
+    options = {"sound": "silent", "speed": 40} | options
     return closing(Presenter(Setup(PROTOCOL, PLAN, name, **options))), name
 
 
@@ -43,8 +43,7 @@ def stretches(markers):
 
 
 def test_a_whole_plan_in_experiment_time():
-    origin = local_clock() - 100
-    opened, name = presenting(origin=origin)
+    opened, name = presenting()
     with opened as presenter:
         presenter.start()
         time.sleep(0.1)
@@ -63,7 +62,7 @@ def test_a_whole_plan_in_experiment_time():
         ]
         assert np.diff([marker.time for marker in run]) == pytest.approx(0.45)
     assert runs[1][0].time - runs[0][-1].time > 5
-    assert before < origin + (runs[0][0].time - origin) / 40 < local_clock()
+    assert before < runs[0][0].time / 40 < local_clock()
     assert listener.description.trees == PROTOCOL.trees
     assert "bloggs" not in listener.xml.lower()
     assert str(PLAN.runs[0].seed) not in listener.xml

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from mne_lsl.lsl import local_clock
 from scipy import stats
 
 from eegprint.core.protocol import Protocol, Tone, load_protocol
@@ -110,7 +109,7 @@ class Performance:
 
     def __init__(self, protocol, speed=20, **options):
         name, self.plan = f"test-{uuid.uuid4().hex}", make_plan(protocol)
-        setup = Setup(protocol, self.plan, name, sound="silent", speed=speed, origin=local_clock(), **options)
+        setup = Setup(protocol, self.plan, name, sound="silent", speed=speed, **options)
         self.presenter = Presenter(setup)
         self.listener = Listener(name)
         self.presenter.start()

@@ -1,11 +1,7 @@
 import socket
-import subprocess
-import sys
-import time
 import uuid
 
 import numpy as np
-import psutil
 import pytest
 from mne_lsl.lsl import StreamInfo, StreamInlet, StreamOutlet, local_clock, resolve_streams
 
@@ -15,7 +11,7 @@ from eegprint.core.tree import built_in
 from eegprint.stream.simulator.amplifier import Amplifier
 from eegprint.stream.simulator.participant import Participant
 from eegprint.stream.simulator.profile import Profile
-from eegprint.stream.simulator.server import spawned
+from tests.simulator import spawned
 
 TERNARY = built_in("ternary")
 SYMBOLS = TERNARY.sample(20, 3)
@@ -98,13 +94,12 @@ def test_an_outlet_answers_at_the_right_samples_in_experiment_time(wire):
     tree = built_in("quaternary" if own else "ternary")
     description = lsl.Description(trees={"mine": tree}, interval=0.45, runs=(("mine", 20),))
     markers = marker_outlet(description=description) if own else marker_outlet(dtype="int32")
-    origin = local_clock()
-    options = {"markers": markers.name, "markers_first": True, "speed": 10, "origin": origin}
+    options = {"markers": markers.name, "markers_first": True, "speed": 10}
     with spawned(QUIET, wire, name=f"eeg-{uuid.uuid4()}", **options) as name:
         inlet = StreamInlet(resolve_streams(30, name=name)[0])
         inlet.open_stream(30)
         info = inlet.get_sinfo(30)
-        times = origin + (local_clock() - origin) * 10 + 0.45 * np.arange(20)
+        times = local_clock() * 10 + 0.45 * np.arange(20)
         for n, (stamp, symbol) in enumerate(zip(times, SYMBOLS, strict=True)):
             marker = Marker(stamp, str(symbol), condition="mine", run="1", index=n)
             markers.push_sample(lsl.encode(marker) if own else np.array([symbol], np.int32), float(stamp))
@@ -139,30 +134,6 @@ def test_actiview_frames_carry_the_responses_and_triggers():
     assert np.array_equal(status[onsets] & 0xFF, 10 + SYMBOLS)
     microvolts = (eeg - np.array(eeg)[:, :1]) / 32
     assert np.allclose(microvolts, expected(onsets, len(status)) * 1e6, atol=1 / 16)
-
-
-@pytest.mark.realtime
-def test_the_server_dies_with_its_parent():
-    script = (
-        "import time; from eegprint.stream.simulator.server import spawned, Profile\n"
-        "with spawned(Profile(), 'actiview', markers='nobody'): print(flush=True); time.sleep(100)"
-    )
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
-        parent.stdout.readline()
-        children = psutil.Process(parent.pid).children()
-        parent.kill()
-    assert children
-
-    def running(child):
-        try:
-            return child.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    deadline = time.monotonic() + 30
-    while any(map(running, children)) and time.monotonic() < deadline:
-        time.sleep(0.1)
-    assert not any(map(running, children))
 
 
 def test_a_condition_without_a_tree_gets_responses_of_the_usual_size():

@@ -20,14 +20,13 @@ def tone_scale(n_symbols: int) -> dict[int, Tone]:
     return {symbol: Tone(tone=round(500 * step**symbol)) for symbol in range(n_symbols)}
 
 
-def single_run(tree: ContextTree, stimuli: int, seed: int = 0, interval: float = 0.45) -> Protocol:
+def single_run(tree: ContextTree, stimuli: int, interval: float = 0.45) -> Protocol:
     """The protocol of one run from one tree. Up to three symbols are claps, and more are tones."""
     return Protocol.of(
         version=2,
         name=tree.name,
         interval=interval,
         stimuli_per_run=stimuli,
-        seed=seed,
         conditions=[{"name": tree.name, "contexts": tree.transitions}],
         sounds=tone_scale(tree.n_symbols) if tree.n_symbols > len(DEFAULT_SOUNDS) else {},
     )

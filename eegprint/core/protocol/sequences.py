@@ -25,9 +25,7 @@ def read_sequence(path: Path) -> str:
                 f"Line {lines[0][0]} of {path.name} heads several columns. Keep only the symbols."
             )
         del lines[0]
-    together = all(len(words) == 1 for _, words in lines) and all(
-        len(words[0]) > 2 for _, words in lines[: max(1, len(lines) - 1)]
-    )
+    together = _are_written_together([words for _, words in lines])
     symbols = []
     for place, words in lines:
         try:
@@ -39,7 +37,14 @@ def read_sequence(path: Path) -> str:
     return "".join(symbols)
 
 
+def _are_written_together(lines: list[list[str]]) -> bool:
+    """Each line is one word, too long for one symbol. Only the last of several may be short."""
+    full_lines = lines[:-1] or lines
+    return all(len(words) == 1 for words in lines) and all(len(words[0]) > 2 for words in full_lines)
+
+
 def _words(line: str) -> list[str]:
+    """Comments are left out. A spreadsheet's error, such as #N/A, is kept so that it is refused."""
     words = re.findall(r"""[^\s,;"'\[\]]+""", re.sub(r"^\s*#(?![A-Z/0]{3}).*|\s#\s.*", "", line))
     return [_whole_number(word) for word in words]
 

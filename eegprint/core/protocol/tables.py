@@ -141,6 +141,8 @@ class Triggers(Section):
     box: BoxKind = "triggerbox"
     """The default resets the lines after each code, which does no harm to a box that resets itself."""
     codes: Annotated[dict[int, Code], BeforeValidator(by_symbol)] = Field(default_factory=dict)
+    target: Code = 99
+    """It follows the symbol's code on a beat with a task's target."""
 
     def code(self, symbol: int) -> int:
         return self.codes.get(symbol, default_code(symbol))

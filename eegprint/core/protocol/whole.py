@@ -157,6 +157,10 @@ class Protocol(Section):
         return {own.name: own.context_tree for own in self.conditions if own.context_tree}
 
     @property
+    def caveats(self) -> list[str]:
+        return [f"{name}: {caveat}" for name, tree in self.trees.items() if (caveat := tree.caveat())]
+
+    @property
     def timings(self) -> dict[str, Timing]:
         return {
             own.name: Timing(own.interval or self.interval, self.jitter if own.jitter is None else own.jitter)
@@ -183,6 +187,10 @@ class Protocol(Section):
     def sounds_key(self, name: str) -> str:
         """Text that two conditions share only if each symbol sounds the same in both."""
         return repr(sorted((self.sounds | self.condition(name).sounds).items()))
+
+    @property
+    def sounds_keys(self) -> dict[str, str]:
+        return {own.name: self.sounds_key(own.name) for own in self.conditions}
 
     @property
     def stop_condition(self) -> str | None:
@@ -261,6 +269,10 @@ class Protocol(Section):
     def _check_labels(self) -> None:
         if self.triggers and len(set(self.trigger_codes.values())) < len(self.symbols):
             raise ValueError("triggers.codes: Give each symbol a code of its own")
+        if self.task and self.triggers and self.triggers.target in self.trigger_codes.values():
+            raise ValueError(
+                f"triggers.target: A symbol has the code {self.triggers.target}. Give targets another"
+            )
         for label, symbol in self.analysis.events.items():
             if label in set(spelled(self.symbols)) and number(label) != symbol:
                 raise ValueError(f"analysis.events: The label {label} always marks symbol {label}. Remove it")

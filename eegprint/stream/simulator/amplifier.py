@@ -10,7 +10,7 @@ from eegprint.core.lsl import Description
 from eegprint.core.records import Marker
 from eegprint.core.runs import stretch_of
 from eegprint.core.symbols import LETTERS
-from eegprint.core.tree import BUILT_IN, ContextTree, built_in
+from eegprint.core.tree import BUILT_IN, ContextTree, built_in, equally_likely
 from eegprint.core.trigger_codes import default_code
 from eegprint.stream.events.labels import symbol_of
 from eegprint.stream.simulator.participant import Participant
@@ -57,8 +57,7 @@ class Amplifier:
     def describe(self, description: Description) -> None:
         if description.symbols:
             # A condition that plays a lab's own sequence has no tree, so all symbols count as equally likely.
-            n_symbols = max(description.symbols) + 1
-            even = ContextTree({"": [1 / n_symbols] * n_symbols})
+            even = equally_likely(max(description.symbols) + 1)
             self._trees |= {condition: even for condition, _ in description.runs}
         self._trees |= description.trees
         self._codes = description.trigger_codes
@@ -77,7 +76,8 @@ class Amplifier:
         self._last = marker
         sample = round((marker.time - self._start) * self._sfreq)
         self.heard += 1
-        self.late += sample < self._participant.position
+        if sample < self._participant.position:
+            self.late += 1
         if not self._stamped:
             sample = max(sample, self._participant.position)
         self._participant.hear(sample, symbol, self._trees.get(marker.condition, self._trees[""]))

@@ -34,6 +34,5 @@ def read_background(records: Iterable[Record], profile: Profile) -> tuple[Profil
                 break
     if acquisition is None or not values or values < SHORTEST_SECONDS * acquisition.sfreq * len(picks):
         raise InputError(f"Use a recording with at least {SHORTEST_SECONDS} s of good EEG as the noise.")
-    return profile.changed(
-        channels=[acquisition.names[n] for n in picks], sfreq=acquisition.sfreq
-    ), np.hstack(parts)
+    names = [acquisition.names[n] for n in picks]
+    return profile.changed(channels=names, sfreq=acquisition.sfreq), np.hstack(parts)

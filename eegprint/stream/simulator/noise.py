@@ -25,7 +25,9 @@ def synthetic_noise(profile: Profile, rng: np.random.Generator) -> Iterator[np.n
     )
     spread /= np.linalg.norm(spread, axis=1, keepdims=True)
     occipital, frontal = patch(where, (0, -0.8), 0.55), patch(where, (0, 1.0), 0.35)
-    hum = MAINS * rng.uniform(0.3, 1.5, n) * (profile.mains_hz < sfreq / 2)
+    hum = MAINS * rng.uniform(0.3, 1.5, n)
+    if profile.mains_hz >= sfreq / 2:
+        hum[:] = 0
     alpha_band = signal.tf2sos(*signal.iirpeak(rng.uniform(9, 11), 6, fs=sfreq))
 
     pink = _filtered(_pink_filter(sfreq), n + SHARED_SOURCES, size, sfreq, rng)

@@ -10,11 +10,11 @@ from mne_lsl.lsl import StreamInfo, StreamOutlet
 from eegprint.core import lsl
 from eegprint.core.channels import biosemi_labels
 from eegprint.stream.simulator.profile import Profile
-from eegprint.stream.sources.biosemi_frames import SIMULATED_BITS
+from eegprint.stream.sources.biosemi_frames import MICROVOLTS_PER_COUNT, SIMULATED_BITS
 
 STATUS_AT_REST = SIMULATED_BITS | 1 << 20
 """A Mk2 with CMS in range, in a speed mode that no amplifier has. That labels the data as simulated."""
-COUNTS_PER_VOLT = 32e6
+COUNTS_PER_VOLT = 1e6 / MICROVOLTS_PER_COUNT
 EXTERNAL = tuple(f"EX{n}" for n in range(1, 9))
 SLOW_READER_SECONDS = 5.0
 

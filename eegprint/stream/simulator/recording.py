@@ -7,13 +7,13 @@ from itertools import groupby
 
 import numpy as np
 
-from eegprint.core.lsl import Description
+from eegprint.core.lsl import Description, sound_numbers
 from eegprint.core.protocol import Protocol
 from eegprint.core.records import Chunk, Condition, Marker, Record
 from eegprint.core.runs import run_label
 from eegprint.core.settings import Settings
 from eegprint.core.symbols import LETTERS, number
-from eegprint.core.tree import ContextTree, built_in
+from eegprint.core.tree import ContextTree, built_in, equally_likely
 from eegprint.stream.simulator.participant import Participant
 from eegprint.stream.simulator.profile import Profile
 
@@ -59,7 +59,7 @@ class SimulatedSession:
             intervals={name: (min(own), max(own)) for name, own in intervals.items()},
             runs=tuple((run.condition, len(run.symbols)) for run in self.runs),
             symbols=tuple(range(max([2, highest + 1, *(tree.n_symbols for tree in self.trees.values())]))),
-            sounds={name: [*self.sounds.values()].index(key) for name, key in self.sounds.items()},
+            sounds=sound_numbers(self.sounds),
         )
 
     @property
@@ -92,7 +92,7 @@ class SimulatedSession:
     def records(self) -> Iterator[Record]:
         participant, sfreq = Participant(self.profile, self.background), self.profile.sfreq
         description = self.description
-        even = ContextTree({"": [1 / len(description.symbols)] * len(description.symbols)})
+        even = equally_likely(len(description.symbols))
 
         def chunk(until: int) -> Chunk:
             stamps = np.arange(participant.position, until) / sfreq

@@ -40,7 +40,7 @@ def responder(profile: Profile, tree: ContextTree, rng: np.random.Generator) -> 
 
     generate = {"context": _bumps, "average": _sines, "autoregressive": _autoregressive}[profile.kind]
     wave_of = generate(len(tree.contexts), phase, rng)
-    common = 0.5 * sensory * (profile.kind == "context")
+    common = 0.5 * sensory if profile.kind == "context" else np.zeros_like(sensory)
 
     def respond(past: str) -> np.ndarray:
         context = tree.context_of(past)

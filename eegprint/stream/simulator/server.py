@@ -1,17 +1,13 @@
 """Serves a simulated participant who listens to LSL markers. Call `core.lsl.configure` first."""
 
-import multiprocessing
-import signal
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
-from multiprocessing.connection import Connection, wait
-from typing import Any, Literal
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from typing import Literal
 
 import numpy as np
 from mne_lsl.lsl import local_clock
 
-from eegprint.core.errors import InputError
 from eegprint.core.records import Marker
 from eegprint.core.tree import ContextTree
 from eegprint.stream.simulator.amplifier import Amplifier
@@ -24,7 +20,6 @@ Wire = Literal["lsl", "biosemi-lsl", "actiview"]
 
 STREAM_NAME = "eegprint-simulated"
 TICK_SECONDS = 0.01
-EXIT_SECONDS = 10.0
 
 
 def serve(
@@ -39,19 +34,18 @@ def serve(
     events: Mapping[str, int] | None = None,
     background: np.ndarray | None = None,
     speed: float = 1.0,
-    origin: float = 0.0,
     should_stop: Callable[[], bool] = lambda: False,
     on_ready: Callable[[str], None] = lambda _: None,
 ) -> dict[str, int]:
     """Serves until `should_stop`, and returns the numbers of stimuli that were heard and that came too late.
 
-    Stamps are `origin + (clock - origin) * speed`, as are the markers'. `trees` gives the tree of each
+    Stamps are the clock times `speed`, as are the markers'. `trees` gives the tree of each
     condition that the marker stream does not describe, and under "" that of unknown ones. With
     `markers_first`, the EEG appears only once the markers are heard, so whoever sees it may start playing.
     """
 
     def now() -> float:
-        return origin + (local_clock() - origin) * speed
+        return local_clock() * speed
 
     participant = Participant(profile, background)
     with Listener(markers) as listener:
@@ -73,35 +67,6 @@ def serve(
                 if due := amplifier.read(reading):
                     output.send(*due)
     return {"heard": amplifier.heard, "late": amplifier.late}
-
-
-@contextmanager
-def spawned(profile: Profile, wire: Wire = "lsl", **options: Any) -> Iterator[str]:
-    """`serve` in a process that ends with the block, or with this process. Gives the name or HOST:PORT."""
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=_serve_child, args=(theirs, profile, wire, options), daemon=True)
-    process.start()
-    theirs.close()
-    try:
-        if isinstance(answer := ours.recv(), Exception):
-            raise answer
-        yield answer
-    finally:
-        ours.close()
-        process.join(EXIT_SECONDS)
-        process.kill()
-        process.join()
-
-
-def _serve_child(parent: Connection, profile: Profile, wire: Wire, options: dict[str, Any]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which decides.
-    try:
-        # The pipe becomes readable when its other end closes, however the parent went.
-        serve(profile, wire, should_stop=lambda: bool(wait([parent], 0)), on_ready=parent.send, **options)
-    except (InputError, OSError) as error:
-        with suppress(OSError):
-            parent.send(error)
 
 
 def _open(profile: Profile, wire: Wire, name: str, port: int) -> PlainOutlet | BioSemiOutlet | ActiViewServer:
