@@ -2,12 +2,9 @@
 
 import contextlib
 import json
-import os
 import re
-import signal
 import sys
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,9 +13,11 @@ import click
 from eegprint.cli.options import Command
 from eegprint.cli.output import emit, tell
 from eegprint.cli.reading import TRIGGER_MASK
+from eegprint.cli.terminal import EnterKey, Interrupts, interrupts
 from eegprint.core.errors import InputError
 
 if TYPE_CHECKING:
+    from eegprint.live.feed import Status
     from eegprint.live.session import LiveSession
     from eegprint.live.supervisor import Supervisor
 
@@ -61,34 +60,6 @@ def amplifier_options(command: Command) -> Command:
     return command
 
 
-class Interrupts:
-    """Counts Ctrl-C and its kin, so that none breaks into the start or the end of a session."""
-
-    def __init__(self) -> None:
-        self.count = 0
-
-    def __bool__(self) -> bool:
-        return self.count > 0
-
-    def __call__(self, *_: object) -> None:
-        self.count += 1
-
-
-@contextlib.contextmanager
-def interrupts() -> Iterator[Interrupts]:
-    from eegprint.live.child import STOP_SIGNALS
-
-    received = Interrupts()
-    # Under nohup, a closed terminal is meant to change nothing.
-    numbers = [n for n in STOP_SIGNALS if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
-    before = {number: signal.signal(number, received) for number in numbers}
-    try:
-        yield received
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
 def follow(start: "Callable[[], LiveSession]", headless: bool, as_json: bool) -> None:
     """Shows a session until it has ended. An interrupt ends it, and a later one gives up the analysis."""
     from eegprint.gui.app import show
@@ -129,26 +100,16 @@ def see_out(session: "Supervisor", received: Interrupts) -> None:
 def narrate(session: "Supervisor", received: Interrupts) -> None:
     from tqdm import tqdm
 
+    from eegprint.live.workers import Control
+
+    key = EnterKey() if session.waits_for_keys else None
     told: set[str] = set()
-    key: threading.Thread | None = None
-    status = session.status()
-    with tqdm(total=status.stimuli_planned, unit="stimuli", disable=None) as bar:
+    with tqdm(total=session.status().stimuli_planned, unit="stimuli", disable=None) as bar:
         while not (received or session.wait(0.1)):
             status = session.status()
-            recording = (
-                f"Recording {status.source} to {status.recording}"
-                if status.source and status.recording
-                else ""
-            )
-            message = "" if status.phase == "failed" else status.message
-            # A count that has gone up is no news.
-            prompt = "Press Enter to end the break." if status.awaits_key else ""
-            texts = filter(
-                None, (recording, message, session.snapshot().problem, status.instructions, prompt)
-            )
-            if status.awaits_key and not (key and key.is_alive()):
-                (key := threading.Thread(target=_await_enter, args=(session,), daemon=True)).start()
-            news = {" ".join(sorted(re.findall(r"[^\W\d]+", text))): text for text in texts}
+            if key and session.presenter and key.ends_break(status.awaits_key):
+                session.presenter.send(Control.END_BREAK)
+            news = {_gist(text): text for text in _remarks(status, session.snapshot().problem)}
             for gist, text in news.items():
                 if gist not in told:
                     bar.write(text, sys.stderr)
@@ -156,14 +117,20 @@ def narrate(session: "Supervisor", received: Interrupts) -> None:
             bar.update((session.sound.total_played if session.sound else session.stimuli) - bar.n)
 
 
-def _await_enter(session: "Supervisor") -> None:
-    """Where nobody can type, the input is at its end, and so is the break."""
-    from eegprint.live.workers import Control
+def _remarks(status: "Status", problem: str | None) -> list[str]:
+    remarks = (
+        f"Recording {status.source} to {status.recording}" if status.source and status.recording else "",
+        "" if status.phase == "failed" else status.message,
+        problem,
+        status.instructions,
+        "Press Enter to end the break." if status.awaits_key else "",
+    )
+    return [text for text in remarks if text]
 
-    os.read(0, 4096)  # sys.stdin's lock would be held while Python exits
-    if session.presenter:
-        session.presenter.send(Control.END_BREAK)
-    session.wait(0.5)
+
+def _gist(text: str) -> str:
+    """Its words alone, since a count that has gone up is no news."""
+    return " ".join(sorted(re.findall(r"[^\W\d]+", text)))
 
 
 def report(session: "Supervisor", as_json: bool, blind: bool = False) -> None:

@@ -1,9 +1,8 @@
 """`eegprint present`: the sound half of a session."""
 
-import os
-import signal
 import sys
-import threading
+import time
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 import click
@@ -12,6 +11,7 @@ from click.core import ParameterSource
 from eegprint.cli.equipment import Equip, equipment_options
 from eegprint.cli.options import json_option
 from eegprint.cli.output import emit, tell
+from eegprint.cli.terminal import EnterKey, interrupts
 
 if TYPE_CHECKING:
     from eegprint.stimulus.presenter import Presenter
@@ -80,9 +80,8 @@ def command(
         tell("`present` sees no EEG, so it plays to the end. Use `eegprint run` for the stopping rule.")
     if protocol.task and protocol.task.stream is None:
         tell("`present` records no keys. Use `eegprint run`, or take the responses from an LSL stream.")
-    for condition, own in protocol.trees.items():
-        if caveat := own.caveat():
-            tell(f"{condition}: {caveat}")
+    for caveat in protocol.caveats:
+        tell(caveat)
 
     lsl.configure(network)
     from eegprint.stimulus.presenter import Presenter
@@ -115,50 +114,34 @@ def command(
 
 def _play(presenter: "Presenter", planned: int, name: str, waits_for_keys: bool) -> "PresenterState":
     """Plays to the end or until Ctrl-C. After a fault it resumes once the equipment is back."""
-    import time
-
     from tqdm import tqdm
 
     from eegprint.stimulus.presenter import STEP_SECONDS
 
-    stop = threading.Event()
-    handlers = {
-        number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)
-    }
     prompts = {
         "waiting": f"Waiting for a recorder to open '{name}'. Start `eegprint watch`, or use --no-wait.",
         "break": "Press Enter to go on.",
     }
-    key = threading.Event()
-    if waits_for_keys:
-        threading.Thread(target=_watch_keyboard, args=[key], daemon=True).start()
+    key = EnterKey() if waits_for_keys else None
     told: set[str] = set()
     discovered = time.monotonic() + DISCOVERY_SECONDS
-    try:
-        with tqdm(total=planned, unit="stimuli", disable=None) as bar:
-            while not stop.is_set() and presenter.state().phase != "finished":
-                if time.monotonic() > discovered:
-                    presenter.start()
-                if key.is_set():
-                    key.clear()
-                    presenter.end_break()
-                presenter.step()
-                state = presenter.state()
-                news = (*state.notes, state.fault, state.instructions, prompts.get(state.phase, ""))
-                for message in news:
-                    if message and message not in told:
-                        bar.write(message, sys.stderr)
-                told = set(news)
-                bar.update(state.total_played - bar.n)
-                time.sleep(RETRY_SECONDS if state.fault else STEP_SECONDS)
-    finally:
-        presenter.close()
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+    with (
+        interrupts() as received,
+        closing(presenter),
+        tqdm(total=planned, unit="stimuli", disable=None) as bar,
+    ):
+        while not received and (phase := presenter.state().phase) != "finished":
+            if time.monotonic() > discovered:
+                presenter.start()
+            if key and key.ends_break(phase == "break"):
+                presenter.end_break()
+            presenter.step()
+            state = presenter.state()
+            news = (*state.notes, state.fault, state.instructions, prompts.get(state.phase, ""))
+            for message in news:
+                if message and message not in told:
+                    bar.write(message, sys.stderr)
+            told = set(news)
+            bar.update(state.total_played - bar.n)
+            time.sleep(RETRY_SECONDS if state.fault else STEP_SECONDS)
     return presenter.state()
-
-
-def _watch_keyboard(key: threading.Event) -> None:
-    # Not sys.stdin, whose lock would be held by this thread while Python exits.
-    while os.read(0, 1024):
-        key.set()

@@ -1,5 +1,7 @@
 """`eegprint protocol`: a starting file, what a protocol will play, and what it can answer."""
 
+import math
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -62,21 +64,15 @@ def command(
 
     FILE is a protocol, "published" or "reversal". Without it, the starting file is printed.
     """
-    import math
     import tomllib
 
     from eegprint.core.protocol import PRESETS, Protocol
     from eegprint.core.writing import whole_file
 
-    for option, applies, needs in [
-        ("preset", (new or not file) and not search, "--new"),
-        *((option, search, "--search") for option in ("symbols", "stimuli", "height")),
-    ]:
-        if (
-            not applies
-            and click.get_current_context().get_parameter_source(option) != ParameterSource.DEFAULT
-        ):
-            raise click.UsageError(f"--{option} goes with {needs} alone.")
+    if search or (file and not new):
+        _refuse_if_given(["preset"], goes_with="--new")
+    if not search:
+        _refuse_if_given(["symbols", "stimuli", "height"], goes_with="--search")
     if math.isnan(effect_uv + noise_uv):
         raise click.UsageError("Give --effect and --noise in µV.")
     if file is None and new:
@@ -101,11 +97,15 @@ def command(
         _check(file, f"{file} is valid.", participant, effect_uv, noise_uv, as_json)
 
 
+def _refuse_if_given(options: list[str], goes_with: str) -> None:
+    for option in options:
+        if click.get_current_context().get_parameter_source(option) != ParameterSource.DEFAULT:
+            raise click.UsageError(f"--{option} goes with {goes_with} alone.")
+
+
 def _check(
     file: str | Path, headline: str, participant: str, effect_uv: float, noise_uv: float, as_json: bool
 ) -> None:
-    from itertools import groupby
-
     from eegprint.core.protocol import load_protocol
     from eegprint.offline.study.design import check_design, questions
     from eegprint.stimulus.schedule import duration, make_plan
@@ -114,7 +114,7 @@ def _check(
     protocol = load_protocol(file)
     warnings = check_sounds(protocol)
     check_design(protocol, participant)
-    warnings += [f"{name}: {caveat}" for name, tree in protocol.trees.items() if (caveat := tree.caveat())]
+    warnings += protocol.caveats
     plan, asked = make_plan(protocol, participant), questions(protocol, participant)
     seconds = duration(protocol, plan)
     blocks = groupby(run.condition for run in plan.runs)
@@ -143,8 +143,6 @@ def _check(
 
 
 def _answers(asked: list["Question"], effect_uv: float, noise_uv: float) -> list[str]:
-    from itertools import groupby
-
     lines = [
         f"The session's length to find {effect_uv:g} µV (or µV a bit) in noise of "
         f"{noise_uv:g} µV, at least 8 times in 10:"
@@ -156,10 +154,10 @@ def _answers(asked: list["Question"], effect_uv: float, noise_uv: float) -> list
             needed = question.stimuli_needed(effect_uv, noise_uv)
             if needed is None:
                 answer = f"not testable. {question.reason}"
+            elif needed > question.stimuli:
+                answer = f"{needed:>7,} stimuli in all, more than it plays"
             else:
-                answer = f"{needed:>7,} stimuli in all" + (
-                    ", more than it plays" if needed > question.stimuli else ""
-                )
+                answer = f"{needed:>7,} stimuli in all"
             lines.append(f"    {question.name:<12}{answer}")
         if rest := own[2 + MOST_CONTRASTS :]:
             lines.append(f"    and {len(rest)} more contrasts, which --json lists")

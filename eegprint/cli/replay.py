@@ -10,6 +10,7 @@ from eegprint.cli.live import headless_option
 from eegprint.cli.options import analysis_options, json_option, tree_option
 from eegprint.cli.output import emit
 from eegprint.cli.reading import reading_options
+from eegprint.cli.terminal import interrupts
 
 if TYPE_CHECKING:
     from eegprint.live.replay import Replay
@@ -59,7 +60,8 @@ def command(
         if headless:
             _follow(replay)
         else:
-            show_replay(replay)
+            with interrupts() as received:
+                show_replay(replay, should_close=lambda: bool(received))
         # Whoever closes the window early wants to leave, unless a program awaits the result.
         if as_json:
             _follow(replay)

@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 from eegprint.cli import live
-from eegprint.cli.equipment import equipment_options
+from eegprint.cli.equipment import Equip, equipment_options
 from eegprint.cli.options import analysis_options, json_option
 from eegprint.cli.output import tell
+from eegprint.cli.terminal import interrupts
 
 
 @click.command()
@@ -28,7 +29,7 @@ def command(
     record: tuple[str, ...],
     network: bool,
     wait: float,
-    equip: Any,
+    equip: Equip,
     level_db: float | None,
     blind: bool,
     headless: bool,
@@ -70,7 +71,7 @@ def command(
         attended=not headless,
         patience=wait if headless else None,
     )
-    with live.interrupts() as received:
+    with interrupts() as received:
         if participant is not None:
             session.begin(participant)
             if (progress := session.progress()).continued:

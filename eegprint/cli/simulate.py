@@ -1,13 +1,24 @@
-"""`eegprint simulate`"""
+"""`eegprint simulate`: a simulated participant, as a stream or a file."""
 
+import math
+import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from eegprint.cli.options import json_option, pairs_option
 from eegprint.cli.output import emit, tell
 from eegprint.cli.simulation_options import simulation_options
+from eegprint.cli.terminal import interrupts
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from eegprint.core.tree import ContextTree
+    from eegprint.offline.simulate import Stimulation
+    from eegprint.stream.simulator.profile import Profile
+    from eegprint.stream.simulator.server import Wire
 
 
 @click.command()
@@ -60,8 +71,8 @@ from eegprint.cli.simulation_options import simulation_options
 @click.option("--duration", type=click.FloatRange(min=0), help="Seconds to serve.  [default: until Ctrl-C]")
 @json_option
 def command(
-    profile: Any,
-    background: Any,
+    profile: "Profile",
+    background: "np.ndarray | None",
     trees: tuple[str, ...],
     epsilon: float,
     out: Path | None,
@@ -103,7 +114,11 @@ def command(
 
 
 def _write(
-    profile: Any, background: Any, stimulation: Any, out: Path, participants: int
+    profile: "Profile",
+    background: "np.ndarray | None",
+    stimulation: "Stimulation",
+    out: Path,
+    participants: int,
 ) -> tuple[list[str], dict[str, int]]:
     """The files, and the stimuli of each condition."""
     from tqdm import tqdm
@@ -128,36 +143,36 @@ def _write(
 
 
 def _serve(
-    profile: Any, background: Any, trees: dict[str, Any], wire: Any, duration: float | None, **options: Any
+    profile: "Profile",
+    background: "np.ndarray | None",
+    trees: "dict[str, ContextTree]",
+    wire: "Wire",
+    duration: float | None,
+    **options: Any,
 ) -> dict[str, int]:
-    import signal
-    import threading
-
     from eegprint.core import lsl
     from eegprint.core.settings import Settings
     from eegprint.stream.simulator.server import serve
 
     options["events"] = Settings().changed(events=options["events"]).events
-    stop = threading.Event()
+    deadline = math.inf
 
     def announce(address: str) -> None:
+        nonlocal deadline
         tcp = f"--biosemi {address} --n-channels {len(profile.channels) + 1} --sfreq {profile.sfreq:g}"
         source = tcp if wire == "actiview" else f"--lsl {address}"
         tell(f"Serving a SIMULATED participant; Ctrl-C stops. Record it with: eegprint watch {source}")
         if duration is not None:
-            timer = threading.Timer(duration, stop.set)
-            timer.daemon = True
-            timer.start()
+            deadline = time.monotonic() + duration
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
     lsl.configure()
-    return serve(
-        profile,
-        wire,
-        trees=trees,
-        background=background,
-        should_stop=stop.is_set,
-        on_ready=announce,
-        **options,
-    )
+    with interrupts() as received:
+        return serve(
+            profile,
+            wire,
+            trees=trees,
+            background=background,
+            should_stop=lambda: bool(received) or time.monotonic() > deadline,
+            on_ready=announce,
+            **options,
+        )

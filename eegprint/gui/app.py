@@ -1,6 +1,5 @@
 """Opens a window and waits until it is closed. Qt is loaded only once it is known to work."""
 
-import signal
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -13,22 +12,22 @@ if TYPE_CHECKING:
     from eegprint.live.replay import Replay
 
 
-def show(feed: Feed, should_close: Callable[[], bool] = lambda: False) -> None:
-    """Shows a feed. Closing the window, Ctrl-C and SIGTERM all call `feed.stop()`."""
+def show(feed: Feed, should_close: Callable[[], bool]) -> None:
+    """Shows a feed. Closing the window calls `feed.stop()`."""
     require_display()
     from eegprint.gui.window import Window
 
     _run(lambda: Window(feed), should_close)
 
 
-def show_replay(replay: "Replay") -> None:
+def show_replay(replay: "Replay", should_close: Callable[[], bool]) -> None:
     require_display()
     from eegprint.gui.replay import ReplayWindow
 
-    _run(lambda: ReplayWindow(replay), lambda: False)
+    _run(lambda: ReplayWindow(replay), should_close)
 
 
-def show_run(session: "Session", should_close: Callable[[], bool] = lambda: False) -> None:
+def show_run(session: "Session", should_close: Callable[[], bool]) -> None:
     require_display()
     from eegprint.gui.run.window import RunWindow
 
@@ -39,26 +38,17 @@ def _run(make_window: Callable[[], "Window"], should_close: Callable[[], bool]) 
     from PySide6.QtCore import QTimer
     from PySide6.QtWidgets import QApplication
 
-    received: list[int] = []
-    handlers = {
-        number: signal.signal(number, lambda number, _: received.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        application = QApplication.instance() or QApplication(["eegprint"])
-        window = make_window()
+    application = QApplication.instance() or QApplication(["eegprint"])
+    window = make_window()
 
-        def close_if_asked() -> None:
-            if received or should_close():
-                window.close()
-                application.exit()
+    def close_if_asked() -> None:
+        if should_close():
+            window.close()
+            application.exit()
 
-        watch = QTimer(window, interval=100)
-        watch.timeout.connect(close_if_asked)
-        watch.start()
-        window.show()
-        application.exec()
-        watch.stop()
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+    watch = QTimer(window, interval=100)
+    watch.timeout.connect(close_if_asked)
+    watch.start()
+    window.show()
+    application.exec()
+    watch.stop()

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import pyxdf
 
-from eegprint.cli.live import Interrupts, narrate
+from eegprint.cli.live import narrate
+from eegprint.cli.terminal import Interrupts
 from eegprint.core.results import Snapshot
 from eegprint.live.feed import Status
 from tests.amplifiers import (
@@ -76,7 +77,7 @@ def test_every_sample_and_marker_outlives_a_frozen_window_and_racing_markers(tmp
 
 def test_a_message_is_not_repeated_for_each_count(capsys):
     problems = ["Lost: 'a' ×1, 'b' ×1.", "Lost: 'b' ×2, 'a' ×1.", None, "Lost: 'b' ×3, 'a' ×1."]
-    session = Mock(sound=None, stimuli=0)
+    session = Mock(sound=None, stimuli=0, waits_for_keys=False)
     session.status.return_value = Status("running", "amplifier")
     session.wait.side_effect = [False] * len(problems) + [True]
     session.snapshot.side_effect = [Snapshot(problem=problem) for problem in problems]
