@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -112,6 +112,23 @@ class Stopped:
 
     reason: str
     """The finding that was established, or "bound"."""
+
+
+@dataclass(frozen=True)
+class Course:
+    """How a session that was watched live went. One that ended early must not pass for a short plan."""
+
+    plan: Plan | None
+    """None if its end was open."""
+    stopped: str | None
+    """The reason, if a stopping rule ended it."""
+    continues: bool = False
+    """It goes on with a session that an earlier recording began."""
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`."""
+        return cls(stored["plan"] and Plan(**stored["plan"]), stored["stopped"], stored["continues"])
 
 
 @dataclass(frozen=True, eq=False)

@@ -81,7 +81,9 @@ def of_epochs(
         )
     if conditions is not None:
         records = _in_conditions(records, as_labels(conditions))
-    return of_trials(_EPOCHS, "epochs", records, epochs if is_mne else None)
+    recording = of_trials(_EPOCHS, "epochs", records, epochs if is_mne else None)
+    # A stored plan counts the stimuli of other conditions than the user's.
+    return recording if conditions is None else replace(recording, course=None)
 
 
 def _check_agrees(name: str, given: float | None, own: float) -> None:

@@ -7,7 +7,7 @@ settings, and one length for all beats.
 import base64
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from eegprint.core.records import (
     Acquisition,
     ChannelKind,
     Condition,
+    Course,
     Epoch,
     Outcome,
     Record,
@@ -45,6 +46,7 @@ def to_epochs(
     epocher: Epocher,
     conditions: Sequence[Condition] = (),
     source: "mne.Info | None" = None,
+    course: Course | None = None,
 ) -> "mne.EpochsArray":
     """The tested channels and regions. `source` may know where the electrodes were."""
     import mne
@@ -59,7 +61,10 @@ def to_epochs(
     names = np.array([fif_name(name) for name in own_names])
     info = _info(own_names, epocher, source)
     info["bads"] = names[~np.any([epoch.valid[rows] for epoch in epochs], axis=0)].tolist()
-    info["description"] = json.dumps(_header(outcomes, names.tolist(), epocher, conditions))
+    stored = _header(outcomes, names.tolist(), epocher, conditions)
+    if course and (course.stopped or not course.plan or course.plan.stimuli != len(outcomes)):
+        stored["course"] = asdict(course)  # it did not simply end as planned
+    info["description"] = json.dumps(stored)
 
     stimuli = [epoch.stimulus for epoch in epochs]
     onsets = np.array([stimulus.time for stimulus in stimuli])

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import Acquisition, Marker, Record, Trial
+from eegprint.core.records import Acquisition, Course, Marker, Record, Trial
 from eegprint.stream.epoching import epoch_file, trials
 from eegprint.stream.files.metadata import with_metadata
 from eegprint.stream.files.recording import Reading, Recording
@@ -29,6 +29,8 @@ def of_trials(
     recording = Recording(path, format, acquisition, n_samples, markers, records.__iter__)
     if epochs is None:
         return recording
+    if course := epoch_file.header(epochs).get("course"):
+        recording = recording.with_course(Course.from_dict(course))
     return replace(recording, settings=epoch_file.stored_settings(epochs), info=epochs.info)
 
 

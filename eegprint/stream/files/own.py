@@ -8,11 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from eegprint.core.errors import NO_MARKERS, InputError
-from eegprint.core.records import Acquisition, Chunk, Condition, Gap, Marker, Plan, Record, Stopped
+from eegprint.core.records import Acquisition, Chunk, Condition, Course, Gap, Marker, Plan, Record, Stopped
 from eegprint.stream import xdf
 from eegprint.stream.epoching.breaks import true_rate
 from eegprint.stream.files.recording import OWN_FORMAT, Reading, Recording
-from eegprint.stream.files.remarks import Course
 
 
 def read_own(path: Path, reading: Reading) -> Recording:

@@ -13,12 +13,11 @@ import numpy as np
 
 from eegprint.core import channels
 from eegprint.core.errors import NO_MARKERS, InputError
-from eegprint.core.records import Acquisition, Chunk, Condition, Marker, Plan, Record, Stopped, Trial
+from eegprint.core.records import Acquisition, Chunk, Condition, Course, Marker, Plan, Record, Stopped, Trial
 from eegprint.core.settings import Settings
 from eegprint.stream.events.triggers import check_mask
 from eegprint.stream.files import in_memory, remarks
 from eegprint.stream.files.remarks import SIMULATED as SIMULATED
-from eegprint.stream.files.remarks import Course
 from eegprint.stream.files.remarks import read_remarks as read_remarks
 from eegprint.stream.units import MAX_SFREQ, check_units
 

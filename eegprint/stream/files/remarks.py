@@ -3,27 +3,15 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
-from eegprint.core.records import Condition, Plan
+from eegprint.core.records import Condition, Course
 from eegprint.core.settings import Settings
 from eegprint.core.tree import ContextTree
 
 SIMULATED = "Simulated by eegprint"
 """Written into exported files, so that they stay labelled."""
-
-
-@dataclass(frozen=True)
-class Course:
-    """How a session that was watched live went. One that ended early must not pass for a short plan."""
-
-    plan: Plan | None
-    """None if its end was open."""
-    stopped: str | None
-    """The reason, if a stopping rule ended it."""
-    continues: bool
-    """It goes on with a session that an earlier recording began."""
 
 
 def as_remarks(facts: Mapping[str, Any]) -> list[str]:
@@ -69,4 +57,4 @@ def course_in(remarks: Mapping[str, str], seconds: float) -> Course | None:
     stored = json.loads(remarks.get("course", "{}"))
     if not stored or abs(stored["seconds"] - seconds) > 1:
         return None
-    return Course(stored["plan"] and Plan(**stored["plan"]), stored["stopped"], stored["continues"])
+    return Course.from_dict(stored)
