@@ -1,5 +1,6 @@
 """Independent jobs on all cores, or on a Dask cluster."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
@@ -85,6 +86,9 @@ def _in_processes(
 ) -> Iterator[tuple[int, Output]]:
     with joblib.parallel_config("loky", inner_max_num_threads=1):
         parallel = joblib.Parallel(processes, return_as="generator_unordered")
+    # loky suspects a leak in a worker that has grown by 300 MB since its first job, as the libraries and one
+    # large participant can make it. It replaces that worker between two jobs, so no work is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
     return parallel([joblib.delayed(_run)(number, job, function) for number, job in jobs.items()])
 
 
