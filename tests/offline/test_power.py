@@ -64,7 +64,12 @@ def test_groups_do_not_find_the_noise_that_their_pool_shares():
 
 @pytest.mark.parametrize(
     ("heard", "finding", "strength", "stimuli"),
-    [(TERNARY, "history", 6, 160), (TERNARY, "21-11", 6, 160), ("reversal", "prediction", 1.5, 532)],
+    [
+        (TERNARY, "history", 6, 160),
+        (TERNARY, "response", 6, 160),
+        (TERNARY, "21-11", 6, 160),
+        ("reversal", "prediction", 1.5, 532),
+    ],
 )
 def test_a_simulated_participant_gets_the_p_value_that_analyze_gives(heard, finding, strength, stimuli):
     scenario = Scenario.of(heard, Profile(**QUICK), finding=finding, stimuli=stimuli)
@@ -74,6 +79,7 @@ def test_a_simulated_participant_gets_the_p_value_that_analyze_gives(heard, find
     result = snapshot.results[session.runs[0].condition]
     expected = {
         "history": lambda: result.head.looks[-1].p_history,
+        "response": lambda: result.head.looks[-1].p_response,
         "21-11": lambda: result.contrasts["21-11"].p_value,
         "prediction": lambda: snapshot.prediction.p_value,
     }[finding]()

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from eegprint.analysis import group
 from eegprint.analysis.evidence.looks import LAST_SHARE, PlannedLook
 from eegprint.analysis.evidence.verdicts import HEAD
@@ -48,15 +46,16 @@ def _final_look(pipeline: Pipeline, scenario: Scenario, length: int) -> FinalLoo
     if not own:
         return FinalLook()
     store, look = pipeline.stores[scenario.condition], PlannedLook(own, LAST_SHARE)
-    tests = VerdictAnalysis(store, pipeline.epocher)
-    evidence = tests.look(look)
+    # The channels' verdicts and the test of overlap, which a whole look would add, are not needed.
+    evidence = VerdictAnalysis(store, pipeline.epocher).gather(look.stimuli)
+    if evidence is None:
+        return FinalLook()
     if scenario.is_contrast:
         contrasts = ContrastAnalysis(store, pipeline.epocher)
         contrasts.look(look, evidence)
         contrast = contrasts.contrasts()[scenario.finding]
         return FinalLook() if contrast.p_value is None else FinalLook(contrast.p_value, wave=contrast.wave)
-    if not (looks := tests.verdicts.looks[HEAD]):
-        return FinalLook()
-    response, history = group.evened(np.array(tests.verdicts.raw[HEAD]))
-    p_value = looks[-1].p_history if scenario.finding == "history" else looks[-1].p_response
+    needed = [evidence.response, evidence.history] if scenario.finding == "history" else [evidence.response]
+    p_value = min(1.0, max(float(one.p_values[HEAD]) for one in needed) / look.share)
+    response, history = group.evened([evidence.response.raw[HEAD], evidence.history.raw[HEAD]])
     return FinalLook(p_value, (response, history))
