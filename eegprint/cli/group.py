@@ -41,7 +41,11 @@ if TYPE_CHECKING:
 def command(
     reading: "Reading", changes: dict[str, Any], workers: "Workers", as_json: bool, **options: Any
 ) -> None:
-    """Analyse a study: a folder with a file or a subfolder for each participant, or a BIDS dataset."""
+    """Analyse a study: a folder with a file or a subfolder for each participant, or a BIDS dataset.
+
+    Files such as P01_up.fif and P01_down.fif are one person's. Where names leave a doubt, list the people in
+    a participants.tsv.
+    """
     from eegprint.core.channels import listing
     from eegprint.offline.study.group import group
     from eegprint.offline.study.text import summary

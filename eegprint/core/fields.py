@@ -10,6 +10,8 @@ from typing import Any, Literal
 import numpy as np
 
 Kind = Literal["text", "flag", "count", "number", "p", "strings", "clusters", "counts", "matrix"]
+HEAD = "(head)"
+"""In a table, in place of a channel's name."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Field:
             return ""
         match self.kind:
             case "p":
-                return "< 0.001" if value < 0.001 else f"{value:.3f}"
+                return p_cell(value)
             case "number":
                 return f"{value:.2f}"
             case "flag":
@@ -101,6 +103,10 @@ COLUMNS = tuple(field for field in FIELDS if field.tabled)
 def row(channel: object) -> dict[str, Any]:
     """A channel's row of a table."""
     return {field.key: field.as_cell(channel) for field in COLUMNS}
+
+
+def p_cell(p_value: float) -> str:
+    return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
 def braces(strings: Sequence[str]) -> str:

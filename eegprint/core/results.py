@@ -18,6 +18,21 @@ Verdict = Literal["insufficient-data", "no-evidence", "last-stimulus", "history"
 RARE_BELOW = 20
 
 
+def verdict_of(p_response: float, p_history: float) -> Verdict:
+    if p_response > ALPHA:
+        return "no-evidence"
+    return "history" if p_history <= ALPHA else "last-stimulus"
+
+
+def verdict_sentence(verdict: Verdict, p_value: float) -> str:
+    p = p_text(p_value)
+    if verdict == "no-evidence":
+        return f"No evidence that the responses differ from one stimulus to another ({p})."
+    if verdict == "last-stimulus":
+        return f"The EEG depends on the current stimulus ({p}), with no evidence of more."
+    return f"The EEG depends on earlier stimuli too ({p})."
+
+
 def _empty() -> np.ndarray:
     return np.empty((0, 0))
 
@@ -35,9 +50,7 @@ class Look:
 
     @property
     def verdict(self) -> Verdict:
-        if self.p_response > ALPHA:
-            return "no-evidence"
-        return "history" if self.p_history <= ALPHA else "last-stimulus"
+        return verdict_of(self.p_response, self.p_history)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +70,8 @@ class ChannelResult:
     distances: np.ndarray = field(default_factory=_empty)
     clusters: tuple[tuple[str, ...], ...] = ()
     stability: np.ndarray = field(default_factory=_empty)
-    """How often each pair of strings shares a cluster in resampled data. Empty unless it was asked for."""
+    """How often each pair of strings shares a cluster in resampled data. An electrode has it only where at
+    most four are analysed, or while the window shows it."""
     agreement: float | None = None
     """The adjusted Rand index between the clusters and the stimulus tree's contexts."""
     order: int | None = None
@@ -123,13 +137,11 @@ class ChannelResult:
             if self.problem:
                 return f"No verdict: the channel is {self.problem}."
             return "Too few epochs for a verdict."
-        p = p_text(self.p_value)
-        if self.verdict == "no-evidence":
-            return f"No evidence that the responses differ from one stimulus to another ({p})."
-        if self.verdict == "last-stimulus":
-            return f"The EEG depends on the current stimulus ({p}), with no evidence of more."
-        overlap = "cannot account for it" if self.beyond_overlap else "could account for it"
-        return f"The EEG depends on earlier stimuli too ({p}). Overlapping responses {overlap}."
+        sentence = verdict_sentence(self.verdict, self.p_value)
+        if self.verdict != "history":
+            return sentence
+        can = "cannot" if self.beyond_overlap else "could"
+        return f"{sentence} Overlapping responses {can} account for it."
 
     def sensory_note(self) -> str:
         """To stand beside the order and the agreement. It is empty where they tell more."""

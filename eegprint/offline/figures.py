@@ -63,6 +63,13 @@ def svg(figure: Figure) -> str:
     return _NOT_XML.sub("", text.getvalue())
 
 
+def figure_of(axes: Axes) -> Figure:
+    """The whole figure, even if the axes lie in a part of it."""
+    figure = axes.get_figure(root=True)
+    assert figure
+    return figure
+
+
 def head_map(axes: Axes, values: Mapping[str, Any], **colouring: Any) -> PathCollection:
     """A head from above, with a disc at each electrode whose place is known.
 
@@ -79,9 +86,7 @@ def head_map(axes: Axes, values: Mapping[str, Any], **colouring: Any) -> PathCol
     axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     axes.set_axis_off()
 
-    figure = axes.get_figure(root=True)
-    assert figure is not None
-    points_across = 72 * min(axes.get_position().size * figure.get_size_inches())
+    points_across = 72 * min(axes.get_position().size * figure_of(axes).get_size_inches())
     diameter = points_across / reach * min(0.11, 0.56 / np.sqrt(max(len(where), 1)))
     shades = [values[name] for name in where]
     discs = axes.scatter(x, y, diameter**2, shades, edgecolors="white", zorder=2, **colouring)

@@ -209,6 +209,7 @@ class Findings:
         Returns
         -------
         matplotlib.figure.Figure
+            The new figure, or the one that holds `ax`.
         """
         from matplotlib.axes import Axes
 

@@ -179,3 +179,15 @@ def test_learning_and_the_sounds_are_reported(tmp_path):
     ):
         assert phrase in text
     assert float(table(tmp_path / "report.html", "effects")[0]["bound_uv"]) == result.prediction.wave.bound_uv
+
+
+@pytest.mark.parametrize("channels", [None, ["Fz"]])
+def test_an_electrodes_stability_is_there_or_explained(tmp_path, channels):
+    head = ["Fz", "Cz", "Pz", "Oz", "C3"]
+    eegprint.simulate(channels=head, sfreq=100, stimuli=150, strength_uv=20, out=tmp_path / "a.xdf")
+    found = eegprint.analyze(tmp_path / "a.xdf", channels=channels, directions=16)
+    page = found.save(tmp_path)
+    cells = {row["stability"] for row in table(page, "distances") if row["channel"] == "Fz"}
+    explained = "at most three others with --channels" in page.read_text(encoding="utf-8")
+    measured = bool(found.to_dict()["channels"]["Fz"]["stability"])
+    assert cells and measured == ("" not in cells) == (not explained) == bool(channels)

@@ -51,7 +51,7 @@ class CausalDetector:
         """Blocks must be a multiple of this many samples."""
         self._rate = sfreq / self.step
         self._frontal = slice(eog, eog + frontal)
-        watched = eog + frontal * (1 + referenced)
+        watched = eog + (2 * frontal if referenced else frontal)
         window = np.hanning(2 * self._samples(SMOOTHING / 2) + 1)
         self._window = window / window.sum()
         self._votes = np.zeros((watched, 2))

@@ -42,13 +42,17 @@ class StateTracker:
         if quantile(power[:, DELTA] - limits, 0.25) > 0:
             return MOVEMENT
         recent = np.array(self._recent) - self._baseline
-        if self._tension(recent) > MUSCLE_DB - HYSTERESIS_DB * (self._state == MUSCLE):
+        if self._tension(recent) > self._threshold(MUSCLE, MUSCLE_DB):
             self._state = MUSCLE
-        elif self._drowsiness(recent) > DROWSY_DB - HYSTERESIS_DB * (self._state == DROWSY):
+        elif self._drowsiness(recent) > self._threshold(DROWSY, DROWSY_DB):
             self._state = DROWSY
         else:
             self._state = QUIET
         return self._state
+
+    def _threshold(self, state: int, to_enter: float) -> float:
+        """It takes less to stay in a state than to enter it."""
+        return to_enter - HYSTERESIS_DB if self._state == state else to_enter
 
     def _remember(self, power: np.ndarray) -> None:
         if self._seen % self._stride == 0:

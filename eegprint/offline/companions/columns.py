@@ -55,4 +55,5 @@ def spelled_alike(texts: list[str]) -> list[str]:
 
 def _bare(text: str) -> str:
     whole, _, fraction = text.replace(",", ".").partition(".")
-    return whole.lstrip("0") or "0" if whole.isdecimal() and not fraction.strip("0") else text
+    is_whole_number = whole.isdecimal() and not fraction.strip("0")
+    return (whole.lstrip("0") or "0") if is_whole_number else text

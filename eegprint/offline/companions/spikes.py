@@ -144,15 +144,15 @@ def _wide_trains(table: Table) -> dict[str, np.ndarray]:
             f"The columns of {table.path.name} differ in length, and spaces do not show which cells are "
             "empty. Part them with tabs or commas."
         )
-    first = int(len(trains) > 1 and counts_rows(trains[0]))
+    first = 1 if len(trains) > 1 and counts_rows(trains[0]) else 0
     return {column_name(table, n): trains[n] for n in range(first, len(trains))}
 
 
 def _holds_words(cells: list[str]) -> bool:
     """Times with a unit typed after them are no words: reading them names the cell at fault."""
-    return 2 * sum(bool(re.match(r"[-+]?\d*[.,]\d|\d+ ?[mu]?s$|\d+$", cell)) for cell in cells) < sum(
-        map(bool, cells)
-    )
+    filled = [cell for cell in cells if cell]
+    times = [cell for cell in filled if re.match(r"[-+]?\d*[.,]\d|\d+ ?[mu]?s$|\d+$", cell)]
+    return 2 * len(times) < len(filled)
 
 
 def _row_trains(table: Table) -> dict[str, np.ndarray] | None:
@@ -164,7 +164,7 @@ def _row_trains(table: Table) -> dict[str, np.ndarray] | None:
                 f"Rows of {table.path.name} share a name. With a row for each spike, add a header that "
                 "names the columns 'time' and 'unit'."
             )
-    grid = np.column_stack([table.numbers(n) for n in range(named, len(table.names))])
+    grid = np.column_stack([table.numbers(n) for n in range(1 if named else 0, len(table.names))])
     if named:
         return dict(zip(names, grid, strict=True))
     across, down = (_share_falling(np.diff(grid, axis=axis)) for axis in (1, 0))

@@ -7,7 +7,7 @@ from eegprint.core.errors import InputError
 from eegprint.core.learning import PER_BIT
 from eegprint.core.results import Result, Snapshot
 from eegprint.core.waves import Wave
-from eegprint.offline.figures import style
+from eegprint.offline.figures import figure_of, style
 from eegprint.offline.report import panels
 from eegprint.offline.wave_figures import draw_scalp, draw_wave
 
@@ -25,8 +25,7 @@ def glance(snapshot: Snapshot, effect: str | None, part: str | None, ax: Axes | 
             raise InputError(
                 "`ax` holds one drawing. Select a condition first, as in result['name'].plot(ax=ax)."
             )
-        figure, grid = ax.get_figure(root=True), [[ax]]
-        assert figure
+        figure, grid = figure_of(ax), [[ax]]
     else:
         widths = [2 if one == "wave" else 1.2 for one in parts]
         figure = Figure((2.4 * sum(widths), 3 * len(rows)))

@@ -13,6 +13,7 @@ from eegprint.analysis.clustering import clusters
 from eegprint.analysis.evidence import features
 from eegprint.analysis.order import sequence
 from eegprint.analysis.order.bootstrap import RESAMPLES
+from eegprint.analysis.waves.contrasts import NAMED_SHARE
 from eegprint.core.records import LONGEST_HISTORY, Outcome
 from eegprint.core.results import Result, Snapshot
 from eegprint.core.settings import ALPHA, Settings
@@ -175,7 +176,7 @@ def _contrasts(results: list[Result]) -> str:
         "channels and times at once. In each condition they shared one error rate, by Holm's method."
     ]
     if named:
-        sentences.append(f"Nine tenths of it went to those that were named: {', '.join(named)}.")
+        sentences.append(f"Of that, {NAMED_SHARE:.0%} went to those that were named: {', '.join(named)}.")
     if any(contrast.overlap_removed for contrast in contrasts):
         sentences.append("Overlapping responses were separated by regression on the continuous data.")
     return " ".join(sentences)

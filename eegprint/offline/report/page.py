@@ -12,9 +12,12 @@ import jinja2
 from matplotlib.figure import Figure
 
 from eegprint import __version__
+from eegprint.core.fields import p_cell
 from eegprint.core.palette import CLUSTER_COLOURS, VERDICT_COLOURS
+from eegprint.core.settings import ALPHA
 from eegprint.core.writing import staged
 from eegprint.offline.figures import MUTED, svg
+from eegprint.offline.folders import unused_folder
 from eegprint.stream.tables.table import write_csv
 
 PAGE, FIGURES, TABLES = "report.html", "figures", "tables"
@@ -25,10 +28,7 @@ class Page:
 
     def __init__(self, out_dir: Path, simulated: bool) -> None:
         self._simulated = simulated
-        candidates = itertools.chain([out_dir], (out_dir / f"report-{n}" for n in itertools.count(2)))
-        self.folder = next(
-            c for c in candidates if not any((c / part).exists() for part in (PAGE, FIGURES, TABLES))
-        )
+        self.folder = unused_folder(out_dir, "report", (PAGE, FIGURES, TABLES))
         self._figures: dict[str, str] = {}
         self._tables: dict[str, tuple[list[str], list[list[Any]]]] = {}
         self._names: set[str] = set()
@@ -58,6 +58,7 @@ class Page:
         html = environment.get_template(template).render(
             simulated=self._simulated,
             version=__version__,
+            alpha=ALPHA,
             written=datetime.now(UTC),
             cluster_colours=CLUSTER_COLOURS,
             verdict_colours=VERDICT_COLOURS,
@@ -83,7 +84,7 @@ class Page:
 
 
 def _p_value(p: float | None) -> str:
-    return "–" if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
+    return "–" if p is None else p_cell(p)
 
 
 def _number(value: float | None, digits: int = 2) -> str:

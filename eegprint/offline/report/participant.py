@@ -86,6 +86,9 @@ def _condition(page: Page, name: str, result: Result, acquisition: Acquisition |
         "result": result,
         "electrodes": electrodes(result),
         "leading": leading,
+        "lacks_stability": any(
+            one.distances.size and not one.stability.size for one in result.channels.values()
+        ),
         "bad_channels": marked | problems,
         "waves": [
             page.figure(plots.wave(one.wave, one.name, one.found, one.unit), "contrast", name, one.name)

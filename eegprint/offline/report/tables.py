@@ -7,16 +7,13 @@ from typing import Any
 import numpy as np
 
 from eegprint.core import fields
-from eegprint.core.fields import braces
+from eegprint.core.fields import HEAD, braces
 from eegprint.core.records import Dropped, Outcome
 from eegprint.core.results import ChannelResult, Snapshot, StateStrip
 from eegprint.core.waves import Wave
 from eegprint.offline.report.page import Page
 
 Row = Sequence[Any]
-
-HEAD = "(head)"
-"""In place of a channel's name."""
 
 
 def write_tables(page: Page, snapshot: Snapshot, outcomes: Sequence[Outcome]) -> None:

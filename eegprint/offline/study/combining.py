@@ -11,7 +11,7 @@ import numpy as np
 from eegprint.analysis import group
 from eegprint.core.channels import listing, respell
 from eegprint.core.errors import InputError
-from eegprint.core.results import Verdict
+from eegprint.core.results import verdict_of
 from eegprint.core.settings import ALPHA
 from eegprint.offline.study import population
 from eegprint.offline.study.folder import Exclusion
@@ -111,14 +111,14 @@ def _screen(members: Sequence[Member]) -> tuple[list[Member], list[Exclusion]]:
         heads = [summary["head"] for summary in member.conditions.values()]
         if any_real and simulated(member):
             excluded.append(Exclusion(member.name, "Simulated data are never pooled with real ones."))
-        elif not any(map(_counts, heads)):
+        elif not any(map(_was_tested, heads)):
             excluded.append(Exclusion(member.name, "There are too few usable epochs for a verdict."))
         else:
             kept.append(member)
     return kept, excluded
 
 
-def _counts(channel: dict[str, Any]) -> bool:
+def _was_tested(channel: dict[str, Any]) -> bool:
     return channel["p_response"] is not None
 
 
@@ -129,14 +129,14 @@ def _by_electrode(members: Sequence[Member]) -> dict[str, dict[str, Findings]]:
             each = findings.setdefault(condition, {})
             for name, channel in summary["channels"].items():
                 own = each.setdefault(name, {})
-                if _counts(channel):
+                if _was_tested(channel):
                     own[member.name] = channel
     return findings
 
 
 def _heads(members: Sequence[Member], condition: str) -> Findings:
     heads = {one.name: one.conditions[condition]["head"] for one in members if condition in one.conditions}
-    return {name: head for name, head in heads.items() if _counts(head)}
+    return {name: head for name, head in heads.items() if _was_tested(head)}
 
 
 def _electrode(findings: Findings, n_tests: int, head: GroupElectrode | None = None) -> GroupElectrode:
@@ -148,9 +148,7 @@ def _electrode(findings: Findings, n_tests: int, head: GroupElectrode | None = N
     p_response, p_history = map(float, group.group_p(response, history, n_tests))
     if head:
         p_response, p_history = max(p_response, head.p_response or 0), max(p_history, head.p_history or 0)
-    verdict: Verdict = (
-        "no-evidence" if p_response > ALPHA else "last-stimulus" if p_history > ALPHA else "history"
-    )
+    verdict = verdict_of(p_response, p_history)
     # Without a group effect, the few who have clusters are no consensus.
     partitions = [one["clusters"] for one in own if one["order"] is not None]
     strings, apart = group.separation(

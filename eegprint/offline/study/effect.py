@@ -60,11 +60,12 @@ class Effect:
         return f"{title}, {' less '.join(self.compared)}" if self.compared else title
 
     def sentence(self) -> str:
+        title = self.title.replace(PREDICTION, "Prediction", 1) if self.measure == PREDICTION else self.title
         if self.p_value is None or self.wave is None:
-            return f"{self.title}: Not testable. {self.note}"
+            return f"{title}: Not testable. {self.note}"
         finding = "The population shows it" if self.found else "No evidence"
         evidence = f"{len(self.values_uv)} participants, {p_text(self.p_value)}"
-        return f"{self.title}: {finding} ({evidence}). {self.wave.sentence(self.found, self.unit)}"
+        return f"{title}: {finding} ({evidence}). {self.wave.sentence(self.found, self.unit)}"
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -97,7 +97,7 @@ def verdicts(study: StudyResults, condition: str) -> Figure:
         shown = [label[:24] for label in labels] if len(labels) <= MOST_NAMES else []
         axis.set_ticks(np.arange(len(shown)) + 0.5, shown, fontsize=7.5)
     axes.tick_params(length=0)
-    axes.tick_params("x", labelrotation=90 * (len(names) > 24))
+    axes.tick_params("x", labelrotation=90 if len(names) > 24 else 0)
     axes.set(frame_on=False, ylim=(len(rows), 0))
     figure.legend(handles=panels.verdict_key(order), loc="outside upper right", ncols=len(order))
     return figure

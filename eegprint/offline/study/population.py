@@ -59,7 +59,7 @@ def _measured(members: Sequence[Member]) -> dict[tuple[str, str], dict[str, Summ
 
 def _too_few(findings: Mapping[str, Summary], n_testable: int) -> str:
     reasons = Counter(one["note"] for one in findings.values() if not one["wave"])
-    reason = max(reasons, key=reasons.__getitem__, default="")
+    reason = reasons.most_common(1)[0][0] if reasons else ""
     count = f"A test of the population needs {FEWEST_PEOPLE} participants who can show it, not {n_testable}."
     return f"{count} {reason}".strip() if n_testable or not reason else reason
 
@@ -110,7 +110,7 @@ def _between_people(
         effect = replace(base, question="groups", compared=pair)
         own = sample.only([groups.get(who) in pair for who in sample.participants])
         sizes = Counter(groups[who] for who in own.participants)
-        smallest = min(pair, key=sizes.__getitem__)
+        smallest = min(pair, key=lambda label: sizes[label])
         if sizes[smallest] < FEWEST_PEOPLE:
             yield replace(
                 effect,

@@ -38,9 +38,8 @@ def write_report(study: StudyResults, folder: Path, title: str) -> Path:
 def _section(page: Page, study: StudyResults, effects: Sequence[Effect]) -> dict[str, Any]:
     """All the effects for a table, and figures of the named ones and of the clearest others."""
     tested = sorted((one for one in effects if one.wave), key=lambda one: one.p_value or 0)
-    drawn = [one for one in tested if one.named] + [one for one in tested if one.found and not one.named][
-        :MOST_DRAWN
-    ]
+    others = [one for one in tested if one.found and not one.named]
+    drawn = [one for one in tested if one.named] + others[:MOST_DRAWN]
     figures = [
         (one, page.figure(plots.effect_figure(one, study.groups), "wave", one.title))
         for one in drawn or tested[:1]

@@ -6,9 +6,8 @@ from typing import Any
 from eegprint import __version__
 from eegprint.analysis import group
 from eegprint.core.channels import listing
-from eegprint.core.results import Verdict
+from eegprint.core.results import Verdict, verdict_sentence
 from eegprint.core.settings import ALPHA
-from eegprint.core.waves import p_text
 from eegprint.offline.study.effect import PREDICTION, Effect, Question
 from eegprint.offline.study.folder import Exclusion
 from eegprint.offline.study.members import Member
@@ -51,13 +50,11 @@ class GroupElectrode:
     def sentence(self) -> str:
         if self.p_value is None:
             return "Too few participants for a verdict."
-        p = p_text(self.p_value)
-        if self.verdict == "no-evidence":
-            return f"No evidence that the responses differ from one stimulus to another ({p})."
-        if self.verdict == "last-stimulus":
-            return f"The EEG depends on the current stimulus ({p}), with no evidence of more."
+        sentence = verdict_sentence(self.verdict, self.p_value)
+        if self.verdict != "history":
+            return sentence
         return (
-            f"The EEG depends on earlier stimuli too ({p}). Of {self.participants} participants, "
+            f"{sentence} Of {self.participants} participants, "
             f"{self.verdicts.get('history', 0)} show that on their own, "
             f"and {self.beyond_overlap} beyond overlap."
         )

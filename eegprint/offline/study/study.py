@@ -128,21 +128,17 @@ class Study:
         ax : matplotlib.axes.Axes
             If given, the grand average alone is drawn there.
         """
+        from eegprint.offline.figures import figure_of
         from eegprint.offline.study import plots
 
         if measure is None:
             means = [one for one in self.results.asked("mean") if condition in (None, one.condition)]
-            ranked = sorted(
-                means, key=lambda one: (not one.wave, not one.named, one.named or one.p_value or 0)
-            )
-            measure = ranked[0] if ranked else PREDICTION
+            measure = min(means, key=_precedence, default=PREDICTION)
         effect = self._drawable(measure, condition)
         if ax is None:
             return plots.effect_figure(effect, self.results.groups)
         plots.draw_effect(effect, ax)
-        figure = ax.get_figure(root=True)
-        assert figure
-        return figure
+        return figure_of(ax)
 
     @public
     def save(self, folder: str | PathLike) -> Path:
@@ -160,3 +156,10 @@ class Study:
         if effect.wave is None:
             raise InputError(for_python(effect.sentence()))
         return effect
+
+
+def _precedence(effect: Effect) -> tuple[int, float]:
+    """Named effects in their own order, then the others by their p-values, and last those without a wave."""
+    if effect.wave is None:
+        return 2, 0
+    return (0, 0) if effect.named else (1, effect.p_value or 0)

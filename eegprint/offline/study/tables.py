@@ -4,13 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import Any
 
-from eegprint.core.fields import braces
+from eegprint.core.fields import HEAD, braces
 from eegprint.offline.study.effect import PREDICTION, Effect
 from eegprint.offline.study.result import StudyResults
 
 Rows = Iterator[dict[str, Any]]
-HEAD = "(head)"
-"""In place of a channel's name."""
 
 
 def _effects(study: StudyResults) -> Rows:

@@ -27,10 +27,8 @@ def summary(study: StudyResults) -> str:
             lines.append(f"  No evidence for {listing(others, 12)}.")
     compared = [one for one in study.effects if one.question != "mean" and one.p_value is not None]
     if compared:
-        lines += [
-            "",
-            f"Of {len(compared)} comparisons, {sum(one.found for one in compared)} show a difference.",
-        ]
+        found = sum(one.found for one in compared)
+        lines += ["", f"Conditions, groups and covariates: {found} of {len(compared)} tests find an effect."]
         lines += [f"  {one.sentence()}" for one in compared if one.named or one.found]
     pairs: dict[tuple[str, str], list[str]] = {}
     for one in study.differences:

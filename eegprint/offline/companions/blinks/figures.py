@@ -1,5 +1,7 @@
 """The signal with its blinks, their shapes, and the map of their component."""
 
+import math
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -7,22 +9,19 @@ from eegprint.analysis.blinks.blinker import SACCADE_AVR
 from eegprint.core.channels import positions
 from eegprint.core.palette import CLUSTER_COLOURS
 from eegprint.offline.companions.blinks.found import FoundBlinks
-from eegprint.offline.figures import FAINT, INK, MUTED, head_map, style
+from eegprint.offline.figures import FAINT, INK, MUTED, head_map
 from eegprint.offline.preprocess.continuous import outline
 
 MOST_OVERLAID = 100
 MARK = CLUSTER_COLOURS[5]
 
 
-@style()
 def blink_figures(result: FoundBlinks) -> list[tuple[str, Figure]]:
     figures = [("blinks", _signal(result))]
     if len(result.times):
         figures.append(("blink-shapes", _shapes(result)))
     if result.weights and positions(result.weights):
         figures.append(("blink-component", _component(result.source.name, result.weights)))
-    for _, figure in figures if result.simulated else ():
-        figure.suptitle("SIMULATED DATA")
     return figures
 
 
@@ -49,7 +48,7 @@ def _shapes(result: FoundBlinks) -> Figure:
     places = np.round(result.times * result.sfreq).astype(int)[:, None] + around
     waves = 1e6 * result.source.signal.take(places, mode="clip")
     overlay.plot(
-        around / result.sfreq, waves[:: -(-len(waves) // MOST_OVERLAID)].T, color=FAINT, linewidth=0.5
+        around / result.sfreq, waves[:: math.ceil(len(waves) / MOST_OVERLAID)].T, color=FAINT, linewidth=0.5
     )
     overlay.plot(around / result.sfreq, np.median(waves, axis=0), color=INK)
     overlay.set(title="Blinks and their median", xlabel="Time from the peak (s)", ylabel="µV")

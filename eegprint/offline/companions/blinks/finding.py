@@ -47,7 +47,7 @@ def blinks(
 
     Parameters
     ----------
-    source : path-like, mne.io.Raw or ndarray
+    source : path, mne.io.Raw or ndarray
         A continuous recording. An array is channels by samples.
     sfreq : float, optional
         The rate of an array, or of a table without times, in Hz.
@@ -59,14 +59,14 @@ def blinks(
         Try independent components instead of channels.
     iclabel : bool
         Try only the components that ICLabel gives to the eyes.
-    table : path-like, optional
+    table : path, optional
         A corrected blinks.csv. Its blinks replace the detection, and are measured afresh.
     compare : bool
         Score the blinks against the recording's events, beside MNE's detector.
     seed : int
         The seed of the ICA.
-    reading : Reading, optional
-        How to open a file, such as its stream or its units.
+    reading : eegprint.stream.files.Reading
+        How to read a recording. It is simpler to give the result of `open_recording` as `source`.
     **criteria
         `method` ("adaptive" or "paper"), `threshold` in robust SDs, `correlation` (the least straightness of
         a flank), and `highpass` and `lowpass` in Hz.

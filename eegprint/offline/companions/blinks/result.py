@@ -1,17 +1,17 @@
 """What `blinks` finds: as objects, as a JSON document, as text and as files."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from eegprint.offline.companions.blinks.found import FoundBlinks
-from eegprint.offline.companions.blinks.table import rows, write_blinks
+from eegprint.offline.companions.blinks.table import blink_table, rows
+from eegprint.offline.companions.saving import NamedFigures, Savable, Tables
 
 _NOT_SHAPE = ("time_s", "start_s", "end_s")
 
 
-class BlinkResult(FoundBlinks):
+class BlinkResult(Savable, FoundBlinks):
     """The blinks of a recording.
 
     Attributes
@@ -76,23 +76,10 @@ class BlinkResult(FoundBlinks):
         text = "\n".join([*lines, *(f"Note: {warning}" for warning in self.warnings)])
         return f"SIMULATED DATA. {text}" if self.simulated else text
 
-    def save(self, folder: Path | str) -> Path:
-        """Writes blinks.csv and the figures, all or none.
-
-        Parameters
-        ----------
-        folder : path-like
-            Where to write. Earlier results in it are kept, and the new ones go in run-2, run-3 and so on.
-
-        Returns
-        -------
-        Path
-            The folder that holds the files.
-        """
+    def _figures(self) -> NamedFigures:
         from eegprint.offline.companions.blinks.figures import blink_figures
-        from eegprint.offline.companions.saving import save_results
 
-        def write(path: Path) -> None:
-            write_blinks(path, self.detection.blinks, self.source.name)
+        return blink_figures(self)
 
-        return save_results(folder, blink_figures(self), {"blinks.csv": write})
+    def _tables(self) -> Tables:
+        return {"blinks.csv": blink_table(self.detection.blinks, self.source.name)}

@@ -2,12 +2,13 @@
 
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from eegprint.analysis.blinks.shape import Blink
 from eegprint.core.errors import InputError
-from eegprint.stream.tables.table import read_table, write_csv
+from eegprint.stream.tables.table import read_table
 
 VERSION = 1
 _UNITS = {"amplitude": ("_uv", 1e6), "fit": ("", 1), "closing_avr": ("_cs", 1), "reopening_avr": ("_cs", 1)}
@@ -30,10 +31,11 @@ def rows(blinks: tuple[Blink, ...]) -> list[dict[str, float | None]]:
     return found
 
 
-def write_blinks(path: Path, blinks: tuple[Blink, ...], signal: str) -> None:
+def blink_table(blinks: tuple[Blink, ...], signal: str) -> tuple[list[str], list[list[Any]]]:
+    """The header and rows of blinks.csv."""
     time, *measures = [name + unit for name, (unit, _) in _MEASURES.items()]
     cells = [[row.pop(time), "yes", *row.values(), signal, VERSION] for row in rows(blinks)]
-    write_csv(path, [time, "keep", *measures, "interval_s", "signal", "version"], cells)
+    return [time, "keep", *measures, "interval_s", "signal", "version"], cells
 
 
 def read_blinks(path: Path, seconds: float) -> tuple[np.ndarray, set[str]]:

@@ -11,12 +11,11 @@ from scipy.spatial import KDTree
 
 from eegprint.core.channels import positions as scalp_positions
 from eegprint.offline.companions.components.result import Positions, SharedPatterns
-from eegprint.offline.figures import FAINT, MUTED, head_map, style
+from eegprint.offline.figures import FAINT, MUTED, head_map
 
 MOST_MAPS = 24
 
 
-@style()
 def component_figures(result: SharedPatterns) -> list[tuple[str, Figure]]:
     shares, places = result.principal.shares[: result.n_components], (result.electrodes, result.positions)
     titles = [f"PC{n}: {share:.1%} of the variance" for n, share in enumerate(shares, 1)]
@@ -27,8 +26,6 @@ def component_figures(result: SharedPatterns) -> list[tuple[str, Figure]]:
     if result.parts:
         titles = [f"Part {n + 1}" for n in range(result.n_components)]
         figures.append(("non-negative-parts", _maps(titles, result.parts.patterns, *places, signed=False)))
-    for _, figure in figures if result.simulated else ():
-        figure.suptitle("SIMULATED DATA")
     return figures
 
 

@@ -12,12 +12,13 @@ import numpy as np
 
 from eegprint.analysis import components as decompose
 from eegprint.analysis.spikes.synchrony import SUSPICIOUS_SHARE, coincident_shares
-from eegprint.core.api import for_python, public, refuse
+from eegprint.core.api import public, refuse, several
 from eegprint.core.channels import listing
 from eegprint.core.errors import InputError
 from eegprint.core.settings import Settings
 from eegprint.offline.companions.columns import spelled_alike
 from eegprint.offline.companions.components.result import Positions, SharedPatterns
+from eegprint.offline.companions.saving import NamedFigures, Savable
 from eegprint.offline.companions.sequences import holds_samples, is_text
 from eegprint.offline.companions.spikes import Spikes, SpikeTiming, as_spikes, read_spikes
 from eegprint.offline.preprocess.continuous import as_recording, reading_notes
@@ -26,21 +27,17 @@ from eegprint.stream.files import Reading, Recording, open_recording
 from eegprint.stream.tables.table import read_table
 
 USUAL_COMPONENTS = 8
+USUAL_WINDOW_MS = 30.0
 FEWEST_WINDOWS = 20
 MOST_RATES = 60_000_000
 MOST_ELECTRODES = 4096
 
 
-class ComponentsResult(SharedPatterns):
-    def __repr__(self) -> str:
-        return for_python(str(self))
-
-    def save(self, folder: Path | str) -> Path:
-        """Writes the figures, and returns their folder, which is a new one if need be."""
+class ComponentsResult(Savable, SharedPatterns):
+    def _figures(self) -> NamedFigures:
         from eegprint.offline.companions.components.figures import component_figures
-        from eegprint.offline.companions.saving import save_results
 
-        return save_results(folder, component_figures(self), {})
+        return component_figures(self)
 
 
 @public
@@ -50,7 +47,7 @@ def components(
     *,
     unit: str | None = None,
     sfreq: float | None = None,
-    window_ms: float = 30.0,
+    window_ms: float = USUAL_WINDOW_MS,
     start: float | None = None,
     stop: float | None = None,
     bads: Sequence[str] | str = (),
@@ -81,7 +78,7 @@ def components(
         Whether to keep electrodes that spike within 1 ms of one another, as interference does.
     positions : dict or path
         Each electrode's x and y, or a table with the columns electrode, x and y.
-    reading : Reading
+    reading : eegprint.stream.files.Reading
         How to read a recording. It is simpler to give the result of `open_recording` as `source`.
     seed : int
         The seed of all random choices.
@@ -93,13 +90,13 @@ def components(
     """
     reading = reading or Reading(sfreq=sfreq)
     timing = SpikeTiming(unit, reading.sfreq, start, stop)
-    bads = [bads] if isinstance(bads, str) else list(bads)
+    bads = list(several(bads))
     path = Path(source) if isinstance(source, str | PathLike) else None
     if not (path or hasattr(source, "annotations") or isinstance(source, Recording)):
         spikes = as_spikes(source, timing)
     elif path and is_text(path) and (unit or not (reading.sfreq or holds_samples(read_table(path)))):
         spikes = read_spikes(read_table(path), timing)
-    elif unit or start is not None or stop is not None or positions or window_ms != 30:
+    elif unit or start is not None or stop is not None or positions or window_ms != USUAL_WINDOW_MS:
         raise InputError("A unit of time, window, start, stop or positions apply to spike times, not to EEG.")
     else:
         refuse("applies to spike times, not to EEG", keep_synchronous=keep_synchronous)
@@ -138,7 +135,7 @@ def _of_array(
             notes.append("The times are rounded to more than 1 ms, so synchrony was not checked.")
         else:
             synchrony = dict(zip(names, shares.max(axis=1).tolist(), strict=True))
-            suspects = np.flatnonzero((shares.max(axis=1) >= SUSPICIOUS_SHARE) & (not keep))
+            suspects = [] if keep else np.flatnonzero(shares.max(axis=1) >= SUSPICIOUS_SHARE).tolist()
             excluded |= {names[n]: f"synchronous with {names[shares[n].argmax()]}" for n in suspects}
     names = [name for name in names if name not in excluded]
     if len(names) < 2:
@@ -205,13 +202,8 @@ def _given_positions(positions: Any, names: list[str]) -> Positions:
         name, x, y = table.find("electrode", "name", "channel"), table.find("x"), table.find("y")
         if name is None or x is None or y is None:
             raise InputError(f"{table.path.name} needs the columns electrode, x and y.")
-        positions = dict(
-            zip(
-                spelled_alike(table.texts(name)),
-                zip(table.numbers(x), table.numbers(y), strict=True),
-                strict=True,
-            )
-        )
+        places = zip(table.numbers(x), table.numbers(y), strict=True)
+        positions = dict(zip(spelled_alike(table.texts(name)), places, strict=True))
     known = {
         str(name): (float(x), float(y)) for name, (x, y) in positions.items() if np.isfinite([x, y]).all()
     }

@@ -13,30 +13,28 @@ import numpy as np
 
 from eegprint.analysis.spikes import decoding as neighbours
 from eegprint.analysis.spikes.victor_purpura import victor_purpura
-from eegprint.core.api import for_python, public, refuse
+from eegprint.core.api import public, refuse
 from eegprint.core.errors import InputError
 from eegprint.offline.companions.decode import trials
 from eegprint.offline.companions.decode.result import Decoding, Decodings
+from eegprint.offline.companions.saving import NamedFigures, Savable
 from eegprint.offline.companions.sequences import is_text
 from eegprint.stream.files import Reading, Recording
 from eegprint.stream.tables.numerals import natural_order
 from eegprint.stream.tables.table import read_table
 
-BEAT, STEPS = 0.6, 46
+BEAT = 0.6
+"""Cited: the seconds between the music study's timescales."""
+STEPS = 46
 PERMUTATIONS = 5000
 MOST_TRIALS, MOST_PERMUTATIONS = 1000, 1_000_000
 
 
-class DecodeResult(Decodings):
-    def __repr__(self) -> str:
-        return for_python(str(self))
-
-    def save(self, folder: Path | str) -> Path:
-        """Writes the figures, and returns their folder, which is a new one if need be."""
+class DecodeResult(Savable, Decodings):
+    def _figures(self) -> NamedFigures:
         from eegprint.offline.companions.decode.figures import decode_figures
-        from eegprint.offline.companions.saving import save_results
 
-        return save_results(folder, decode_figures(self), {})
+        return decode_figures(self)
 
 
 @public
@@ -78,7 +76,7 @@ def decode(
         For a recording, the seconds that a trial lasts. By default, the shortest time between markers.
     blink_table : path
         For a recording, a corrected table of its blinks, used in place of detecting them.
-    reading : Reading
+    reading : eegprint.stream.files.Reading
         How to read a recording. It is simpler to give the result of `open_recording` as `source`.
 
     Returns
@@ -217,8 +215,8 @@ def _blink_trials(
     notes += found.warnings
     starts = np.array([blink.start for blink in found.detection.blinks])
     cut = trials.from_events(starts, onsets, duration, found.seconds)
-    if 4 * sum(a != b for a, b in pairwise(cut.labels)) < len(cut.labels) - max(
-        Counter(cut.labels).values(), default=0
-    ):
+    changes = sum(a != b for a, b in pairwise(cut.labels))
+    of_rarer_labels = len(cut.labels) - max(Counter(cut.labels).values(), default=0)
+    if 4 * changes < of_rarer_labels:
         notes.append("The labels come in long blocks, so a slow change in blinking would pass for decoding.")
     return cut

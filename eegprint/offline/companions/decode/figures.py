@@ -6,12 +6,11 @@ from matplotlib.figure import Figure
 
 from eegprint.core.palette import CLUSTER_COLOURS
 from eegprint.offline.companions.decode.result import Decoding, Decodings
-from eegprint.offline.figures import INK, MUTED, style
+from eegprint.offline.figures import INK, MUTED
 
 MOST_WRITTEN_CLASSES = 10
 
 
-@style()
 def decode_figures(result: Decodings) -> list[tuple[str, Figure]]:
     figures = []
     for number, group in enumerate(result.groups, 1):
@@ -20,8 +19,8 @@ def decode_figures(result: Decodings) -> list[tuple[str, Figure]]:
         _raster(raster, group)
         _curve(curve, group)
         _confusion(matrix, group)
-        flags = ["SIMULATED DATA"] * result.simulated + ["Reproduction, with its leak"] * result.reproduction
-        figure.suptitle(". ".join(filter(None, [group.name, *flags])))
+        caveat = "Reproduction, with its leak" if result.reproduction else ""
+        figure.suptitle(". ".join(filter(None, [group.name, caveat])))
         figures.append((f"decode-{number}" if len(result.groups) > 1 else "decode", figure))
     return figures
 

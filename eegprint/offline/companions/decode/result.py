@@ -122,4 +122,4 @@ class Decodings:
         return min(1.0, group.p_value * len(self.groups))
 
     def _notes(self) -> list[str]:
-        return [*[LEAK] * self.reproduction, *self.warnings]
+        return [LEAK, *self.warnings] if self.reproduction else list(self.warnings)

@@ -1,6 +1,5 @@
 """From symbols, spike times or a recording to every estimate of the entropy rate."""
 
-import os
 import re
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -16,11 +15,13 @@ from eegprint.analysis.entropy import estimators, structure
 from eegprint.analysis.entropy.bias import bias_against_length, known_sources, renewal_source
 from eegprint.analysis.entropy.mixture import fit_mixture
 from eegprint.analysis.entropy.weighting import fit_tree
-from eegprint.core.api import for_python, public, refuse
+from eegprint.core.api import public, refuse, several
 from eegprint.core.channels import listing
+from eegprint.core.cores import n_cores
 from eegprint.core.errors import InputError
 from eegprint.core.settings import ALPHA
 from eegprint.offline.companions.entropy.result import Entropies, Firing, SequenceResult
+from eegprint.offline.companions.saving import NamedFigures, Savable
 from eegprint.offline.companions.sequences import (
     Symbols,
     as_symbols,
@@ -51,16 +52,11 @@ class _Choices:
     seed: int
 
 
-class EntropyResult(Entropies):
-    def __repr__(self) -> str:
-        return for_python(str(self))
-
-    def save(self, folder: Path | str) -> Path:
-        """Writes the figures, and returns their folder, which is a new one if need be."""
+class EntropyResult(Savable, Entropies):
+    def _figures(self) -> NamedFigures:
         from eegprint.offline.companions.entropy.figures import entropy_figures
-        from eegprint.offline.companions.saving import save_results
 
-        return save_results(folder, entropy_figures(self), {})
+        return entropy_figures(self)
 
 
 @public
@@ -120,8 +116,8 @@ def entropy(
         The number of simulations for a study of the estimators' bias, which needs no source.
     events : dict
         For a recording, the symbol of each marker label.
-    reading : Reading
-        How to read a recording.
+    reading : eegprint.stream.files.Reading
+        How to read a recording. It is simpler to give the result of `open_recording` as `source`.
     seed : int
         The seed of all random choices.
 
@@ -151,9 +147,7 @@ def entropy(
         refuse("applies to a recording's markers", events=events or None)
 
     if isinstance(data, Spikes):
-        result = _of_spikes(
-            data, [trains] if isinstance(trains, str) else list(trains), bin_ms / 1000, choices
-        )
+        result = _of_spikes(data, list(several(trains)), bin_ms / 1000, choices)
     elif start is not None or stop is not None or tuple(trains) or bin_ms != 1:
         raise InputError(
             "A bin, start, stop or choice of trains needs spike times. State their unit (--unit)."
@@ -186,10 +180,8 @@ def _read(path: Path, timing: SpikeTiming, column: str | None) -> Spikes | dict[
 
 def _estimate(symbols: Symbols, depth: int, word: int, choices: _Choices) -> SequenceResult:
     codes = symbols.codes
-    depth, word = (
-        depth if choices.depth is None else choices.depth,
-        word if choices.word is None else choices.word,
-    )
+    depth = depth if choices.depth is None else choices.depth
+    word = word if choices.word is None else choices.word
     fit = fit_tree(codes, len(symbols.alphabet), depth, choices.beta, symbols.breaks)
     window, matches = estimators.sliding_window(len(codes), choices.window, choices.matches)
     rates = {
@@ -255,7 +247,7 @@ def _of_spikes(spikes: Spikes, chosen: list[str], width: float, choices: _Choice
             "The spikes all fall in one bin. Give more of them, or the record's --start and --stop."
         )
     # Each thread holds about 30 bytes for each bin.
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8, MOST_BINS // n_bins)) as pool:
+    with ThreadPoolExecutor(min(n_cores(), 8, MOST_BINS // n_bins)) as pool:
         done = tqdm(pool.map(analyse, names), "Trains", len(names), leave=False, disable=None)
         results = dict(zip(names, done, strict=True))
     notes = list(spikes.warnings)
@@ -280,7 +272,9 @@ def _of_recording(
         for name, result in found.items()
     }
     return EntropyResult(
-        sequences, warnings=tuple(dict.fromkeys(w for one in found.values() for w in one.warnings))
+        sequences,
+        simulated=any(one.simulated for one in found.values()),
+        warnings=tuple(dict.fromkeys(warning for one in found.values() for warning in one.warnings)),
     )
 
 

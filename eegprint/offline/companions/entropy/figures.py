@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from eegprint.analysis.entropy.estimators import shannon
 from eegprint.core.palette import CLUSTER_COLOURS
 from eegprint.offline.companions.entropy.result import Entropies, Firing, SequenceResult
-from eegprint.offline.figures import FAINT, INK, MUTED, style
+from eegprint.offline.figures import FAINT, INK, MUTED
 
 PANELS_PER_PAGE = 16
 MOST_SUFFIXES = 120
@@ -22,7 +22,6 @@ _MARKERS = "sx^vo+D*P<"
 def entropy_figures(result: Entropies) -> Iterator[tuple[str, Figure]]:
     """Each figure that the result has the data for, with a name for its file."""
     each = result.sequences
-    simulated = any(one.analysis and one.analysis.simulated for one in each.values())
     trains = {name: one for name, one in each.items() if one.firing}
     if trains:
         yield "entropy-against-rate", _against_rate(list(trains.values()))
@@ -41,13 +40,12 @@ def entropy_figures(result: Entropies) -> Iterator[tuple[str, Figure]]:
     for kind, draw, items in kinds:
         for page, first in enumerate(range(0, len(items), PANELS_PER_PAGE), 1):
             some = dict(list(items.items())[first : first + PANELS_PER_PAGE])
-            yield kind + (f"-{page}" if page > 1 else ""), _panels(draw, some, simulated)
+            yield kind + (f"-{page}" if page > 1 else ""), _panels(draw, some)
     if result.bias:
         yield "bias", _bias(result.bias)
 
 
-@style()
-def _panels(draw: Any, items: dict[str, Any], simulated: bool) -> Figure:
+def _panels(draw: Any, items: dict[str, Any]) -> Figure:
     columns = math.ceil(math.sqrt(len(items)))
     rows = math.ceil(len(items) / columns)
     figure = Figure((max(6, 3.4 * columns), max(3.8, 2.5 * rows)))
@@ -55,8 +53,6 @@ def _panels(draw: Any, items: dict[str, Any], simulated: bool) -> Figure:
         axes = figure.add_subplot(rows, columns, n)
         axes.set_title(name)
         draw(axes, item)
-    if simulated:
-        figure.suptitle("SIMULATED DATA")
     return figure
 
 
@@ -128,7 +124,6 @@ def _renewal(axes: Axes, test: dict[str, Any]) -> None:
     axes.legend()
 
 
-@style()
 def _against_rate(trains: list[SequenceResult]) -> Figure:
     figure = Figure((7.5, 4.5))
     axes, documents = figure.subplots(), [one.to_dict() for one in trains]
@@ -144,7 +139,6 @@ def _against_rate(trains: list[SequenceResult]) -> Figure:
     return figure
 
 
-@style()
 def _memory(trains: list[SequenceResult], correlation: dict[str, float] | None) -> Figure:
     figure = Figure((9, 3.8))
     left, right = figure.subplots(1, 2)
@@ -162,7 +156,6 @@ def _memory(trains: list[SequenceResult], correlation: dict[str, float] | None) 
     return figure
 
 
-@style()
 def _bias(studies: dict[str, Any]) -> Figure:
     figure = Figure((9, 3 * len(studies)))
     for axes, (source, study) in zip(figure.subplots(len(studies)), studies.items(), strict=True):

@@ -113,6 +113,7 @@ class Entropies:
     span: tuple[float, float] | None = None
     """For spike times, the seconds at which the bins start and stop."""
     bias: dict[str, Any] = field(default_factory=dict)
+    simulated: bool = False
     warnings: tuple[str, ...] = ()
 
     @property

@@ -1,5 +1,7 @@
 """The timeline of states over the traces, the spectrogram and features, and the choice of k."""
 
+import math
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -10,19 +12,16 @@ from eegprint.analysis.states.bands import ALPHA, BANDS
 from eegprint.analysis.states.features import HIGHEST, SUMMARIES
 from eegprint.core.palette import CLUSTER_COLOURS
 from eegprint.offline.companions.states.found import NO_SIGNAL, FoundStates
-from eegprint.offline.figures import FAINT, INK, MUTED, style
+from eegprint.offline.figures import FAINT, INK, MUTED
 from eegprint.offline.preprocess.continuous import outline
 
 MOST_TRACES, MOST_COLUMNS = 16, 2000
 
 
-@style()
 def state_figures(result: FoundStates) -> list[tuple[str, Figure]]:
     figures = [("states", _timeline(result)), ("state-features", _features(result))]
     if result.clustering.fits:
         figures.append(("choice-of-k", _choice(result)))
-    for _, figure in figures if result.simulated else ():
-        figure.suptitle("SIMULATED DATA")
     return figures
 
 
@@ -40,7 +39,7 @@ def _timeline(result: FoundStates) -> Figure:
     strip.set_yticks(range(len(shown)), map(result.name_of, shown))
     strip.set(title="States", ylim=(len(shown) - 0.5, -0.5), xlim=(0, len(result.states) * result.window))
 
-    picks = range(0, len(result.channels), -(-len(result.channels) // MOST_TRACES))
+    picks = range(0, len(result.channels), math.ceil(len(result.channels) / MOST_TRACES))
     spacing = 16 * float(np.median([robust_sd(result.cleaned[n]) for n in picks])) or 1e-4
     for row, n in enumerate(picks):
         times, values = outline(result.cleaned[n], result.sfreq)
@@ -59,7 +58,7 @@ def _spectrogram(axes: Axes, result: FoundStates) -> None:
     frequencies, times, density = signal.spectrogram(
         1e6 * result.cleaned[n], result.sfreq, "hann", length, length - length // 4
     )
-    starts = np.arange(0, len(times), -(-len(times) // MOST_COLUMNS))
+    starts = np.arange(0, len(times), math.ceil(len(times) / MOST_COLUMNS))
     pooled = np.add.reduceat(density[frequencies <= HIGHEST], starts, axis=1) / np.diff(
         starts, append=len(times)
     )

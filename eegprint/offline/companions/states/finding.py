@@ -47,7 +47,7 @@ def states(
 
     Parameters
     ----------
-    source : path-like, mne.io.Raw or ndarray
+    source : path, mne.io.Raw or ndarray
         A continuous recording. An array is channels by samples.
     sfreq : float, optional
         The rate of an array, or of a table without times, in Hz.
@@ -67,8 +67,8 @@ def states(
         A channel of known states to compare with. By default it is one named "class".
     seed : int
         The seed of k-means.
-    reading : Reading, optional
-        How to open a file, such as its stream or its units.
+    reading : eegprint.stream.files.Reading
+        How to read a recording. It is simpler to give the result of `open_recording` as `source`.
 
     Returns
     -------

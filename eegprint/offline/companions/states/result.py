@@ -1,7 +1,6 @@
 """What `states` finds: as objects, as a JSON document, as text and as files."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,8 @@ import numpy as np
 from eegprint.analysis.quantiles import quantile
 from eegprint.analysis.states.bands import BANDS
 from eegprint.analysis.states.features import SUMMARIES
+from eegprint.offline.companions.saving import NamedFigures, Savable, Tables
 from eegprint.offline.companions.states.found import FoundStates
-from eegprint.stream.tables.table import write_csv
 
 _COLUMNS = (
     *(f"{band}_db" for band in BANDS),
@@ -21,7 +20,7 @@ _COLUMNS = (
 )
 
 
-class StateResult(FoundStates):
+class StateResult(Savable, FoundStates):
     """The states of a recording.
 
     Attributes
@@ -87,28 +86,17 @@ class StateResult(FoundStates):
             )
         return "\n".join([*lines, *(f"Note: {warning}" for warning in self.warnings)])
 
-    def save(self, folder: Path | str) -> Path:
-        """Writes states.csv and the figures, all or none.
-
-        Parameters
-        ----------
-        folder : path-like
-            Where to write. Earlier results in it are kept, and the new ones go in run-2, run-3 and so on.
-
-        Returns
-        -------
-        Path
-            The folder that holds the files.
-        """
-        from eegprint.offline.companions.saving import save_results
+    def _figures(self) -> NamedFigures:
         from eegprint.offline.companions.states.figures import state_figures
 
+        return state_figures(self)
+
+    def _tables(self) -> Tables:
         windows = zip(
             self.times.tolist(), self.states.tolist(), self.median_channel().round(2).tolist(), strict=True
         )
-        rows = ([time, state, self.name_of(state), *values] for time, state, values in windows)
-        tables = {"states.csv": lambda path: write_csv(path, ["start_s", "state", "name", *_COLUMNS], rows)}
-        return save_results(folder, state_figures(self), tables)
+        rows = [[time, state, self.name_of(state), *values] for time, state, values in windows]
+        return {"states.csv": (["start_s", "state", "name", *_COLUMNS], rows)}
 
     def _profile(self, state: int) -> dict[str, float | None]:
         own = self.states == state

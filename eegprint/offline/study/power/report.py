@@ -1,5 +1,6 @@
 """The plots and the report of a power analysis."""
 
+import math
 from dataclasses import astuple, fields
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def write_power_report(table: PowerTable, out_dir: Path) -> Path:
 @style()
 def power_figure(table: PowerTable, strengths: list[float]) -> Figure:
     columns = min(COLUMNS, len(strengths))
-    rows = -(-len(strengths) // columns)
+    rows = math.ceil(len(strengths) / columns)
     figure = Figure((WIDTH, 3.3 * rows))
     for place, strength in enumerate(strengths):
         axes = figure.add_subplot(rows, columns, place + 1)

@@ -49,7 +49,9 @@ class PowerResult(PowerTable):
         Returns
         -------
         matplotlib.figure.Figure
+            The new figure, or the one that holds `ax`.
         """
+        from eegprint.offline.figures import figure_of
         from eegprint.offline.study.power.report import draw_power, power_figure
 
         strengths = self.values("strength_uv")
@@ -61,9 +63,7 @@ class PowerResult(PowerTable):
             return power_figure(self, strengths)
         draw_power(self, strengths[0], ax)
         ax.legend(title="Participants")
-        figure = ax.get_figure(root=True)
-        assert figure
-        return figure
+        return figure_of(ax)
 
     @public
     def save(self, folder: str | PathLike) -> Path:
