@@ -208,7 +208,7 @@ def _read(path: Path, format_: "Format", reading: Reading) -> Recording:
     own_sources = [name.casefold() for name in stored.event_sources]
     wants_other_markers = reading.markers and reading.markers.strip().casefold() not in own_sources
     if reading.events_table or wants_other_markers:
-        return stored.with_events_of(as_foreign())
+        return own.with_events_of(stored, as_foreign())
     if reading.stream:
         as_foreign()  # it refuses any stream but the one that we record
     return stored

@@ -1,6 +1,6 @@
 """eegprint's own recordings, through the same reader as the live analysis."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -84,4 +84,47 @@ def read_own(path: Path, reading: Reading) -> Recording:
         course=Course(plan, stopped, bool(scan.header.continues)),
         reader=scan,
         gaps={sample: reason for sample, reason in gaps.items() if 0 < sample < n_samples},
+    )
+
+
+def with_events_of(stored: Recording, other: Recording) -> Recording:
+    """The same samples and stored choices, with the events that another reading of the file found."""
+    if other.n_samples != stored.n_samples:
+        raise InputError(
+            f"The amplifier's stream restarted in {stored.path.name}, so other events cannot be placed. "
+            "Export it first, and give the option with the export."
+        )
+    placed = [(marker.sample, marker) for marker in other.markers if marker.sample is not None]
+
+    def records() -> Iterator[Record]:
+        waiting, count, origin = deque(placed), 0, 0
+        for record in stored.records():
+            if not isinstance(record, Marker | Plan):
+                yield record
+            if isinstance(record, Acquisition):
+                origin = count
+            elif isinstance(record, Chunk):
+                count += len(record.stamps)
+                while waiting and waiting[0][0] < count:
+                    sample, marker = waiting.popleft()
+                    yield replace(marker, time=float(record.stamps[sample - count]), sample=sample - origin)
+
+    markers = [record for record in records() if isinstance(record, Marker)]
+    durations = {
+        (ours.time, ours.label): other.durations[theirs.time, theirs.label]
+        for ours, (_, theirs) in zip(markers, placed, strict=True)
+        if (theirs.time, theirs.label) in other.durations
+    }
+    return replace(
+        stored,
+        format=other.format,
+        course=None,  # its stored plan counted other events, so it is planned afresh
+        markers=markers,
+        source=records,
+        durations=durations,
+        warnings=list(
+            dict.fromkeys([*(one for one in stored.warnings if one != NO_MARKERS), *other.warnings])
+        ),
+        event_sources=other.event_sources,
+        trigger_masks=other.trigger_masks,
     )

@@ -1,7 +1,6 @@
 """An opened recording, whatever its format, and the user's say in how to read it."""
 
 import re
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -12,8 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eegprint.core import channels
-from eegprint.core.errors import NO_MARKERS, InputError
-from eegprint.core.records import Acquisition, Chunk, Condition, Course, Marker, Plan, Record, Stopped, Trial
+from eegprint.core.errors import InputError
+from eegprint.core.records import Acquisition, Condition, Course, Marker, Plan, Record, Stopped, Trial
 from eegprint.core.settings import Settings
 from eegprint.stream.events.triggers import check_mask
 from eegprint.stream.files import in_memory, remarks
@@ -222,50 +221,6 @@ class Recording:
                 yield Stopped(course.stopped)
 
         return replace(self, source=records, course=course)
-
-    def with_events_of(self, other: "Recording") -> "Recording":
-        """The same samples and stored choices, with the events that another reading of the file found."""
-        if other.n_samples != self.n_samples:
-            raise InputError(
-                f"The amplifier's stream restarted in {self.path.name}, so other events cannot be placed. "
-                "Export it first, and give the option with the export."
-            )
-        placed = [(marker.sample, marker) for marker in other.markers if marker.sample is not None]
-
-        def records() -> Iterator[Record]:
-            waiting, count, origin = deque(placed), 0, 0
-            for record in self.source():
-                if not isinstance(record, Marker | Plan):
-                    yield record
-                if isinstance(record, Acquisition):
-                    origin = count
-                elif isinstance(record, Chunk):
-                    count += len(record.stamps)
-                    while waiting and waiting[0][0] < count:
-                        sample, marker = waiting.popleft()
-                        yield replace(
-                            marker, time=float(record.stamps[sample - count]), sample=sample - origin
-                        )
-
-        markers = [record for record in records() if isinstance(record, Marker)]
-        durations = {
-            (ours.time, ours.label): other.durations[theirs.time, theirs.label]
-            for ours, (_, theirs) in zip(markers, placed, strict=True)
-            if (theirs.time, theirs.label) in other.durations
-        }
-        return replace(
-            self,
-            format=other.format,
-            course=None,  # its stored plan counted other events, so it is planned afresh
-            markers=markers,
-            source=records,
-            durations=durations,
-            warnings=list(
-                dict.fromkeys([*(one for one in self.warnings if one != NO_MARKERS), *other.warnings])
-            ),
-            event_sources=other.event_sources,
-            trigger_masks=other.trigger_masks,
-        )
 
     def to_raw(self, montage: bool = True) -> "mne.io.RawArray":
         """Load every sample into memory.
