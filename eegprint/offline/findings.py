@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from eegprint.core import fields
 from eegprint.core.api import for_python, public
+from eegprint.core.channels import set_positions
 from eegprint.core.contrast_names import checked_contrasts
 from eegprint.core.errors import InputError
 from eegprint.core.learning import LearningCurves, ModelRanking, Prediction
-from eegprint.core.records import Condition, Dropped, Outcome
+from eegprint.core.records import Condition, Course, Dropped, Outcome
 from eegprint.core.results import ChannelResult, Result, Snapshot
 from eegprint.core.settings import Settings
 from eegprint.core.symbols import LETTERS, typed_symbol
@@ -64,6 +65,8 @@ class Findings:
     """What the recording said of its electrodes."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """Listed in the report as they are, such as the participant, the protocol and notes."""
+    course: Course | None = None
+    """The plan that it was judged by, and whether it was stopped."""
     ranking: ModelRanking | None = None
     reports: list[Path] = field(default_factory=list)
     """The pages that `save` has written."""
@@ -88,6 +91,7 @@ class Findings:
             sources,
             info,
             details or {},
+            Course(pipeline.plan, pipeline.stopped),
         )
 
     @property
@@ -186,7 +190,8 @@ class Findings:
         """
         name = LETTERS[typed_symbol(name)] if not isinstance(name, str) else name.strip().lower()
         found = evoked.named(name, self.snapshot, self.outcomes, self.epocher)
-        return evoked.placed(found, self.info)
+        set_positions(found.info, self.epocher.acquisition.names, self.info)
+        return found
 
     @public
     def plot(
@@ -237,7 +242,7 @@ class Findings:
             for name, result in self.conditions.items()
             if result.tree
         ]
-        return to_epochs(self.outcomes, self.epocher, conditions, self.info)
+        return to_epochs(self.outcomes, self.epocher, conditions, self.info, self.course)
 
     def save_epochs(self, path: str | PathLike) -> None:
         """Writes `to_epochs` to a new file, whose name should end in -epo.fif."""
