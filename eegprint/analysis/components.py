@@ -13,6 +13,7 @@ from eegprint.core.settings import ALPHA
 LONGEST_CURVE = 100
 MOST_TESTED = 20
 SHIFTS = 99
+"""Chosen: the smallest p-value is then 0.01."""
 
 
 @dataclass(frozen=True, eq=False)

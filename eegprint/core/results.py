@@ -16,6 +16,7 @@ from eegprint.core.waves import ContrastResult, EvokedResponse, p_text
 
 Verdict = Literal["insufficient-data", "no-evidence", "last-stimulus", "history"]
 RARE_BELOW = 20
+"""Chosen: a string with fewer epochs is marked as rare, which changes no finding."""
 
 
 def verdict_of(p_response: float, p_history: float) -> Verdict:

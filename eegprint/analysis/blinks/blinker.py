@@ -8,8 +8,10 @@ from eegprint.analysis.blinks.shape import Blink, measure
 from eegprint.analysis.quantiles import robust_sd
 
 PUBLISHED_SDS, GOOD_FIT, BEST_FIT = 1.5, 0.9, 0.98
+"""Cited from BLINKER, as are `SHORTEST` (seconds) and `SACCADE_AVR` (centiseconds)."""
 FAIR_FIT = 0.8
-"""Enough where the threshold keeps noise out. Noise bends the foot of a small blink below `GOOD_FIT`."""
+"""Chosen, as are those of the adaptive method below; benchmarks/blinks.py scores them. Noise bends the foot
+of a small blink below `GOOD_FIT`."""
 SHORTEST = 0.05
 SACCADE_AVR = 3.0
 NOISE_SDS, TYPICAL_SDS, LONE_SDS = 4.0, 5.0, 10.0

@@ -1,4 +1,7 @@
-"""Blinks as samples arrive: large, brief bumps that return to where they began."""
+"""Blinks as samples arrive: large, brief bumps that return to where they began.
+
+The constants were chosen from the shape of a blink, and benchmarks/blinks.py scores them.
+"""
 
 from collections import deque
 from dataclasses import dataclass

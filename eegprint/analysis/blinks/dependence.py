@@ -12,6 +12,7 @@ from eegprint.core.settings import ALPHA
 
 FEWEST_BLINKS = 10
 BLOCK = 24
+"""Chosen: the beats that are rotated together. benchmarks/companions.py measures the false alarms."""
 ROTATIONS = 999
 FEWEST_BEATS = 8
 """That are free of blinks, to tell the brain's response to a string."""

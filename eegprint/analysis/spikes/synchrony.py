@@ -7,7 +7,9 @@ from numba import njit
 
 TOLERANCE = 0.001
 SUSPICIOUS_SHARE = 0.2
+"""Chosen: an electrode is suspect if another repeats so many of its spikes, beyond chance."""
 _STANDARD_ERRORS = 4
+"""Chosen: an array has thousands of pairs, and a smaller excess could be noise in one of them."""
 
 
 def coincident_shares(trains: Sequence[np.ndarray]) -> np.ndarray | None:

@@ -13,9 +13,9 @@ from eegprint.core.errors import InputError
 
 MOST_STATES, MOST_DIMENSIONS, MOST_COMPARED = 8, 20, 2000
 NO_STRUCTURE, WEAK_STRUCTURE = 0.1, 0.25
-"""Silhouettes."""
+"""Chosen: the silhouettes below which the windows are one state, and two clusters are not distinct."""
 CONTINUUM_SDS = 12**0.5
-"""How far apart the two halves of an even spread lie, in their own SDs."""
+"""Derived: how far apart the two halves of an even spread lie, in their own SDs."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from eegprint.analysis.states.vocabulary import State
 
 SHAKE_G = 0.03
 MOVEMENT_DB, MUSCLE_DB, BLINK_DB, SLOW_DB, ALPHA_PEAK_DB = 15.0, 6.0, 8.0, 5.0, 3.0
+"""Chosen: the rises in band power that suggest each name. No test or verdict rests on them."""
 
 
 def name_states(labels: np.ndarray, power: np.ndarray, shake: np.ndarray) -> tuple[str, ...]:

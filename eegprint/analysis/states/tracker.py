@@ -16,6 +16,7 @@ NAMES = tuple(state.value for state in _TRACKED)
 QUIET, DROWSY, MUSCLE, MOVEMENT, NO_SIGNAL = range(len(NAMES))
 
 MOVEMENT_DB, MUSCLE_DB, DROWSY_DB = 20.0, 6.0, 4.5
+"""Chosen: the rises above the baseline that name a state. No test or verdict rests on them."""
 HYSTERESIS_DB = 1.5
 BEYOND_BLINKS_DB = 38.0
 """80 µV RMS. With few channels, only its size tells a movement from a blink."""

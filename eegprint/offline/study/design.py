@@ -76,7 +76,7 @@ def planned_sequence(protocol: Protocol, participant: str = "") -> HeardSequence
         conditions=[run.condition for run in plan.runs for _ in run.symbols],
         trees=protocol.trees,
         starts=starts,
-        sounds={own.name: protocol.sounds_key(own.name) for own in protocol.conditions},
+        sounds=protocol.sounds_keys,
     )
 
 

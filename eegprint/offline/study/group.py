@@ -90,16 +90,8 @@ def group(
         If an argument is wrong or nobody can be analysed. One who fails is excluded, with a warning.
     """
     changes = as_changes(settings)
-    reading = Reading(
-        events_table=Path(events_table) if events_table else None,
-        stream=stream,
-        markers=markers,
-        trigger_mask=trigger_mask,
-        units=units,
-        sfreq=sfreq,
-        condition=condition,
-        labels=changes.get("events", {}),
-    )
+    labels = changes.get("events", {})
+    reading = Reading(events_table, stream, markers, trigger_mask, units, sfreq, condition, labels)
     recipe = Recipe(changes, reading, Choices(remove_blinks, trees=as_trees(tree, condition)))
     folder, workers = Path(folder), Workers(jobs, dask)
     if not folder.is_dir():

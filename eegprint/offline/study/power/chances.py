@@ -12,6 +12,7 @@ from eegprint.core.settings import ALPHA
 from eegprint.core.waves import Wave
 
 POOLS = GROUPS = 100
+"""Chosen: how often the simulated participants are resampled, and how many groups each pool gives."""
 WAVE_GROUPS = 20
 """Chosen: each costs a permutation test."""
 
@@ -32,7 +33,8 @@ def share(found: int, tried: int) -> Chance:
 def combined(response: np.ndarray, tested: np.ndarray, size: int, n_tests: int, seed: int) -> Chance:
     """Of a group that combines p-values. The interval resamples the participants before drawing groups."""
     n, rng = len(response), np.random.default_rng([seed, size])
-    pools = np.vstack([np.tile(np.arange(n), (POOLS // 4, 1)), rng.integers(n, size=(POOLS, n))])
+    as_simulated, resampled = np.tile(np.arange(n), (POOLS // 4, 1)), rng.integers(n, size=(POOLS, n))
+    pools = np.vstack([as_simulated, resampled])
     picks = rng.integers(n, size=(len(pools), GROUPS * size))
     drawn = np.take_along_axis(pools, picks, axis=1).reshape(-1, GROUPS, size)
     found = (group.group_p(response[drawn], tested[drawn], n_tests)[1] <= ALPHA).mean(axis=1)
