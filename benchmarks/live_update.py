@@ -15,7 +15,8 @@ import psutil
 import eegprint
 from eegprint.core.records import Chunk, Record
 from eegprint.core.settings import Settings
-from eegprint.pipeline.pipeline import Pipeline, warm_up
+from eegprint.pipeline.pipeline import Pipeline
+from eegprint.pipeline.readiness import warm_up
 
 CHUNK_SECONDS = 0.05
 

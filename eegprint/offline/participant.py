@@ -65,7 +65,7 @@ def settings_for(recordings: Sequence[Recording], changes: Mapping[str, Any]) ->
 
 def plan_for(recordings: Sequence[Recording], settings: Settings) -> Plan | None:
     """None for a session that was watched live: it states its own plan, or had an open end."""
-    watched = all(recording.is_own for recording in recordings)
+    watched = all(recording.course for recording in recordings)
     if watched and sum(not recording.continues for recording in recordings) <= 1:
         return None
     return plan_of([marker for recording in recordings for marker in recording.markers], settings)
@@ -119,16 +119,17 @@ def _run(recordings: Sequence[Recording], settings: Settings, choices: Choices) 
     for condition in trees.values():
         pipeline.push(condition)
     starts = []
-    for recording, step in zip(recordings, steps, strict=True):
-        originals, records = tee(_with_progress(recording) if choices.progress else recording.records())
-        for n, (record, original) in enumerate(zip(step(records), originals, strict=True)):
-            if isinstance(record, Condition) and record.name in trees:
-                record = replace(record, tree=trees[record.name].tree)
-            pipeline.push(record, original)
-            if n == 0:
-                starts.append(len(pipeline.outcomes))  # a recording's first record settles the one before
-        prefix = f"{recording.path.name}: " if len(recordings) > 1 else ""
-        pipeline.notes += [prefix + warning for warning in recording.warnings]
+    with pipeline.working_ahead():
+        for recording, step in zip(recordings, steps, strict=True):
+            originals, records = tee(_with_progress(recording) if choices.progress else recording.records())
+            for n, (record, original) in enumerate(zip(step(records), originals, strict=True)):
+                if isinstance(record, Condition) and record.name in trees:
+                    record = replace(record, tree=trees[record.name].tree)
+                pipeline.push(record, original)
+                if n == 0:
+                    starts.append(len(pipeline.outcomes))  # a recording's first record settles the one before
+            prefix = f"{recording.path.name}: " if len(recordings) > 1 else ""
+            pipeline.notes += [prefix + warning for warning in recording.warnings]
     pipeline.notes += _misfits(pipeline, trees.values())
     pipeline.finish(choices.progress)
     return pipeline, [*starts[1:], len(pipeline.outcomes)]

@@ -13,7 +13,7 @@ from eegprint.core.settings import Settings
 from eegprint.pipeline.channel import ChannelClusters, Clustering
 from eegprint.pipeline.contrasts import ContrastAnalysis
 from eegprint.pipeline.epoch_store import EpochStore, Tallies
-from eegprint.pipeline.threads import Job, second_thread
+from eegprint.pipeline.threads import Aside, Job, second_thread
 from eegprint.pipeline.verdicts import VerdictAnalysis
 from eegprint.stream.epoching.epocher import Epocher
 
@@ -67,7 +67,13 @@ class ConditionAnalysis:
         if look := self.looks.pop(len(self.store.histories)):
             with second_thread() as aside:
                 self._look(look, aside)
+                aside(self.contrasts.contrasts)
         return look is not None
+
+    def look(self, look: PlannedLook) -> None:
+        """Takes a look whose waves will never be shown."""
+        with second_thread() as aside:
+            self._look(look, aside)
 
     def refine(self) -> bool:
         """Does the most urgent other job: the head's clusters, the channels', orders, and last stability."""
@@ -81,7 +87,7 @@ class ConditionAnalysis:
         self,
         completed: float | None,
         each: Callable[[list[int]], Iterable[int]],
-        aside: Callable[[Job], None],
+        aside: Aside,
     ) -> None:
         """`completed` is as in `Schedule.ending_at`. `each` may show the progress through the channels.
 
@@ -90,6 +96,7 @@ class ConditionAnalysis:
         self.tallies.update()
         while look := self.looks.pop(len(self.store.histories), True, completed):
             self._look(look, aside)
+        aside(self.contrasts.contrasts)
         self._glance()
         self._each(
             [unit for unit in self._units if self._is_due("end", unit, self._stage(unit))], self._end, each
@@ -109,7 +116,7 @@ class ConditionAnalysis:
             if self._is_due("stability", unit, self._stage(unit)):
                 yield partial(self._stability, unit)
 
-    def _look(self, look: PlannedLook, aside: Callable[[Job], None]) -> None:
+    def _look(self, look: PlannedLook, aside: Aside) -> None:
         evidence = self.tests.gather(look.stimuli)
         aside(partial(self.contrasts.look, look, evidence))
         if evidence:

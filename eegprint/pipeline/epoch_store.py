@@ -7,7 +7,7 @@ import numpy as np
 
 from eegprint.analysis.evidence import features
 from eegprint.analysis.evidence.beats import Beats
-from eegprint.core.records import Epoch, Outcome, Stimulus
+from eegprint.core.records import Condition, Epoch, Outcome, Stimulus
 from eegprint.core.settings import Settings
 from eegprint.core.symbols import LETTERS
 from eegprint.core.tree import ContextTree, recognise
@@ -24,13 +24,25 @@ class EpochStore:
         self.symbols: Counter[str] = Counter()
         self.dropped: Counter[str] = Counter()
         self.strings: set[str] = set()
-        self.stated_tree: ContextTree | None = None
-        self.sounds = ""
-        self._recognised: ContextTree | None = None
+        self.stated: Condition | None = None
+        self._trees: list[tuple[int, ContextTree | None]] = [(0, None)]
+        """The stated or recognised tree, from each number of stimuli on."""
 
     @property
     def tree(self) -> ContextTree | None:
-        return self.stated_tree or self._recognised
+        return self._trees[-1][1]
+
+    def tree_at(self, n_stimuli: int) -> ContextTree | None:
+        """As it was known then, so that a look does not depend on when it is taken."""
+        return [tree for count, tree in self._trees if count <= n_stimuli][-1]
+
+    def state(self, condition: Condition) -> None:
+        self.stated = condition
+        self._trees.append((len(self.histories) + 1, condition.tree))
+
+    @property
+    def sounds(self) -> str:
+        return self.stated.sounds if self.stated else ""
 
     def add(self, outcome: Outcome) -> None:
         stimulus, depth = outcome.stimulus, self.settings.depth
@@ -43,7 +55,8 @@ class EpochStore:
         self.symbols[LETTERS[stimulus.symbol]] += 1
         if len(stimulus.history) >= depth and stimulus.history[-depth:] not in self.strings:
             self.strings.add(stimulus.history[-depth:])
-            self._recognised = recognise(self.strings)
+            if not self.stated:
+                self._trees.append((len(self.histories), recognise(self.strings)))
 
     def until(self, n_stimuli: int) -> list[Epoch]:
         """The epochs that the first stimuli gave."""
@@ -65,7 +78,7 @@ class Spectra:
         if new := epochs[len(self._spectra) :]:
             self._spectra.extend(features.spectrum(np.array([epoch.beat[self._rows] for epoch in new])))
         valid = np.array([epoch.valid for epoch in epochs])[:, self._rows]
-        return Beats.of(np.array(self._spectra[: len(epochs)]), valid, self._sfreq)
+        return Beats.of(self._spectra[: len(epochs)], valid, self._sfreq)
 
 
 class Tallies:

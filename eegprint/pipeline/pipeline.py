@@ -2,24 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
-import numpy as np
-import psutil
-from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
-from eegprint.analysis.distance.projective import memory_needed
 from eegprint.analysis.evidence.looks import LookQueue, Schedule
 from eegprint.core import records as kinds
 from eegprint.core.errors import InputError
 from eegprint.core.records import RESPONSE, Acquisition, Chunk, Epoch, Marker, Outcome, Plan, Record, Trial
 from eegprint.core.results import BlinkFinding, Snapshot
 from eegprint.core.settings import MAX_STRINGS, Settings
-from eegprint.core.tree import built_in
 from eegprint.pipeline.assembly import result_of
 from eegprint.pipeline.companions import Companions
 from eegprint.pipeline.condition import ConditionAnalysis
@@ -27,15 +22,12 @@ from eegprint.pipeline.epoch_store import EpochStore
 from eegprint.pipeline.prediction import PredictionAnalysis
 from eegprint.pipeline.problems import problem
 from eegprint.pipeline.task import score_task
-from eegprint.pipeline.threads import Job, second_thread
+from eegprint.pipeline.threads import Aside, one_blas_thread, second_thread
 from eegprint.stream.epoching.epocher import Epocher
 from eegprint.stream.epoching.tempo import shortest_intervals
-from eegprint.stream.epoching.trials import from_arrays
 from eegprint.stream.events.labels import symbol_of
 
 MAX_CONDITIONS = 64
-BYTES_A_SAMPLE = 24
-"""An epoch, its beat and its cosines at 4 bytes each, and as much again while a look works on them."""
 
 
 class Pipeline:
@@ -56,6 +48,7 @@ class Pipeline:
         self._conditions: dict[str, ConditionAnalysis] = {}
         self._prediction: PredictionAnalysis | None = None
         self._session_looks = LookQueue(Schedule())
+        self._ahead: Aside | None = None
         self._detailed: set[str] = set()
         self._companions = Companions()
         self._blinks: dict[str, BlinkFinding | None] = {}
@@ -73,8 +66,8 @@ class Pipeline:
         """
         outcomes = []
         if isinstance(record, kinds.Condition):
-            self.conditions[record.name], store = record, self._store(record.name)
-            store.stated_tree, store.sounds = record.tree, record.sounds
+            self.conditions[record.name] = record
+            self._store(record.name).state(record)
         elif isinstance(record, kinds.Stopped):
             self.stopped = record.reason
         elif isinstance(record, Plan):
@@ -82,7 +75,7 @@ class Pipeline:
             if self.epocher:
                 self.epocher.push(self.plan)
         elif self.epocher:
-            with _one_blas_thread():
+            with one_blas_thread():
                 outcomes = self.epocher.push(record)
             if isinstance(record, Marker) and (record.index is not None or record.label == RESPONSE):
                 self._task_markers.append(replace(record, time=record.time + self.epocher.shift))
@@ -92,7 +85,18 @@ class Pipeline:
             raise InputError("There are markers but no EEG. Check that the amplifier is sending.")
         self._accompany(original or record)
         self._enter(outcomes)
+        if outcomes and self._ahead:
+            self._hand_over_looks(self._ahead)
         return outcomes
+
+    @contextmanager
+    def working_ahead(self) -> Iterator[None]:
+        """For a file: its early looks are taken on a second thread meanwhile. Inside, only `push`."""
+        with one_blas_thread(), second_thread() as self._ahead:
+            try:
+                yield
+            finally:
+                self._ahead = None
 
     def detail(self, channels: Iterable[str]) -> None:
         """Follows these channels from beat to beat, as the head is, with their distances and stability.
@@ -108,7 +112,7 @@ class Pipeline:
         """Brings distances and clusters up to date, which is quick. Slow findings are those of `refine`."""
         if self._ended:
             return self.finish()
-        with _one_blas_thread():
+        with one_blas_thread():
             for condition in self._conditions.values():
                 condition.update()
             return self._snapshot(final=False)
@@ -117,7 +121,7 @@ class Pipeline:
         """Does one small piece of slow work (verdict, order, stability). False when there is none left."""
         if self._ended:
             return False
-        with _one_blas_thread():
+        with one_blas_thread():
             conditions = self._conditions.values()
             return (
                 any(one.take_look() for one in conditions)
@@ -130,7 +134,7 @@ class Pipeline:
         """Settles every marker and all slow work. Raises `InputError` if nothing could be epoched."""
         if self._final:
             return self._final
-        with _one_blas_thread():
+        with one_blas_thread():
             self._enter(self.epocher.finish() if self.epocher else [])
             if found := self._problem(final=True):
                 raise InputError(" ".join(dict.fromkeys([found, *self.notes])))
@@ -178,7 +182,8 @@ class Pipeline:
     def _start_again(self, name: str, settings: Settings) -> None:
         """Analyses a condition from its start, with shorter strings or with the shortest of its beats."""
         old, store = self.stores[name], EpochStore(settings)
-        store.stated_tree, store.sounds = old.stated_tree, old.sounds
+        if old.stated:
+            store.state(old.stated)
         n_times = min((epoch.beat.shape[1] for _, epoch in old.epochs), default=0)
         for place, outcome in enumerate(self.outcomes):
             if outcome.stimulus.condition == name:
@@ -201,13 +206,22 @@ class Pipeline:
             self._prediction = PredictionAnalysis(self.outcomes, self.stores, self.epocher, total)
             self._session_looks = LookQueue(Schedule(total))
 
+    def _hand_over_looks(self, aside: Aside) -> None:
+        """Those that a later stimulus follows. `finish` spreads the last one over the cores itself."""
+        for condition in self._conditions.values():
+            while look := condition.looks.pop(len(condition.store.histories) - 1):
+                aside(partial(condition.look, look))
+        while self._prediction and (look := self._session_looks.pop(len(self.outcomes) - 1)):
+            aside(partial(self._prediction.look, look))
+
     def _test_prediction(self) -> bool:
         look = self._session_looks.pop(len(self.outcomes))
         if look and self._prediction:
             self._prediction.look(look)
+            self._prediction.result()
         return look is not None
 
-    def _conclude_prediction(self, aside: Callable[[Job], None]) -> None:
+    def _conclude_prediction(self, aside: Aside) -> None:
         if self._prediction:
             while look := self._session_looks.pop(len(self.outcomes), final=True):
                 aside(partial(self._prediction.look, look))
@@ -273,40 +287,3 @@ def run(records: Iterable[Record], settings: Settings) -> Pipeline:
     for record in records:
         pipeline.push(record)
     return pipeline
-
-
-def check_memory(settings: Settings, n_channels: int, n_stimuli: int) -> None:
-    """Refuses a live run whose analysis would not fit in the memory that is free now."""
-    n_times = round((settings.latest_tmax - settings.tmin) * 250)
-    needed = BYTES_A_SAMPLE * n_stimuli * n_channels * n_times
-    if settings.method != "adaptive":
-        n_analysed = (len(settings.channels) or n_channels) + len(settings.regions)
-        needed += memory_needed(n_stimuli, n_analysed, settings.n_directions, n_times=n_times)
-    if needed > (free := psutil.virtual_memory().available):
-        raise InputError(
-            f"Analysing {n_stimuli:,} stimuli on {n_channels} channels needs about {needed / 1e9:.1f} GB of "
-            f"memory, and {free / 1e9:.1f} GB are free. Use fewer --directions, or choose --channels; all "
-            "are still recorded."
-        )
-
-
-def warm_up(settings: Settings) -> None:
-    """Compiles or loads the kernels, by analysing a short made-up run both bit by bit and at once."""
-    symbols = built_in("ternary").sample(300)
-    epochs = np.random.default_rng(0).normal(size=(len(symbols), 20)) + symbols[:, None]
-    pipeline = Pipeline(Settings(method=settings.method, medoids=settings.medoids, directions=16))
-    for n, record in enumerate(from_arrays(epochs, symbols)):
-        pipeline.push(record)
-        while n == 80 and pipeline.refine():
-            pass
-    pipeline.finish()
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-def _one_blas_thread() -> AbstractContextManager[object]:
-    """The matrices are small, idle threads spin beside the recorder, and their number could move a tie."""
-    return _thread_pools().limit(limits=1, user_api="blas")

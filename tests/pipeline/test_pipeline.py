@@ -10,7 +10,8 @@ from eegprint.core.records import Chunk, Marker
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
 from eegprint.offline.findings import Findings
-from eegprint.pipeline.pipeline import Pipeline, check_memory, run
+from eegprint.pipeline.pipeline import Pipeline, run
+from eegprint.pipeline.readiness import check_memory
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.recording import simulated_recording
 

@@ -20,7 +20,8 @@ from eegprint.stream.description import DeclaredChannel
 from eegprint.stream.events.labels import label_text
 from eegprint.stream.files.event_sources import EventSource
 from eegprint.stream.files.in_memory import MARKER_FIELDS
-from eegprint.stream.files.recording import SIMULATED, Reading, read_remarks
+from eegprint.stream.files.recording import Reading
+from eegprint.stream.files.remarks import SIMULATED, read_remarks
 from eegprint.stream.files.signals import Signal
 from eegprint.stream.files.timeline import Timeline
 from eegprint.stream.units import channel_kind, volts_per_unit
