@@ -202,15 +202,7 @@ def replay(
         It is under way. Use it in a ``with`` block, and iterate over it for snapshots.
     """
     _check_range("speed", speed, 0.1, float("inf"))
-    reading = Reading(
-        events_table=Path(events_table) if events_table else None,
-        stream=stream,
-        markers=markers,
-        trigger_mask=trigger_mask,
-        units=units,
-        sfreq=sfreq,
-        condition=condition,
-    )
+    reading = Reading(events_table, stream, markers, trigger_mask, units, sfreq, condition)
     return LiveSession(start_replay(Path(path), reading, as_changes(settings), speed, as_trees(tree)))
 
 

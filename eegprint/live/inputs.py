@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from eegprint.core.errors import InputError
+from eegprint.stream.events.triggers import check_mask
 from eegprint.stream.sources.biosemi import ActiView
 from eegprint.stream.sources.biosemi_frames import MAX_CHANNELS
 from eegprint.stream.sources.named import NamedStream
 from eegprint.stream.sources.source import Source
-from eegprint.stream.units import volts_per_unit
+from eegprint.stream.units import check_units
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,8 @@ def amplifier(
     trigger_mask: int | None = None,
 ) -> Inputs:
     """The EEG that these options name. Options that do not go together are refused."""
-    if units is not None and volts_per_unit(units) is None:
-        raise InputError(f"'{units}' is no unit of voltage. Give --units as V, mV or uV.")
-    if trigger_mask is not None and not 0 < trigger_mask < 2**32:
-        raise InputError("Give --trigger-mask as a positive number of at most 32 bits.")
+    check_units(units)
+    check_mask(trigger_mask)
     if biosemi and (lsl or units):
         raise InputError("--lsl and --units are for LSL streams. Leave them or --biosemi out.")
     if not biosemi and (n_channels, sfreq) != (None, None):
