@@ -23,19 +23,22 @@ _NARROWEST = 24
 """Pixels to which any text can be squeezed, so that no font or name makes the window too wide."""
 
 
-def _squeezed(size: QSize) -> QSize:
-    return QSize(min(size.width(), _NARROWEST), size.height())
+def _squeezed(size: QSize, width: int = _NARROWEST) -> QSize:
+    return QSize(min(size.width(), width), size.height())
 
 
 class Label(QLabel):
     """Plain text. Unless it wraps, it is cut short where it has no room."""
 
-    def __init__(self, text: str = "", style: str = "", wrap: bool = False) -> None:
+    def __init__(
+        self, text: str = "", style: str = "", wrap: bool = False, narrowest: int = _NARROWEST
+    ) -> None:
         super().__init__(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
         self.setObjectName(style)
+        self._narrowest = narrowest
 
     def minimumSizeHint(self) -> QSize:
-        return _squeezed(super().minimumSizeHint())
+        return _squeezed(super().minimumSizeHint(), self._narrowest)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.wordWrap() or self.width() >= self.sizeHint().width():

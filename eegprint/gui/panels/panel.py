@@ -22,6 +22,8 @@ from eegprint.gui.view import View
 
 _PNG_SCALE = 2
 _CAPTION_PIXELS = 18
+_TITLE_PIXELS = 180
+"""The width up to which a title is never cut short. The tabs beside it give way first."""
 
 
 class Panel(QDockWidget):
@@ -55,7 +57,7 @@ class Panel(QDockWidget):
         )
         more.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         more.setAccessibleName(f"{title} menu")
-        heading = widgets.Label(title, "title")
+        heading = widgets.Label(title, "title", narrowest=_TITLE_PIXELS)
         heading.setToolTip(widgets.tip(explanation))
         controls = [control] if control else self.tabs.values()
         head = widgets.row(heading, 7, self.note, *controls, more, margins=(10, 5, 4, 2), spacing=0)
