@@ -42,14 +42,6 @@ def named(name: str, snapshot: Snapshot, outcomes: Sequence[Outcome], epocher: E
     return found
 
 
-def placed(evoked: "mne.Evoked", source: "mne.Info | None") -> "mne.Evoked":
-    """With the recording's own positions in place of the standard ones, if it has one for every channel."""
-    measured = source.get_montage() if source else None
-    if measured and set(evoked.ch_names) <= set(measured.ch_names):
-        evoked.set_montage(measured, verbose="error")
-    return evoked
-
-
 def _mean_response(outcomes: Sequence[Outcome], epocher: Epocher, ending: str) -> "mne.Evoked":
     """The mean of the epochs whose history has this ending. A channel that is never usable is marked bad."""
     epochs = [one for one in outcomes if isinstance(one, Epoch) and one.stimulus.history.endswith(ending)]

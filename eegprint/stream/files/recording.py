@@ -16,8 +16,6 @@ from eegprint.core.records import Acquisition, Condition, Course, Marker, Plan, 
 from eegprint.core.settings import Settings
 from eegprint.stream.events.triggers import check_mask
 from eegprint.stream.files import in_memory, remarks
-from eegprint.stream.files.remarks import SIMULATED as SIMULATED
-from eegprint.stream.files.remarks import read_remarks as read_remarks
 from eegprint.stream.units import MAX_SFREQ, check_units
 
 if TYPE_CHECKING:
@@ -170,7 +168,7 @@ class Recording:
                 "course": self.course and remarks.of_course(self.course, self.seconds),
             }
         )
-        return "\n".join([SIMULATED, *lines] if acquisition.simulated else lines)
+        return "\n".join([remarks.SIMULATED, *lines] if acquisition.simulated else lines)
 
     def records(self) -> Iterator[Record]:
         """The whole recording in time order, from its `Acquisition` on. Each call starts afresh."""
