@@ -184,13 +184,10 @@ class Protocol(Section):
         sounds = self.sounds | condition.sounds
         return {symbol: sounds[symbol] for symbol in condition.alphabet}
 
-    def sounds_key(self, name: str) -> str:
-        """Text that two conditions share only if each symbol sounds the same in both."""
-        return repr(sorted((self.sounds | self.condition(name).sounds).items()))
-
     @property
     def sounds_keys(self) -> dict[str, str]:
-        return {own.name: self.sounds_key(own.name) for own in self.conditions}
+        """For each condition, a text that two share only if each symbol sounds the same in both."""
+        return {own.name: repr(sorted((self.sounds | own.sounds).items())) for own in self.conditions}
 
     @property
     def stop_condition(self) -> str | None:
