@@ -75,9 +75,10 @@ def shorter(words):
 
 
 WITH_EXAMPLES = [
-    pytest.param(page, id=page.stem, marks=[pytest.mark.realtime] if page.stem == "live-python" else [])
+    pytest.param(page, id=page.stem)
     for page in PAGES
-    if any(language in ("python", "sh") for language, _ in examples.blocks(page))
+    if page.stem != "live-python"  # tests/live/test_api.py runs its script
+    and any(language in ("python", "sh") for language, _ in examples.blocks(page))
 ]
 
 
