@@ -129,12 +129,12 @@ class Analyst:
     """Runs a pipeline in a child process, and publishes its snapshots and how far it has `Reached`."""
 
     def __init__(self, parent: Parent, settings: Settings, stimuli: int, warm_first: bool = False) -> None:
-        from eegprint.pipeline import pipeline  # slow, and needed in this process alone
+        from eegprint.pipeline import pipeline, readiness  # slow, and needed in this process alone
 
         if warm_first:
-            pipeline.warm_up(settings)
+            readiness.warm_up(settings)
         self.pipeline = pipeline.Pipeline(settings)
-        self._check_memory = partial(pipeline.check_memory, settings, n_stimuli=stimuli)
+        self._check_memory = partial(readiness.check_memory, settings, n_stimuli=stimuli)
         self._parent = parent
         self._begun = self._news = False
         self._refined = True

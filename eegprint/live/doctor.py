@@ -19,7 +19,7 @@ from eegprint.core.records import Marker
 from eegprint.core.settings import Settings
 from eegprint.core.writing import scratch_in
 from eegprint.offline.study.design import check_design
-from eegprint.pipeline import pipeline
+from eegprint.pipeline import pipeline, readiness
 from eegprint.stimulus.calibration import GOOD_JITTER_MS, stored
 from eegprint.stimulus.devices import Speaker, device_names, find_device
 from eegprint.stimulus.mixer import Cue, Mixer
@@ -162,7 +162,7 @@ def _disk(protocol: Protocol, folder: Path) -> Iterator[Diagnosis]:
 def _speed() -> Iterator[Diagnosis]:
     profile = Profile()
     records = list(simulated_recording(profile, SPEED_TRIAL_STIMULI))
-    pipeline.warm_up(Settings())
+    readiness.warm_up(Settings())
     start = time.perf_counter()
     pipeline.run(records, Settings()).finish()
     ratio = SPEED_TRIAL_STIMULI * profile.interval / (time.perf_counter() - start)
