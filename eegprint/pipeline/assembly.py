@@ -69,7 +69,7 @@ def _findings(condition: ConditionAnalysis) -> tuple[ChannelResult, dict[str, Ch
     clarity = ratio(np.sqrt(_spread(means[pooled], counts[pooled])), tallies.sizes[pooled])
     clearest = pooled[np.argmax(np.where(tallies.varies[pooled], clarity, -1))]
     head = finding(HEAD, clearest, counts[HEAD])
-    if condition.is_one_channel:
+    if condition.clusters.is_one_channel:
         return head, {cleaner.analysed[0]: head}
     rows = zip(cleaner.analysed, tests.rows, strict=False)
     return head, {name: finding(unit, row, counts[row]) for unit, (name, row) in enumerate(rows)}
@@ -83,7 +83,7 @@ def _spread(means: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 def _with_verdict(channel: ChannelResult, condition: ConditionAnalysis, unit: int) -> ChannelResult:
-    verdicts, found = condition.tests.verdicts, condition.clusters[unit].found
+    verdicts, found = condition.tests.verdicts, condition.clusters.found(unit)
     verdict = verdicts.verdict(unit)
     undivided = (channel.strings,) if verdict == "no-evidence" else ()
     splitting = found.splitting | verdicts.splitting[unit] if verdict == "history" else frozenset()

@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from tqdm import tqdm
-
 from eegprint.analysis.evidence.looks import LookQueue, Schedule
 from eegprint.core import records as kinds
 from eegprint.core.errors import InputError
@@ -140,11 +138,10 @@ class Pipeline:
                 raise InputError(" ".join(dict.fromkeys([found, *self.notes])))
             shared = self.plan and not self.plan.by_condition
             completed = len(self.outcomes) / max(1, self.plan.stimuli) if self.plan and shared else None
-            bar = partial(tqdm, desc="Analysing", unit="channel", leave=False, disable=None)
             with second_thread() as for_contrasts, second_thread() as for_prediction:
                 self._conclude_prediction(for_prediction)
                 for condition in self._conditions.values():
-                    condition.finish(completed, bar if progress else iter, for_contrasts)
+                    condition.finish(completed, progress, for_contrasts)
                 while self._test_blinks(final=True):
                     pass
             self._ended, self._final = True, self._snapshot(final=True)
@@ -210,7 +207,7 @@ class Pipeline:
         """Those that a later stimulus follows. `finish` spreads the last one over the cores itself."""
         for condition in self._conditions.values():
             while look := condition.looks.pop(len(condition.store.histories) - 1):
-                aside(partial(condition.look, look))
+                aside(partial(condition.pass_look, look))
         while self._prediction and (look := self._session_looks.pop(len(self.outcomes) - 1)):
             aside(partial(self._prediction.look, look))
 

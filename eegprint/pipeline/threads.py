@@ -1,12 +1,15 @@
 """Work on further cores. NumPy and the kernels let go of the interpreter's lock, so threads are enough."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
 
+T = TypeVar("T")
 Job = Callable[[], object]
 Aside = Callable[[Job], None]
 
@@ -20,6 +23,16 @@ def second_thread() -> Iterator[Aside]:
         yield lambda job: futures.append(pool.submit(job))
         for future in futures:
             future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def in_threads(work: Callable[[T], None], items: Sequence[T], n_threads: int, bar: str | None = None) -> None:
+    """Does the work for each item, in any order. `bar` is the name of a progress bar for a terminal."""
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        done = pool.map(work, items) if n_threads > 1 and len(items) > 1 else map(work, items)
+        list(tqdm(done, bar, len(items), leave=False, disable=None) if bar else done)
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -1,11 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from eegprint.analysis.clustering import clusters
-from eegprint.analysis.clustering.embedding import Discriminants
+from eegprint.analysis.clustering.discriminants import Discriminants
+from eegprint.analysis.clustering.embedding import Embedding
+from eegprint.analysis.clustering.groups import Groups, p_equal_singly
 from eegprint.analysis.clustering.mixture import Mixture
 from eegprint.analysis.distance.statistics import ks_statistics
+from eegprint.analysis.evidence.beats import Beats
+from eegprint.analysis.evidence.features import spectrum
 
 
 def test_a_mixture_gathers_a_pattern_and_does_not_separate_noise():
@@ -32,10 +38,10 @@ def test_learned_directions_do_not_separate_noise():
     groups = np.repeat(np.arange(6), 20)
     learned, naive = [], []
     for _ in range(20):
-        values = rng.normal(size=(120, 80))
-        fit = Discriminants(values, groups, spectrum=True)
-        learned.append(stats.f_oneway(*fit.fitted.reshape(6, 20, -1)).statistic.mean())
-        naive.append(stats.f_oneway(*fit(values).reshape(6, 20, -1)).statistic.mean())
+        values = rng.normal(size=(1, 120, 80))
+        fit = Discriminants(values, Groups(groups, np.ones((1, 120), bool)), spectrum=True)
+        learned.append(stats.f_oneway(*fit.fitted[..., fit.used[0]].reshape(6, 20, -1)).statistic.mean())
+        naive.append(stats.f_oneway(*fit(values)[..., fit.used[0]].reshape(6, 20, -1)).statistic.mean())
     assert np.mean(learned) < 2 < 6 < np.mean(naive)
 
 
@@ -45,3 +51,32 @@ def test_agreement_is_the_adjusted_rand_index(seed):
 
     first, second = np.random.default_rng(seed).integers(4, size=(2, 12))
     assert clusters.agreement(first, second) == pytest.approx(adjusted_rand_score(first, second))
+
+
+def test_a_plain_test_of_means_is_students_on_each_channels_own_epochs():
+    rng, numbers = np.random.default_rng(5), np.arange(90) % 3
+    valid = rng.random((4, 90)) < 0.7
+    values = rng.normal(size=(4, 90, 1)) * valid[..., None]
+    p_values = p_equal_singly(values, Groups(numbers, valid), 1.0)
+    for channel in range(4):
+        first, second = (values[channel, valid[channel] & (numbers == n), 0] for n in (0, 2))
+        assert p_values[channel, 0, 2] == pytest.approx(stats.ttest_ind(first, second).pvalue)
+
+
+def test_a_channel_learns_the_same_alone_in_a_batch_and_without_its_unusable_epochs():
+    rng, strings = np.random.default_rng(6), np.resize(list("abcd"), 200)
+    epochs = rng.normal(size=(200, 5, 40))
+    epochs[strings == "a"] += np.hanning(40)
+    valid = rng.random((200, 5)) < [1, 0.9, 0.5, 1, 1]
+    valid[strings == "b", 3], epochs[:, 4] = False, 0
+    beats, leak = Beats.of(spectrum(epochs), valid, 100.0), rng.normal(size=(2, 10))
+    together = Embedding(beats, strings, leak, pooled=False)
+    for channel in range(5):
+        learned, own, used = together.learned(channel), beats.only([channel]), valid[:, channel]
+        alone = Embedding(own, strings, leak, pooled=False).learned(0)
+        assert all(map(np.array_equal, learned, alone))
+        usable = replace(own, values=own.values[:, used], valid=own.valid[:, used])
+        plain = Embedding(usable, strings[used], leak, pooled=False).learned(0)
+        assert learned.strings[learned.groups].tolist() == strings[used].tolist()
+        np.testing.assert_allclose(learned.coordinates, plain.coordinates, atol=1e-8)
+        np.testing.assert_allclose(learned.p_equal, plain.p_equal, atol=1e-8)

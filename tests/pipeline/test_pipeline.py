@@ -6,10 +6,11 @@ import pytest
 
 import eegprint
 from eegprint.core.errors import InputError
-from eegprint.core.records import Chunk, Marker
+from eegprint.core.records import Chunk, Dropped, Marker, Stimulus
 from eegprint.core.settings import Settings
 from eegprint.core.tree import built_in
 from eegprint.offline.findings import Findings
+from eegprint.pipeline.epoch_store import EpochStore
 from eegprint.pipeline.pipeline import Pipeline, run
 from eegprint.pipeline.readiness import check_memory
 from eegprint.stream.simulator.profile import Profile
@@ -47,6 +48,29 @@ def test_watching_and_chunking_change_no_result(method):
                 live.refine()
     assert {"insufficient-data", "history"} <= seen
     assert live.finish().to_dict() == run(records, settings).finish().to_dict()
+
+
+@pytest.mark.parametrize("changes", [{}, {"tmax": 0.8}], ids=["usual", "overlapping"])
+def test_working_ahead_and_detail_change_no_result(changes):
+    profile = Profile(kind="context", channels=("Fp1", "F3", "Fz", "Cz", "Pz", "Oz"), strength_uv=6)
+    records, settings = list(simulated_recording(profile, 300)), Settings(**changes)
+    ahead = Pipeline(settings)
+    ahead.detail(["Fz"])
+    with ahead.working_ahead():
+        for record in records:
+            ahead.push(record)
+    plain = run(records, settings)
+    plain.finish()
+    plain.detail(["Fz"])
+    assert ahead.finish().to_dict() == plain.finish().to_dict()
+    assert len(next(iter(ahead.finish().results.values())).head.looks) > 2
+
+
+def test_a_look_uses_the_tree_that_was_known_at_its_last_stimulus():
+    store, symbols = EpochStore(Settings()), "".join(map(str, built_in("ternary").sample(200))) + "222"
+    for n in range(len(symbols)):
+        store.add(Dropped(Stimulus(n, int(symbols[n]), symbols[max(0, n - 7) : n + 1]), "artefact"))
+    assert (store.tree_at(200), store.tree) == (built_in("ternary"), None)
 
 
 def test_slow_work_ends_and_brings_the_order():

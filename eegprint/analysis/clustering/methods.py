@@ -14,7 +14,6 @@ from eegprint.analysis.clustering.medoids import best_medoids, iterate_medoids
 from eegprint.analysis.clustering.published import brownian_bridges, clusters_by_law, pruned_tree
 from eegprint.analysis.distance.paths import with_room
 from eegprint.analysis.distance.projective import ProjectiveDistance
-from eegprint.analysis.evidence.beats import Beats
 from eegprint.core.records import Epoch
 from eegprint.core.results import Verdict
 from eegprint.core.settings import Settings
@@ -111,27 +110,19 @@ class Method(ABC):
 class Adaptive(Method):
     """Random directions among learned coordinates, and each distance less its mean between equal laws.
 
-    It learns from `beats`, which holds these rows of the first epochs, and has those epochs in it already.
+    It is one `unit` of an embedding, and has the epochs that were learned from in it already. Later ones
+    can be added if it is the only unit.
     """
 
     def __init__(
-        self,
-        beats: Beats,
-        strings: np.ndarray,
-        leak: np.ndarray,
-        n_directions: int,
-        rows: list[int],
-        settings: Settings,
+        self, embedding: Embedding, unit: int, n_directions: int, rows: list[int], settings: Settings
     ) -> None:
-        strings = strings[beats.valid.any(axis=0)]
-        self._fitted_strings, groups = np.unique(strings, return_inverse=True)
-        self._embedding = Embedding(beats, groups, leak)
-        coordinates = self._embedding.fitted
+        self._embedding = embedding
+        self._fitted_strings, groups, coordinates, self._p_equal = embedding.learned(unit)
         shape = (coordinates.shape[1], n_directions)
         super().__init__(np.random.default_rng(settings.seed).normal(size=shape).T, rows, settings)
-        self._extend(strings.tolist(), coordinates)
-        n_pairs = max(1, math.comb(len(self._fitted_strings), 2))
-        self._differ = self._embedding.p_equal < CONFIRMING_LEVEL / n_pairs
+        self._extend(self._fitted_strings[groups].tolist(), coordinates)
+        self._differ = self._p_equal < CONFIRMING_LEVEL / max(1, math.comb(len(self._fitted_strings), 2))
         self._null_sd = clusters.null_sd(coordinates, groups, n_directions)
 
     def labels(self, verdict: Verdict, n_contexts: int) -> dict[str, int]:
@@ -141,7 +132,7 @@ class Adaptive(Method):
         distances = self.distances(ending)
         labels = self._medoids(distances, self._settings.k or self._fewest_clusters(distances))
         if not self._settings.k and len(distances) == len(self._counts) == len(self._fitted_strings):
-            labels = clusters.merged(labels, distances, self._embedding.p_equal > ALIKE_FROM)
+            labels = clusters.merged(labels, distances, self._p_equal > ALIKE_FROM)
         return dict(zip(self.strings, labels[_groups(self.strings, ending)].tolist(), strict=True))
 
     def splitting(self) -> set[str]:
@@ -161,7 +152,7 @@ class Adaptive(Method):
         return clusters.fewest_clusters(distances, confirmed & (distances > APART_FROM * self._null_sd))
 
     def _vector(self, epoch: Epoch) -> np.ndarray:
-        return self._embedding(epoch.beat[self._rows], epoch.valid[self._rows])
+        return self._embedding.later(epoch.beat[self._rows], epoch.valid[self._rows])
 
     def _corrected(self, distances: np.ndarray, ending: int) -> np.ndarray:
         counts = np.bincount(_groups(list(self._counts), ending), list(self._counts.values()))

@@ -22,9 +22,7 @@ class Mixture:
         self.inflation = 1.0
         """Of a mean's variance. Folds that learn from each other's noise raise it, to 2 at most."""
         self._components: Components | None = None
-        if len(values) == 1:
-            return
-        members = features.indicators(groups).T
+        members = features.indicators(groups).T * valid.any(axis=0)
         self._centre = valid[:, None] @ values / valid.sum(axis=1).clip(1)[:, None, None]
         values = (values - self._centre) * valid[..., None]
         means = members @ values / (valid @ members.T).clip(1)[..., None]

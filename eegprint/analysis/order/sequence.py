@@ -29,21 +29,19 @@ class StimulusRate:
 
     def __init__(self, histories: Sequence[str]) -> None:
         self._histories = histories
-        self._start("")
+        self._letters, self._seen = "", 0
+        self._weighting = ContextWeighting(1, WEIGHTING_DEPTH)
 
     def bits_per_symbol(self) -> float | None:
         if new := {history[-1:] for history in self._histories[self._seen :]} - {"", *self._letters}:
-            self._start("".join(sorted({*self._letters, *new})))
+            self._letters, self._seen = "".join(sorted({*self._letters, *new})), 0
+            self._weighting = ContextWeighting(len(self._letters), WEIGHTING_DEPTH)
         for place in range(self._seen, len(self._histories)):
             if not _goes_on(self._histories, place):
                 self._weighting.restart()
             self._weighting.extend(map(self._letters.index, self._histories[place][-1:]))
         self._seen = len(self._histories)
         return self._weighting.bits_per_symbol
-
-    def _start(self, letters: str) -> None:
-        self._letters, self._seen = letters, 0
-        self._weighting = ContextWeighting(max(1, len(letters)), WEIGHTING_DEPTH)
 
 
 class Memories:
