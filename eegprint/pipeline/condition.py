@@ -1,5 +1,6 @@
 """All the findings of one condition, and the order in which they are worked out."""
 
+import operator
 from collections.abc import Collection
 from functools import partial
 
@@ -45,9 +46,8 @@ class ConditionAnalysis:
         return look is not None
 
     def pass_look(self, look: PlannedLook) -> None:
-        """Takes a look whose waves will never be shown."""
-        with second_thread() as aside:
-            self._look(look, aside)
+        """Takes a look whose waves will never be shown, on one thread."""
+        self._look(look, operator.call)
 
     def refine(self) -> bool:
         """Does a piece of the clusters' slow work. False if there is none."""
