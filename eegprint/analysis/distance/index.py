@@ -3,7 +3,8 @@
 import numpy as np
 
 from eegprint.analysis.distance import ranks as kernels
-from eegprint.analysis.distance.paths import RESERVE, Paths, with_room
+from eegprint.analysis.distance.paths import Paths
+from eegprint.analysis.distance.storage import RESERVE, aligned, padded, with_room
 
 BLOCK = 32
 """Rows of keys that a group is given at a time."""
@@ -28,7 +29,7 @@ class Index:
         self._free_rows: dict[int, list[int]] = {}
         self._rows_taken = 0
         self._rows = np.array([self._take_row(group) for group in groups.tolist()], np.int64)
-        self._keys = np.empty((self._rows_taken + RESERVE + RESERVE // 2, n_directions), np.int16)
+        self._keys = aligned((self._rows_taken + RESERVE + RESERVE // 2, padded(n_directions)), np.int16)
         self._gauge = np.empty((2, n_directions))
         self._paths = Paths(n_directions, groups)
         for batch, projections in kernels.in_batches(directions, epochs):
@@ -44,7 +45,7 @@ class Index:
         self._rows = with_room(self._rows, size - 1, size)
         self._rows[size - 1] = self._take_row(group)
         self._keys = with_room(self._keys, taken, self._rows_taken)
-        n_directions = self._keys.shape[1]
+        n_directions = self._directions.shape[1]
         ranks = np.zeros((2, len(sums), n_directions), np.uint16 if size <= 2**16 else np.uint32)
         tied, clashes = kernels.rank_newest(
             self._directions, epochs, groups, self._gauge, self._keys, self._rows, ranks

@@ -11,21 +11,9 @@ right; if u goes first, its bottom is. So once two groups tie, both orders are k
 import numpy as np
 
 from eegprint.analysis.distance import walks as kernels
-from eegprint.analysis.distance.walks import END, LANES, WORD
+from eegprint.analysis.distance.storage import RESERVE, aligned, padded, with_room
+from eegprint.analysis.distance.walks import END, WORD
 from eegprint.core.settings import MAX_STRINGS
-
-RESERVE = 1024
-"""Rows set aside at first. Memory that was never written costs nothing, and a usual run never outgrows it."""
-
-
-def with_room(array: np.ndarray, used: int, needed: int, axis: int = 0) -> np.ndarray:
-    """The array if it has `needed` rows, or else a longer one that starts with its `used` rows."""
-    if needed <= array.shape[axis]:
-        return array
-    longer = np.empty((*array.shape[:axis], 2 * needed, *array.shape[axis + 1 :]), array.dtype)
-    kept = (slice(None),) * axis + (slice(used),)
-    longer[kept] = array[kept]
-    return longer
 
 
 def rows_needed(n_points: int, n_groups: int) -> int:
@@ -44,7 +32,7 @@ class Paths:
         self._used = int(sizes.sum())
         self._heads = np.full((max(MAX_STRINGS, len(sizes)),) * 2, END, np.int32)
         self._heads[: len(sizes), : len(sizes)] = np.where(sizes, ends - sizes, END)
-        self._words = np.empty((1, self._used + RESERVE, -(-n_directions // LANES) * LANES), np.uint16)
+        self._words = aligned((1, self._used + RESERVE, padded(n_directions)), np.uint16)
         self._links = np.arange(1, self._used + RESERVE + 1, dtype=np.int32)
         self._links[ends[sizes > 0] - 1] = END
 
@@ -60,7 +48,7 @@ class Paths:
 
     def allow_ties(self) -> None:
         if len(self._words) == 1:
-            both = np.empty((2, *self._words.shape[1:]), np.uint16)
+            both = aligned((2, *self._words.shape[1:]), np.uint16)
             both[:, : self._used] = self._words[:, : self._used]
             self._words = both
 

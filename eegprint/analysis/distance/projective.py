@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from eegprint.analysis.distance.index import BLOCK, Index
-from eegprint.analysis.distance.paths import rows_needed, with_room
+from eegprint.analysis.distance.paths import rows_needed
 from eegprint.analysis.distance.ranks import in_batches
 from eegprint.analysis.distance.statistics import heights, scales
+from eegprint.analysis.distance.storage import with_room
 from eegprint.core.cores import n_cores
 from eegprint.core.errors import InputError
 from eegprint.core.settings import MAX_STRINGS

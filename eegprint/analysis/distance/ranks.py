@@ -23,7 +23,7 @@ kernel = njit(nogil=True, cache=True)
 def in_batches(directions: np.ndarray, epochs: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
     """Some of the directions at a time, with the projections on them, shaped (epochs, directions)."""
     for start in range(0, directions.shape[1], _BATCH):
-        batch = slice(start, start + _BATCH)
+        batch = slice(start, min(start + _BATCH, directions.shape[1]))
         yield batch, project_all(directions[:, batch].copy(), epochs)
 
 
@@ -65,7 +65,7 @@ def write_keys(projections: np.ndarray, gauge: np.ndarray, keys: np.ndarray) -> 
     centre, spread = gauge[0], gauge[1]
     for n in range(len(projections)):
         projection, key = projections[n], keys[n]
-        for m in range(len(key)):
+        for m in range(len(projection)):
             offset = projection[m] - centre[m]
             size = _LARGEST_KEY * (1 - spread[m] / (spread[m] + abs(offset)))
             key[m] = np.int32(math.copysign(size, offset))
@@ -87,7 +87,7 @@ def rank_newest(
     with an epoch of another group, and the number of keys that were equal though their projections were not.
     """
     newest, tied, clashes = len(epochs) - 1, False, 0
-    exact, key = project_all(directions, epochs[newest:]), keys[rows[newest]]
+    exact, key = project_all(directions, epochs[newest:]), keys[rows[newest], : directions.shape[1]]
     write_keys(exact, gauge, keys[rows[newest] :])
     members, above_all = np.empty(newest, np.int64), np.full(len(key), _LARGEST_KEY + 1, np.int16)
     for turn in range(ranks.shape[1]):
@@ -140,13 +140,13 @@ def _recheck(
     below: np.ndarray,
 ) -> tuple[int, int]:
     """Settles equal keys by projecting the older epoch again. Returns how many were true and false ties."""
-    count = _count_equal(other, key)
+    count = _count_equal(key, other)
     if count == 0:
         return 0, 0
     sweep = count * _SWEEP_GAIN > len(key)
     again, ties, stop = np.empty(len(key) if sweep else 1), 0, 0
     for _ in range(1 if sweep else count):
-        start = 0 if sweep else stop + _first_equal(other[stop:], key[stop:])
+        start = 0 if sweep else stop + _first_equal(key[stop:], other[stop:])
         stop = start + len(again)
         project(directions, epoch, start, again)
         for m in range(start, stop):

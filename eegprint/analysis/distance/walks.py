@@ -44,7 +44,6 @@ def insert_point(
     """
     lanes = ranks.shape[2]
     at, bit, carry = np.empty(lanes, np.uint16), np.empty(lanes, np.uint16), np.empty(lanes, np.uint16)
-    heights = np.empty(lanes, np.int64)
     for other in range(len(counts)):
         if other == group:
             continue
@@ -62,8 +61,7 @@ def insert_point(
             for word in range(n_words):
                 _insert_bit(words[plane, row], np.uint16(word), at, bit, carry, group == u)
                 row = links[row]
-        _heights(words, heads[u, v], links, counts[u], counts[v], heights)
-        sums[u, v] = sums[v, u] = heights.sum()
+        sums[u, v] = sums[v, u] = _summed_heights(words, heads[u, v], links, counts[u], counts[v], lanes)
     return used
 
 
@@ -100,43 +98,37 @@ def _insert_bit(
 
 
 @kernel
-def _heights(words: np.ndarray, head: int, links: np.ndarray, n_u: int, n_v: int, out: np.ndarray) -> None:
-    """The path's farthest point from zero on each direction: n_u n_v sup |F_u - F_v|."""
+def _summed_heights(words: np.ndarray, head: int, links: np.ndarray, n_u: int, n_v: int, lanes: int) -> int:
+    """A height is the path's farthest point from zero on one direction: n_u n_v sup |F_u - F_v|."""
     if max(n_u, n_v) * max(min(n_u, n_v), WORD) < 2**15:
-        _walk(words, head, links, n_u, n_v, out, np.int16, np.int16)
-    elif max(n_u, n_v) * WORD < 2**15:
-        _walk(words, head, links, n_u, n_v, out, np.int16, np.int32)
-    else:
-        _walk(words, head, links, n_u, n_v, out, np.int32, np.int64)
+        return _walk(words, head, links, n_u, n_v, lanes, np.int16, np.int16)
+    if max(n_u, n_v) * WORD < 2**15:
+        return _walk(words, head, links, n_u, n_v, lanes, np.int16, np.int32)
+    return _walk(words, head, links, n_u, n_v, lanes, np.int32, np.int64)
 
 
 @kernel
 def _walk(
-    words: np.ndarray,
-    head: int,
-    links: np.ndarray,
-    n_u: int,
-    n_v: int,
-    out: np.ndarray,
-    short: type,
-    long: type,
-) -> None:
+    words: np.ndarray, head: int, links: np.ndarray, n_u: int, n_v: int, lanes: int, short: type, long: type
+) -> int:
     """`short` must hold the climb within a word, and `long` that of the whole path."""
     n_whole, n_left = divmod(n_u + n_v - 1, WORD)
     whole, last = _climbs(n_u, n_v, WORD, short), _climbs(n_u, n_v, n_left + 1, short)
-    for start in range(0, len(out), _TILE):
-        lanes = min(_TILE, words.shape[2] - start)
-        courses: np.ndarray = np.zeros((len(words), 3, lanes), long)
+    total = 0
+    for start in range(0, lanes, _TILE):
+        padded = min(_TILE, words.shape[2] - start)
+        courses: np.ndarray = np.zeros((len(words), 3, padded), long)
         for plane in range(len(words)):
             row, course = head, courses[plane]
             for word in range(n_whole + 1):
                 bits, climbs = words[plane, row, start:], whole if word < n_whole else last
-                for lane in range(0, lanes, LANES):
+                for lane in range(0, padded, LANES):
                     _follow_word(bits, climbs, course, lane)
                 row = links[row]
-        tile, top, bottom = out[start : start + lanes], courses[0, 1], courses[-1, 2]
-        for m in range(len(tile)):
-            tile[m] = max(top[m], -bottom[m])
+        top, bottom = courses[0, 1], courses[-1, 2]
+        for m in range(min(_TILE, lanes - start)):
+            total += max(top[m], long(-bottom[m]))
+    return total
 
 
 @kernel
