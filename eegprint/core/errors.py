@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
+NO_EEG = "There are markers but no EEG samples. Check that the amplifier is sending."
 NO_MARKERS = "No markers were found. Check the presenter or the triggers. A file can take an --events-table."
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from eegprint.core.channels import listing
-from eegprint.core.errors import NO_MARKERS
+from eegprint.core.errors import NO_EEG, NO_MARKERS
 from eegprint.core.records import RESPONSE
 from eegprint.core.results import Result
 from eegprint.core.settings import Settings
@@ -20,7 +20,7 @@ _CAUSES = {
     "flat": "The EEG is flat. Check its unit, the electrodes and the amplifier.",
     "missing samples": "The EEG holds no numbers (NaN). Check the amplifier.",
     "bad channels": "The channels or their reference are bad. Check --channels, --bads and --reference.",
-    "no EEG": "There are markers but no EEG samples. Check that the amplifier is sending.",
+    "no EEG": NO_EEG,
     "before the EEG": "The markers lie before the EEG. Check that both belong to one recording and clock.",
     "after the EEG": "The EEG ends before the epochs do. It is too short, or the markers use another clock.",
     "gap": "The EEG has a gap in every epoch. Check the amplifier's connection and its stated rate.",

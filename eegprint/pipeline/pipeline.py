@@ -9,7 +9,7 @@ from functools import partial
 
 from eegprint.analysis.evidence.looks import LookQueue, Schedule
 from eegprint.core import records as kinds
-from eegprint.core.errors import InputError
+from eegprint.core.errors import NO_EEG, InputError
 from eegprint.core.records import RESPONSE, Acquisition, Chunk, Epoch, Marker, Outcome, Plan, Record, Trial
 from eegprint.core.results import BlinkFinding, Snapshot
 from eegprint.core.settings import MAX_STRINGS, Settings
@@ -80,7 +80,7 @@ class Pipeline:
         elif isinstance(record, Acquisition):
             self.epocher = Epocher(record, self.settings, self.plan)
         else:
-            raise InputError("There are markers but no EEG. Check that the amplifier is sending.")
+            raise InputError(NO_EEG)
         self._accompany(original or record)
         self._enter(outcomes)
         if outcomes and self._ahead:

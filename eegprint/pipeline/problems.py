@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from eegprint.analysis.evidence.looks import EARLIEST
+from eegprint.core.errors import NO_EEG
 from eegprint.core.settings import Settings
 from eegprint.pipeline import advice
 from eegprint.pipeline.epoch_store import EpochStore
@@ -20,7 +21,7 @@ def problem(
     if epocher is None:
         return "There is no EEG. Check that the amplifier is sending." if final else None
     if epocher.now is None and epocher.waiting > PATIENCE and not final:
-        return "There are markers but no EEG samples. Check that the amplifier is sending."
+        return NO_EEG
     if (final or seconds > PATIENCE) and (found := advice.label_problem(epocher.labels, settings)):
         return found
     if not any(store.epochs for store in stores):

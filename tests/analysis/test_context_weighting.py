@@ -65,10 +65,9 @@ def test_batch_and_incremental_match_exact_fractions():
         for piece in pieces:
             for part in np.array_split(np.array(piece, int), 1 + seed % 7):
                 growing.extend(part)
-                growing.map_tree()
+                assert growing.bits_per_symbol is None or growing.bits_per_symbol >= 0
             growing.restart()
         assert growing.bits_per_symbol == pytest.approx(-log_weighted / fit.coded)
-        assert growing.map_tree() == leaves
 
 
 def test_hand_sized_case():
@@ -94,9 +93,11 @@ def test_an_hour_of_gamma_intervals():
 
 def test_the_stimuli_give_their_chain_and_its_rate():
     tree, growing = built_in("ternary"), ContextWeighting(3, 4)
-    growing.extend(tree.sample(20_000))
+    growing.extend(symbols := tree.sample(20_000))
     assert growing.bits_per_symbol == pytest.approx(tree.entropy_rate(), abs=0.015)
-    assert set(tree.contexts) <= {"".join(map(str, leaf)) for leaf in growing.map_tree()}
+    assert set(tree.contexts) <= {
+        "".join(map(str, leaf)) for leaf in fit_tree(symbols.astype(np.uint8), 3, 4).leaves
+    }
 
 
 def test_nothing_is_coded_until_a_whole_context_has_passed():
@@ -104,7 +105,7 @@ def test_nothing_is_coded_until_a_whole_context_has_passed():
     for _ in range(3):
         growing.extend([0, 1])
         growing.restart()
-    assert (growing.bits_per_symbol, growing.map_tree()) == (None, ())
+    assert growing.bits_per_symbol is None
     growing.extend([0, 1, 2])
     assert growing.bits_per_symbol == pytest.approx(math.log2(3))
 
@@ -113,8 +114,10 @@ def test_the_smallest_and_largest_alphabets():
     constant, cycle = ContextWeighting(1, 3), ContextWeighting(128, 3)
     constant.extend([0] * 50)
     cycle.extend(list(range(128)) * 100)
-    assert (constant.bits_per_symbol, constant.map_tree()) == (0, ())
-    assert cycle.map_tree() == tuple((symbol,) for symbol in range(128))
+    assert constant.bits_per_symbol == 0
+    assert fit_tree(np.tile(np.arange(128, dtype=np.uint8), 100), 128, 3).leaves == tuple(
+        (symbol,) for symbol in range(128)
+    )
     with pytest.raises(InputError, match="between 0 and 127"):
         cycle.extend([128])
 

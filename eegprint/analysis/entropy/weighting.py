@@ -128,10 +128,6 @@ class ContextWeighting:
         """None until a symbol has had a whole context before it."""
         return self._fitted().bits_per_symbol if self._words else None
 
-    def map_tree(self) -> tuple[Context, ...]:
-        """The MAP tree's leaves, sorted. It is empty if it is only its root, or nothing is coded."""
-        return self._fitted().leaves if self._words else ()
-
     def _fitted(self) -> TreeFit:
         if self._fit is None:
             words = sorted(self._words)
