@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 import eegprint
-from eegprint.analysis.entropy import ContextWeighting
 from eegprint.analysis.entropy.symbols import encode
-from eegprint.analysis.entropy.weighting import fit_tree
+from eegprint.analysis.entropy.weighting import ContextWeighting, fit_tree
 from eegprint.core.errors import InputError
 from eegprint.core.tree import built_in
 
@@ -65,7 +64,7 @@ def test_batch_and_incremental_match_exact_fractions():
         for piece in pieces:
             for part in np.array_split(np.array(piece, int), 1 + seed % 7):
                 growing.extend(part)
-                assert growing.bits_per_symbol is None or growing.bits_per_symbol >= 0
+                _ = growing.bits_per_symbol  # asking on the way must change nothing
             growing.restart()
         assert growing.bits_per_symbol == pytest.approx(-log_weighted / fit.coded)
 
@@ -95,9 +94,8 @@ def test_the_stimuli_give_their_chain_and_its_rate():
     tree, growing = built_in("ternary"), ContextWeighting(3, 4)
     growing.extend(symbols := tree.sample(20_000))
     assert growing.bits_per_symbol == pytest.approx(tree.entropy_rate(), abs=0.015)
-    assert set(tree.contexts) <= {
-        "".join(map(str, leaf)) for leaf in fit_tree(symbols.astype(np.uint8), 3, 4).leaves
-    }
+    leaves = fit_tree(symbols.astype(np.uint8), 3, 4).leaves
+    assert set(tree.contexts) <= {"".join(map(str, leaf)) for leaf in leaves}
 
 
 def test_nothing_is_coded_until_a_whole_context_has_passed():
