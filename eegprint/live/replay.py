@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from eegprint.core.errors import InputError
-from eegprint.core.records import PUBLISHED_INTERVAL, Acquisition, Chunk, Condition, Marker, Record, Trial
+from eegprint.core.records import PUBLISHED_INTERVAL, Acquisition, Chunk, Marker, Record, Trial
 from eegprint.core.results import Snapshot
 from eegprint.core.settings import Settings
 from eegprint.core.tree import ContextTree
@@ -53,16 +53,12 @@ def start_replay(
 
     recording = open_recording(path, replace(reading, labels=changes.get("events", {})))
     (recording,) = runs.of_one_participant([recording])
-    settings = participant.settings_for([recording], changes)
-    plan = participant.plan_for([recording], settings)
+    settings = participant.settings_for([recording], changes, trees or {})
     stated = participant.stated_trees(trees or {}, recording.conditions)
-    overruled = {condition.name for condition in stated}
 
     def records() -> Iterator[Record]:
-        yield from filter(None, [plan, *stated])
-        for record in recording.records():
-            if not (isinstance(record, Condition) and record.name in overruled):
-                yield record
+        yield from participant.opening([recording], settings, stated)
+        yield from (participant.overruled(record, stated) for record in recording.records())
 
     return Replay(replace(recording, source=records), settings, speed)
 

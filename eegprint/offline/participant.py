@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from eegprint.core.contrast_names import check_columns
 from eegprint.core.errors import InputError
-from eegprint.core.records import RESPONSE, TARGET, Chunk, Condition, Plan, Record
+from eegprint.core.records import RESPONSE, TARGET, Chunk, Condition, Record
 from eegprint.core.settings import Settings
 from eegprint.core.symbols import LETTERS
 from eegprint.core.tree import ContextTree
@@ -39,9 +39,7 @@ def analyze_recordings(
     recordings: Sequence[Recording], changes: Mapping[str, Any], choices: Choices
 ) -> Pipeline:
     recordings = runs.of_one_participant(recordings)
-    if not settings_for(recordings, changes).events:
-        changes = {**changes, "events": _labels_of_trees(recordings, choices.trees) or None}
-    settings = settings_for(recordings, changes)
+    settings = settings_for(recordings, changes, choices.trees)
     columns = (name for one in recordings for marker in one.markers for name, _ in marker.values)
     check_columns(settings.contrasts, dict.fromkeys(columns))
     if "response_window" in changes and not any(map(_has_task, recordings)):
@@ -53,22 +51,33 @@ def analyze_recordings(
     if any(repeated):
         # This is rare, and looking beforehand would mean reading every file twice.
         recordings = runs.without_repeats(recordings, repeated, settings)
-        pipeline, _ = _run(recordings, settings_for(recordings, changes), choices)
+        pipeline, _ = _run(recordings, settings_for(recordings, changes, choices.trees), choices)
     return pipeline
 
 
-def settings_for(recordings: Sequence[Recording], changes: Mapping[str, Any]) -> Settings:
+def settings_for(
+    recordings: Sequence[Recording], changes: Mapping[str, Any], trees: Mapping[str, ContextTree]
+) -> Settings:
     """The first stored settings, with the user's changes."""
-    stored = next((one.settings for one in recordings if one.settings), Settings())
-    return stored.changed(**changes)
+    settings = next((one.settings for one in recordings if one.settings), Settings()).changed(**changes)
+    if not settings.events and (labels := _labels_of_trees(recordings, trees)):
+        return settings.changed(events=labels)
+    return settings
 
 
-def plan_for(recordings: Sequence[Recording], settings: Settings) -> Plan | None:
-    """None for a session that was watched live: it states its own plan, or had an open end."""
+def opening(recordings: Sequence[Recording], settings: Settings, stated: Sequence[Condition]) -> list[Record]:
+    """The plan and the user's trees. A session that was watched live states its own plan, if it had one."""
     watched = all(recording.course for recording in recordings)
     if watched and sum(not recording.continues for recording in recordings) <= 1:
-        return None
-    return plan_of([marker for recording in recordings for marker in recording.markers], settings)
+        return list(stated)
+    return [plan_of([marker for recording in recordings for marker in recording.markers], settings), *stated]
+
+
+def overruled(record: Record, stated: Sequence[Condition]) -> Record:
+    """The record, but with the user's tree where it states another."""
+    if isinstance(record, Condition):
+        return next((replace(record, tree=one.tree) for one in stated if one.name == record.name), record)
+    return record
 
 
 def stated_trees(trees: Mapping[str, ContextTree], conditions: Sequence[str]) -> list[Condition]:
@@ -112,25 +121,21 @@ def _has_task(recording: Recording) -> bool:
 def _run(recordings: Sequence[Recording], settings: Settings, choices: Choices) -> tuple[Pipeline, list[int]]:
     """The finished pipeline, and where each recording's outcomes end."""
     conditions = list(dict.fromkeys(name for recording in recordings for name in recording.conditions))
-    trees = {condition.name: condition for condition in stated_trees(choices.trees, conditions)}
+    stated = stated_trees(choices.trees, conditions)
     pipeline, steps = _prepared(recordings, settings, choices)
-    if plan := plan_for(recordings, settings):
-        pipeline.push(plan)
-    for condition in trees.values():
-        pipeline.push(condition)
+    for record in opening(recordings, settings, stated):
+        pipeline.push(record)
     starts = []
     with pipeline.working_ahead():
         for recording, step in zip(recordings, steps, strict=True):
             originals, records = tee(_with_progress(recording) if choices.progress else recording.records())
             for n, (record, original) in enumerate(zip(step(records), originals, strict=True)):
-                if isinstance(record, Condition) and record.name in trees:
-                    record = replace(record, tree=trees[record.name].tree)
-                pipeline.push(record, original)
+                pipeline.push(overruled(record, stated), original)
                 if n == 0:
                     starts.append(len(pipeline.outcomes))  # a recording's first record settles the one before
             prefix = f"{recording.path.name}: " if len(recordings) > 1 else ""
             pipeline.notes += [prefix + warning for warning in recording.warnings]
-    pipeline.notes += _misfits(pipeline, trees.values())
+    pipeline.notes += _misfits(pipeline, stated)
     pipeline.finish(choices.progress)
     return pipeline, [*starts[1:], len(pipeline.outcomes)]
 

@@ -19,7 +19,7 @@ from eegprint.pipeline.condition import ConditionAnalysis
 from eegprint.pipeline.epoch_store import EpochStore
 from eegprint.pipeline.prediction import PredictionAnalysis
 from eegprint.pipeline.problems import problem
-from eegprint.pipeline.task import score_task
+from eegprint.pipeline.task import TaskScorer
 from eegprint.pipeline.threads import Aside, one_blas_thread, second_thread
 from eegprint.stream.epoching.epocher import Epocher
 from eegprint.stream.epoching.tempo import shortest_intervals
@@ -51,7 +51,7 @@ class Pipeline:
         self._companions = Companions()
         self._blinks: dict[str, BlinkFinding | None] = {}
         self._blinks_tested: dict[str, object] = {}
-        self._task_markers: list[Marker] = []
+        self._task = TaskScorer(settings.response_window)
         self._simulated = False
         self._start: float | None = None
         self._ended = False
@@ -76,7 +76,7 @@ class Pipeline:
             with one_blas_thread():
                 outcomes = self.epocher.push(record)
             if isinstance(record, Marker) and (record.index is not None or record.label == RESPONSE):
-                self._task_markers.append(replace(record, time=record.time + self.epocher.shift))
+                self._task.add(replace(record, time=record.time + self.epocher.shift))
         elif isinstance(record, Acquisition):
             self.epocher = Epocher(record, self.settings, self.plan)
         else:
@@ -261,7 +261,7 @@ class Pipeline:
             states=self._companions.states(),
             planned=self._session_looks.schedule.planned,
             prediction=self._prediction.result() if self._prediction else None,
-            task=score_task(self._task_markers, self.settings.response_window, scored_until),
+            task=self._task.score(scored_until),
             stopped=self.stopped,
         )
 

@@ -39,4 +39,6 @@ def warm_up(settings: Settings) -> None:
         pipeline.push(record)
         while n == 80 and pipeline.refine():
             pass
+        if n == 90:
+            pipeline.snapshot()
     pipeline.finish()

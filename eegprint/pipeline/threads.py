@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 T = TypeVar("T")
 Job = Callable[[], object]
-Aside = Callable[[Job], None]
+Aside = Callable[[Job], object]
 
 
 @contextmanager

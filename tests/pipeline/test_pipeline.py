@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import eegprint
+from eegprint.analysis.distance import walks
 from eegprint.core.errors import InputError
 from eegprint.core.records import Chunk, Dropped, Marker, Stimulus
 from eegprint.core.settings import Settings
@@ -12,7 +13,7 @@ from eegprint.core.tree import built_in
 from eegprint.offline.findings import Findings
 from eegprint.pipeline.epoch_store import EpochStore
 from eegprint.pipeline.pipeline import Pipeline, run
-from eegprint.pipeline.readiness import check_memory
+from eegprint.pipeline.readiness import check_memory, warm_up
 from eegprint.stream.simulator.profile import Profile
 from eegprint.stream.simulator.recording import simulated_recording
 
@@ -144,3 +145,11 @@ def test_a_run_that_cannot_fit_in_memory_is_refused():
     check_memory(Settings(), 18, 800)
     with pytest.raises(InputError, match="GB of memory"):
         check_memory(Settings(method="paper", directions=100_000), 256, 90_000)
+
+
+@pytest.mark.parametrize("method", ["adaptive", "paper"])
+def test_warming_up_reaches_the_kernels_that_take_one_epoch(method, monkeypatch):
+    inserted, insert_point = [], walks.insert_point
+    monkeypatch.setattr(walks, "insert_point", lambda *given: inserted.append(1) or insert_point(*given))
+    warm_up(Settings(method=method))
+    assert inserted

@@ -2,9 +2,16 @@ import numpy as np
 import pytest
 
 from eegprint.core.records import RESPONSE, TARGET, Marker
-from eegprint.pipeline.task import score_task
+from eegprint.pipeline.task import TaskScorer
 
 WINDOW = (0.15, 1.5)
+
+
+def score_task(markers, window, now=np.inf):
+    scorer = TaskScorer(window)
+    for marker in reversed(markers):
+        scorer.add(marker)
+    return scorer.score(now)
 
 
 def session(presses, targets=(10, 20, 30, 39)):
