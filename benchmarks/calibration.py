@@ -28,6 +28,7 @@ from eegprint.stream.epoching.trials import from_arrays
 
 STEPS, BEAT, BASELINE, REST = (68, 77), 65, 8, 3 * REST_RATE
 """In samples: about 0.45 s, 0.4 s, 0.05 s and 3 s."""
+PULSE_VOLTS, MAINS_VOLTS = 5e-6, 20e-6
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class Case:
     channels: int = 19
     stimuli: int = 460
     tree: str = ""
+    steps: tuple[float, float] = STEPS
+    """The range of the interval between stimuli, in samples."""
+    jitter: int = 0
+    """The most by which each interval differs from that, in samples."""
     sensory: float = 0
     """The peak response to the loudest sound, in µV."""
     tail: float = 0
@@ -50,6 +55,10 @@ class Case:
     drift: bool = False
     damaged: bool = False
     """One huge artefact, two bridged electrodes, and three that come and go."""
+    mains: bool = False
+    """A hum that strays around a multiple of the cycle's rate."""
+    pulse: float = 0
+    """The share by which a pulse's intervals vary. Its rate is within 1% of a multiple of the cycle's."""
 
 
 FILTERS = {
@@ -64,6 +73,12 @@ CASES = {
     **{f"sensory, {n} channels": replace(SENSORY, channels=n) for n in (1, 19, 64)},
     "noise, watched, 1 channel": replace(NOISE, channels=1, stimuli=1600, watched=True),
     "sensory, watched": replace(SENSORY, stimuli=800, watched=True),
+    "in step, own pulse, quaternary": replace(NOISE, channels=64, tree="quaternary", steps=(76.3, 77.1)),
+    "in step, own pulse, ternary": Case("difference", 64, 350, "ternary", steps=(101.8, 102.8)),
+    "in step, steady pulse": replace(NOISE, channels=6, pulse=0.01),
+    "in step, jittered": replace(NOISE, channels=6, pulse=0.01, steps=(84, 93), jitter=16),
+    "in step, usual pulse": replace(NOISE, channels=6, pulse=0.04),
+    "in step, mains": replace(NOISE, channels=6, mains=True),
     "noise, drifting": replace(NOISE, drift=True),
     "sensory, independent stimuli": replace(SENSORY, tree="independent"),
     "noise, 64 channels and 50 stimuli": replace(NOISE, channels=64, stimuli=50),
@@ -83,11 +98,32 @@ CASES = {
 }
 
 
+def pulse(rng: np.random.Generator, cycle: float, variation: float, n_samples: int) -> np.ndarray:
+    """A spike and a slow wave for each heartbeat, 55 to 105 times a minute. The cycle is in seconds."""
+    multiples = np.arange(np.ceil(0.92 * cycle), 1.77 * cycle)
+    interval = cycle / rng.choice(multiples) * rng.uniform(0.99, 1.01)
+    changes = signal.lfilter([0.6], [1, -0.8], rng.normal(0, variation, int(2 * n_samples / REST_RATE) + 9))
+    beats = np.cumsum(interval * (1 + changes)) - rng.uniform(2, 3) * interval
+    since = np.arange(n_samples) / REST_RATE
+    since -= beats[np.searchsorted(beats, since) - 1]
+    return 2 * wave(since, 0.05, 0.01) + wave(since, 0.3, 0.1)
+
+
+def mains(rng: np.random.Generator, cycle: float, n_samples: int) -> np.ndarray:
+    """It strays by 0.02 Hz, over about a minute, from the multiple of the cycle's rate nearest to 50 Hz."""
+    kept = np.exp(-1 / (60 * REST_RATE))
+    steps = rng.normal(0, 0.02 * np.sqrt(1 - kept**2), n_samples)
+    strays = signal.lfilter([1], [1, -kept], steps, zi=rng.normal(0, 0.02, 1))[0]
+    return np.sin(2 * np.pi * (rng.random() + np.cumsum(round(50 * cycle) / cycle + strays) / REST_RATE))
+
+
 def records(case: Case, seed: int, made_up: bool) -> Iterator[Record]:
     rng, times = np.random.default_rng(seed), np.arange(3 * BEAT) / REST_RATE
     symbols = built_in(case.tree or ("ternary", "quaternary")[seed % 2]).sample(case.stimuli, rng)
     # At one tempo, a periodic rhythm would meet the same few frequencies of the noise in every run.
-    onsets = REST + (rng.uniform(*STEPS) * np.arange(case.stimuli)).astype(int)
+    onsets = REST + (rng.uniform(*case.steps) * np.arange(case.stimuli)).astype(int)
+    if case.jitter:
+        onsets += rng.integers(-case.jitter, case.jitter + 1, case.stimuli).cumsum()
     eeg = rest_noise(rng, case.channels, (onsets[-1] + REST) / REST_RATE, made_up)
     pattern = 1e-6 * scalp_pattern(rng, eeg)
     effect = case.context * wave(times, rng.uniform(0.1, 0.3), rng.uniform(0.02, 0.05))
@@ -99,6 +135,12 @@ def records(case: Case, seed: int, made_up: bool) -> Iterator[Record]:
     if case.drift:
         eeg = eeg * np.exp(rng.normal(size=len(source)).cumsum() / np.sqrt(len(source)))
     eeg = eeg + np.outer(pattern, source)
+    cycle = np.diff(onsets[symbols == 2]).mean() / REST_RATE
+    if case.pulse:
+        heart = pulse(rng, cycle, case.pulse, len(source))
+        eeg = eeg + np.outer(PULSE_VOLTS * rng.uniform(-1, 1, len(eeg)), heart)
+    if case.mains:
+        eeg = eeg + np.outer(MAINS_VOLTS * rng.uniform(-1, 1, len(eeg)), mains(rng, cycle, len(source)))
     if case.filter:
         eeg = FILTERS[case.filter](eeg)
     if case.form == "continuous":
@@ -128,7 +170,8 @@ def last_looks(case: Case, seed: int, made_up: bool = False) -> list[Look]:
         store.add(outcome)
     analysis = VerdictAnalysis(store, pipeline.epocher)
     for look in Schedule(None if case.watched else case.stimuli).ending_at(case.stimuli):
-        analysis.look(look)
+        if evidence := analysis.gather(look.stimuli):
+            analysis.judge(look, evidence)
     return [looks[-1] for looks in analysis.verdicts.looks if looks]
 
 

@@ -113,7 +113,7 @@ def outcomes(case: Case, noise: np.ndarray, rng: np.random.Generator) -> dict[st
     store, epocher = stored(records, Settings(contrasts=(named,), tmax=0.8 if case.fast else None))
     analysis, head = ContrastAnalysis(store, epocher), VerdictAnalysis(store, epocher)
     for look in Schedule(len(store.histories)).ending_at(len(store.histories)):
-        analysis.look(look, head.look(look))
+        analysis.look(look, head.gather(look.stimuli))
     results, response = analysis.contrasts(), analysis.evoked_response()
     wave = results[named].wave
     assert wave and response
@@ -136,8 +136,13 @@ def seconds_a_look(n_channels: int, n_stimuli: int) -> float:
     epochs = np.random.default_rng(0).normal(size=(n_stimuli, n_channels, 108)).astype(np.float32)
     store, epocher = stored(from_arrays(epochs, built_in("ternary").sample(n_stimuli)), Settings())
     look = Schedule(n_stimuli).ending_at(n_stimuli)[-1]
-    evidence, start = VerdictAnalysis(store, epocher).look(look), time.process_time()
-    ContrastAnalysis(store, epocher).look(look, evidence)
+    head, analysis = VerdictAnalysis(store, epocher), ContrastAnalysis(store, epocher)
+    evidence = head.gather(look.stimuli)
+    assert evidence
+    head.judge(look, evidence)
+    start = time.process_time()
+    analysis.look(look, evidence)
+    analysis.contrasts()
     return time.process_time() - start
 
 

@@ -39,7 +39,7 @@ class ContrastAnalysis:
         self._test_response(sample, look.share * (1 - len(GLANCES) * GLANCE_SHARE))
         if sample is None or evidence is None or not evidence.testable[-1]:
             return
-        settings, tree = self._store.settings, self._store.tree
+        settings, tree = self._store.settings, self._store.tree_at(look.stimuli)
         named = settings.contrasts
         defaults = contrasts.default_contrasts({history[-1] for history in sample.histories}, tree, named)
         self._undescribed = BeatContrasts(sample, evidence, [*named, *defaults], tree)

@@ -32,10 +32,14 @@ def without_overlap(
     onsets = np.array([stimulus.time for stimulus in stimuli])
     # Live, the newest epochs still wait for the samples that their filter needs.
     settled = onsets[-1] - 2 / settings.highpass - epocher.times[-1] - 1
-    epochs = [(place, one) for place, one in store.epochs if one.stimulus.time < settled and one.ready]
+    epochs = [
+        (place, one) for place, one in store.epochs[:n_stimuli] if one.stimulus.time < settled and one.ready
+    ]
     histories, weights = [stimulus.history for stimulus in stimuli], {}
     for name in (name for name, result in results.items() if result.p_value is not None):
-        compared = comparison(name, histories, store.tree, [stimulus.values for stimulus in stimuli])
+        compared = comparison(
+            name, histories, store.tree_at(n_stimuli), [stimulus.values for stimulus in stimuli]
+        )
         members = compared.members[:, None]
         weights[name] = coefficient_weights(compared.column, indicators(compared.groups), members)[:, 0]
     separated = {}

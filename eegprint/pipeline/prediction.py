@@ -1,5 +1,6 @@
 """Prediction, over all of a participant's conditions together."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -36,15 +37,14 @@ class PredictionAnalysis:
 
     def look(self, look: PlannedLook) -> None:
         outcomes, looks = self._outcomes[: look.stimuli], self._result.looks
-        trees = {name: store.tree for name, store in self._stores.items()}
-        heard = heard_sequence(outcomes, trees, {name: store.sounds for name, store in self._stores.items()})
+        counts = Counter(outcome.stimulus.condition for outcome in outcomes)
+        trees = {name: self._stores[name].tree_at(count) for name, count in counts.items()}
+        heard = heard_sequence(outcomes, trees, {name: self._stores[name].sounds for name in counts})
         try:
             self._undescribed = regression_of(heard, outcomes, self._epocher)
         except UntestableError as error:
-            self._result, self._undescribed = (
-                Prediction(looks, reason=self._reason(error, look.stimuli)),
-                None,
-            )
+            self._result = Prediction(looks, reason=self._reason(error, look.stimuli))
+            self._undescribed = None
             return
         p_value = self._undescribed.p_value(self._epocher.settings.seed)
         latest = PredictionLook(look.stimuli, p_value, look.level)

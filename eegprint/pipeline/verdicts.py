@@ -38,20 +38,15 @@ class VerdictAnalysis:
         self.sample: Sample | None = None
         self._spectra = Spectra(self.rows, epocher.sfreq)
 
-    def look(self, look: PlannedLook) -> Evidence | None:
-        if evidence := self.gather(look.stimuli):
-            self.judge(look, evidence)
-        return evidence
-
     def gather(self, n_stimuli: int) -> Evidence | None:
         """The quick first part of a look. None if the head cannot be tested."""
         self.glance(n_stimuli)
         if not self.sample or len(epochs := self._store.until(n_stimuli)) < 2:
             return None
         histories, depth = [epoch.stimulus.history for epoch in epochs], self._store.settings.depth
-        evidence = Evidence(
-            self.sample.beats, histories, depth, np.array(self.pooled), self._highest_cutoff(epochs)
-        )
+        pooled, cutoff = np.array(self.pooled), self._highest_cutoff(epochs)
+        places = np.array([place for place, _ in self._store.epochs[: len(epochs)]])
+        evidence = Evidence(self.sample.beats, histories, depth, pooled, cutoff, places)
         return evidence if evidence.testable[HEAD] else None
 
     def judge(self, look: PlannedLook, evidence: Evidence) -> None:

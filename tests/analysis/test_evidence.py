@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from eegprint.analysis.evidence import features, leak
+from eegprint.analysis.evidence import cycle, features, leak
 from eegprint.analysis.evidence.beats import Beats
+from eegprint.analysis.evidence.cycle import cycle_strata
 from eegprint.analysis.evidence.looks import PlannedLook, Schedule
 from eegprint.analysis.evidence.questions import Evidence
 from eegprint.analysis.evidence.verdicts import HEAD, Verdicts
@@ -22,10 +23,8 @@ def histories(symbols):
 
 
 def evidence_of(epochs, symbols, depth=3):
-    valid = np.isfinite(epochs).all(axis=2)
-    return Evidence(
-        Beats.of(features.spectrum(np.nan_to_num(epochs)), valid, SFREQ), histories(symbols), depth
-    )
+    beats = Beats.of(features.spectrum(np.nan_to_num(epochs)), np.isfinite(epochs).all(axis=2), SFREQ)
+    return Evidence(beats, histories(symbols), depth)
 
 
 def verdicts_of(epochs, symbols):
@@ -63,7 +62,7 @@ def test_the_last_look_sees_every_stimulus_and_stopping_early_earns_nothing():
         assert looks[:-1] == schedule.until(n)
         assert looks[-1].stimuli == n
         assert sum(look.share for look in looks) <= 1
-    assert Schedule().ending_at(500)[-1] == (500, 0.05)
+    assert Schedule().ending_at(500)[-1] == PlannedLook(500, 0.05)
 
 
 def test_sums_have_the_mean_and_variance_of_real_permutations():
@@ -169,6 +168,39 @@ def test_an_earlier_filter_makes_no_history_and_hides_none(both_ways, monkeypatc
 def test_nothing_is_left_out_where_the_responses_are_alike():
     symbols, epochs, _ = noise(7)
     assert not len(evidence_of(high_passed(epochs + 5 * WAVE, True), symbols).leak)
+
+
+@pytest.mark.parametrize(("tree", "length"), [("ternary", 1), ("quaternary", 2), ("independent", 1)])
+def test_the_cycle_is_found_through_lost_epochs_and_fresh_starts(tree, length):
+    rng = np.random.default_rng(0)
+    symbols = np.concatenate([built_in(tree).sample(133, rng) for _ in range(6)])
+    places = np.flatnonzero(rng.random(len(symbols)) > 0.1)
+    blocks = features.blocks(len(places))
+    strata = cycle_strata(symbols[places], places, blocks)
+    assert len(set(strata[blocks == 0])) == length
+
+
+def test_a_pulse_on_every_other_beat_is_no_response_and_hides_none(monkeypatch):
+    rng = np.random.default_rng(9)
+    symbols, since_pulse = built_in("quaternary").sample(400, rng), np.arange(400)[:, None] % 2 * 0.45 + TIMES
+    pulse = 2 * np.exp(-0.5 * ((since_pulse - 0.1) / 0.01) ** 2) + 0.5 * np.sin(2 * np.pi * since_pulse / 0.9)
+    epochs = rng.normal(size=(400, 2, len(TIMES))) + pulse[:, None]
+    assert evidence_of(epochs, symbols, depth=1).response.p_values[HEAD] > 0.05
+    for symbol in range(3):
+        response = (symbols == symbol)[:, None, None] * np.roll(WAVE, 10)
+        assert evidence_of(epochs + response, symbols, depth=1).response.p_values[HEAD] < 1e-4
+    monkeypatch.setattr(cycle, "LONGEST_CYCLE", 1)
+    assert evidence_of(epochs, symbols, depth=1).response.p_values[HEAD] < 1e-10
+
+
+@pytest.mark.parametrize("hertz", [50, 50.01, 60])
+def test_mains_in_step_with_the_cycle_gives_no_finding(hertz):
+    rng = np.random.default_rng(0)
+    symbols, times = built_in("quaternary").sample(200, rng), np.arange(100) / 250
+    seconds = np.arange(200)[:, None] * 22.5 / round(hertz) + times
+    epochs = rng.normal(size=(200, 1, 100)) + 20 * np.sin(2 * np.pi * hertz * seconds)[:, None]
+    beats = Beats.of(features.spectrum(epochs), np.ones((200, 1), bool), 250.0)
+    assert Evidence(beats, histories(symbols), 3).response.p_values[HEAD] > 0.05
 
 
 def test_drift_shows_that_data_were_never_high_passed():

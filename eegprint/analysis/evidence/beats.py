@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from eegprint.analysis.evidence import features
+from eegprint.analysis.evidence import features, mains
 from eegprint.analysis.evidence.features import ratio, squared_lengths
 
 SAMPLE = 200
@@ -29,6 +29,8 @@ class Beats:
     unit: float
     offsets: np.ndarray
     """Each channel's usual level, which was taken out."""
+    hums: tuple[int, ...]
+    """The mains frequencies that the beats may hold. Residuals are without them."""
 
     @classmethod
     def of(cls, spectra: Sequence[np.ndarray] | np.ndarray, valid: np.ndarray, sfreq: float) -> "Beats":
@@ -46,7 +48,8 @@ class Beats:
         unit = np.sqrt(np.median(lengths[lengths > 0])) if lengths.any() else 1.0
         n_cosines = max(2, filled.max(initial=0) + 1)
         values = _scaled(np.stack([one[:, :n_cosines] for one in spectra], axis=1), valid, unit, offset)
-        return cls(values, np.ascontiguousarray(valid.T), sample.shape[-1], sfreq, unit, offset)
+        hums = mains.possible_hums(shares, features.frequencies(len(shares), sfreq))
+        return cls(values, np.ascontiguousarray(valid.T), len(shares), sfreq, unit, offset, hums)
 
     def only(self, rows: list[int]) -> "Beats":
         return replace(self, values=self.values[rows], valid=self.valid[rows], offsets=self.offsets[rows])
@@ -71,7 +74,7 @@ class Beats:
         numbers, strata = np.unique(strata, return_inverse=True)
         means = np.stack([self.means(np.flatnonzero(strata == n)) for n in range(len(numbers))], axis=1)
         fit = means.astype(np.float32).take(strata, axis=1)
-        return self._above_rounding(np.subtract(self.values, fit, out=fit))
+        return self._above_rounding(self.without_mains(np.subtract(self.values, fit, out=fit)))
 
     def less_terms(self, strata: np.ndarray, terms: np.ndarray) -> np.ndarray:
         """Each epoch less its fit by its stratum's mean and by orthonormal terms, centred in the strata."""
@@ -85,6 +88,9 @@ class Beats:
             fits[channel] = 0
         residuals -= terms @ fits
         return self._above_rounding(residuals)
+
+    def without_mains(self, cosines: np.ndarray) -> np.ndarray:
+        return mains.without_hums(cosines, self.hums, self.n_times, self.sfreq)
 
     @cached_property
     def _floor(self) -> np.ndarray:

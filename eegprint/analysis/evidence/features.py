@@ -30,6 +30,11 @@ def spectrum(epochs: np.ndarray) -> np.ndarray:
     return fft.dct(epochs, norm="ortho")
 
 
+def frequencies(n_times: int, sfreq: float) -> np.ndarray:
+    """Of the cosines, in Hz."""
+    return np.arange(n_times) / n_times * sfreq / 2
+
+
 def cosines(epochs: np.ndarray) -> np.ndarray:
     return spectrum(np.asarray(epochs, dtype=float))[..., :MAX_COSINES]
 

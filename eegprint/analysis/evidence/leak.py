@@ -54,7 +54,7 @@ def leak_waveforms(
     if not len(responses):
         return responses
     maps = leak_maps(beats.n_times, beats.n_wave, beats.sfreq, cutoff)
-    leaks = (responses @ maps).reshape(len(maps), -1, beats.n_wave)
+    leaks = beats.without_mains(responses @ maps).reshape(len(maps), -1, beats.n_wave)
     white = leaks @ components.in_time
     every = white.reshape(-1, beats.n_wave)
     strength, directions = (one[..., ::-1] for one in np.linalg.eigh(every.T @ every))
@@ -88,6 +88,7 @@ def _differences(
     counts = np.array([len(rows) for rows in members])
     means = np.stack([beats.means(rows)[pooled, : beats.n_wave] for rows in members], axis=1)
     seen = np.stack([beats.valid[np.ix_(pooled, rows)].any(axis=1) for rows in members], axis=1)
+    means = beats.without_mains(means)
     means -= (counts @ means / max(1, counts.sum()))[:, None]
     return (components(means, seen | (counts == 0)) * np.sqrt(counts)[:, None]).reshape(-1, beats.n_wave)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from eegprint.analysis.evidence import features
 from eegprint.analysis.evidence.beats import Beats
+from eegprint.analysis.evidence.cycle import cycle_strata
 from eegprint.analysis.evidence.leak import USUAL_CUTOFF, leak_waveforms
 from eegprint.analysis.evidence.spatial import Components
 from eegprint.analysis.evidence.tester import Sums, Tester, orthonormal
@@ -53,7 +54,10 @@ class Split:
 
 
 class Evidence:
-    """The head pools the `pooled` channels. The data may have been high-passed at up to `cutoff` Hz."""
+    """The head pools the `pooled` channels. The data may have been high-passed at up to `cutoff` Hz.
+
+    `places` are those of the epochs among the stimuli, if some stimuli have no epoch.
+    """
 
     def __init__(
         self,
@@ -62,6 +66,7 @@ class Evidence:
         depth: int,
         pooled: np.ndarray | None = None,
         cutoff: float = USUAL_CUTOFF,
+        places: np.ndarray | None = None,
     ) -> None:
         self._beats, self._histories, self._depth, self.cutoff = beats, histories, depth, cutoff
         self._pooled = np.arange(len(beats.values)) if pooled is None else pooled
@@ -70,6 +75,7 @@ class Evidence:
         )
         self._last = self._before("")
         self._blocks = features.blocks(len(histories))
+        self._places = np.arange(len(histories)) if places is None else places
         self._crowding = np.full(len(beats.values) + 1, CROWDING)
         self._crowding[-1] = CAP_CROWDING if len(self._pooled) > 1 else CROWDING
         self._testers: dict[bool, Tester] = {}
@@ -80,8 +86,8 @@ class Evidence:
     def response(self) -> Finding:
         """Against no difference between the strings at all."""
         tester = self._tester_for(history=False)
-        root, current = self._split(tester, ""), self._nothing
-        if root:
+        current = self._nothing
+        if root := self._split(tester, "", cycle_strata(self._last, self._places, self._blocks)):
             current = self._finding(root.strength, tester.effect(root.sums))
         if not self._splits:
             return current
@@ -157,8 +163,11 @@ class Evidence:
 
     @cached_property
     def _splits(self) -> dict[str, Split]:
+        if self._depth == 1:
+            return {}
         endings = sorted({string[cut:] for string in self._strings.tolist() for cut in range(1, self._depth)})
-        splits = {ending: self._split(self._tester_for(history=True), ending) for ending in endings}
+        tester = self._tester_for(history=True)
+        splits = {ending: self._split(tester, ending, self._blocks) for ending in endings}
         return {ending: split for ending, split in splits.items() if split}
 
     def _finding(self, strength: np.ndarray, effect: np.ndarray) -> Finding:
@@ -183,17 +192,17 @@ class Evidence:
         symbols = [number(s[-len(ending) - 1]) if s.endswith(ending) else -1 for s in self._strings.tolist()]
         return np.array(symbols)[self._string_of]
 
-    def _split(self, tester: Tester, ending: str) -> Split | None:
+    def _split(self, tester: Tester, ending: str, strata: np.ndarray) -> Split | None:
         """All the symbols before the ending are compared at once, and each with the rest."""
         before = self._before(ending)
         rows = np.flatnonzero(before >= 0)
-        each = features.centred(features.indicators(before[rows]), self._blocks[rows])
+        each = features.centred(features.indicators(before[rows]), strata[rows])
         basis = orthonormal(each)
         if not (n := basis.shape[1]):
             return None
         lengths = np.linalg.norm(each, axis=0)
         each = each[:, lengths > 1e-6] / lengths[lengths > 1e-6] if n > 1 else each[:, :0]
-        sums = tester.within(rows, np.hstack([basis, each]), self._blocks[rows])
+        sums = tester.within(rows, np.hstack([basis, each]), strata[rows])
         strength = tester.strength(sums.of(slice(n)))
         if alone := [tester.strength(sums.of(slice(n + one, n + one + 1))) for one in range(each.shape[1])]:
             strength = (strength + np.mean(alone, axis=0)) / 2

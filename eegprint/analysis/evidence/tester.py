@@ -65,12 +65,13 @@ class Tester:
             mixed = components(residuals[pooled], beats.valid[pooled])
             self._families += pooled_families(Waves(mixed, beats, strings, leak), components, self._alike)
 
-    def within(self, rows: np.ndarray, contrasts: np.ndarray, blocks: np.ndarray) -> Sums:
-        """For unit contrasts of these rows, each summing to 0 in every block. Blocks are in order."""
-        blocks = np.unique(blocks, return_inverse=True)[1]
-        sizes = np.bincount(blocks)
-        leverage = contrasts**2 * (sizes / np.maximum(sizes - 1, 1))[blocks, None]
-        usual = features.group_means(leverage, blocks).mean(axis=1)[blocks]
+    def within(self, rows: np.ndarray, contrasts: np.ndarray, strata: np.ndarray) -> Sums:
+        """For unit contrasts of these rows, each summing to 0 in every stratum."""
+        order = np.argsort(strata, kind="stable")
+        rows, contrasts = rows[order], contrasts[order]
+        _, strata, sizes = np.unique(strata[order], return_inverse=True, return_counts=True)
+        leverage = contrasts**2 * (sizes / np.maximum(sizes - 1, 1))[strata, None]
+        usual = features.group_means(leverage, strata).mean(axis=1)[strata]
         design = Design(contrasts, leverage, usual, self._lingering(rows, contrasts))
         parts, present = [], self._present.T[rows]
         for n, family in enumerate(self._families):
@@ -117,7 +118,7 @@ class Tester:
 
 
 def _centre(values: np.ndarray, sizes: np.ndarray, present: np.ndarray) -> None:
-    """Takes out each block's mean in place. Absent epochs stay 0, so that absence itself shows nothing."""
+    """Takes out each stratum's mean in place. Absent epochs stay 0, so that absence itself shows nothing."""
     for start, stop in pairwise(np.r_[0, sizes.cumsum()]):
         block, here = values[start:stop], present[start:stop]
         block -= block.sum(axis=0) / here.sum(axis=0, dtype=np.float32).clip(1)[:, None]
