@@ -22,7 +22,7 @@ class Measured(NamedTuple):
         return cls(float(value), float(value - margin), float(value + margin))
 
     def text(self, unit: str) -> str:
-        return f"{self.value:+.1f} {unit} (95% interval {self.low:+.1f} to {self.high:+.1f})"
+        return f"{self.value:+z.1f} {unit} (95% interval {self.low:+z.1f} to {self.high:+z.1f})"
 
 
 class PredictionLook(NamedTuple):
@@ -114,7 +114,7 @@ class Growth(NamedTuple):
     change: Measured
     """µV a bit, from the start to the end of a straight line."""
     p_value: float
-    """It allows for there being two tests of growth."""
+    """Like the interval, it allows for there being two tests of growth."""
 
     def sentence(self, where: str) -> str:
         if self.p_value > ALPHA:

@@ -9,6 +9,7 @@ from eegprint.analysis.evidence.questions import Evidence
 from eegprint.analysis.waves import contrasts
 from eegprint.analysis.waves.beats import TOO_SCATTERED, BeatContrasts, BeatSample, evoked_response
 from eegprint.analysis.waves.describe import onset_level
+from eegprint.core.records import Epoch
 from eegprint.core.waves import ContrastResult, EvokedResponse
 from eegprint.pipeline.epoch_store import EpochStore
 from eegprint.stream.epoching.epocher import Epocher
@@ -17,6 +18,14 @@ OUTLASTING = 0.03
 """Seconds. Chosen: a beat ends a little before the next stimulus, and so little is not worth a regression."""
 GLANCES, GLANCE_SHARE = (32, 64, 128), 0.05
 """Chosen: a set-up cannot wait for the first look, so the evoked response is tested at these counts too."""
+
+
+def stacked_beats(epochs: list[Epoch], rows: np.ndarray) -> np.ndarray:
+    """(epochs, rows, times), without a second copy of so much."""
+    beats = np.empty((len(epochs), len(rows), epochs[0].beat.shape[1]), epochs[0].beat.dtype)
+    for beat, epoch in zip(beats, epochs, strict=True):
+        beat[:] = epoch.beat[rows]
+    return beats
 
 
 class ContrastAnalysis:
@@ -93,9 +102,7 @@ class ContrastAnalysis:
         if not epochs:
             return None
         times = epochs[0].beat_times(self._epocher.sfreq)
-        data = np.empty((len(epochs), len(rows), len(times)), epochs[0].beat.dtype)
-        for beat, epoch in zip(data, epochs, strict=True):
-            beat[:] = epoch.beat[rows]
+        data = stacked_beats(epochs, rows)
         # Only epochs that were cut elsewhere, from their stimulus on, keep their level.
         start = acquisition.epoch_start
         has_level = start is not None and start >= 0 and not acquisition.own_filter
@@ -103,7 +110,7 @@ class ContrastAnalysis:
             data -= onset_level(data, times)
         return BeatSample(
             data=data,
-            valid=np.array([epoch.valid[rows] for epoch in epochs]),
+            valid=np.array([epoch.valid for epoch in epochs])[:, rows],
             names=cleaner.pooled,
             times=times,
             has_level=has_level,

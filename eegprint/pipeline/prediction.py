@@ -15,6 +15,7 @@ from eegprint.analysis.learning.size import surprise_size
 from eegprint.core.learning import Prediction, PredictionLook
 from eegprint.core.records import Epoch, Outcome
 from eegprint.core.tree import ContextTree
+from eegprint.pipeline.contrasts import stacked_beats
 from eegprint.pipeline.epoch_store import EpochStore
 from eegprint.stream.epoching.epocher import Epocher
 
@@ -96,11 +97,11 @@ def pooled_responses(outcomes: Sequence[Outcome], epocher: Epocher) -> Responses
         raise UntestableError(shortage(0, 0))
     shortest = min(epochs.values(), key=lambda epoch: epoch.beat.shape[1])
     names = tuple(epocher.cleaner.pooled)
-    rows = [epocher.cleaner.names.index(name) for name in names]
+    rows = np.array([epocher.cleaner.names.index(name) for name in names])
     return Responses(
         places=np.array(list(epochs)),
-        beats=np.array([epoch.shortened(shortest.beat.shape[1]).beat[rows] for epoch in epochs.values()]),
-        valid=np.array([epoch.valid[rows] for epoch in epochs.values()]),
+        beats=stacked_beats([epoch.shortened(shortest.beat.shape[1]) for epoch in epochs.values()], rows),
+        valid=np.array([epoch.valid for epoch in epochs.values()])[:, rows],
         names=names,
         times=shortest.beat_times(epocher.sfreq),
     )

@@ -21,13 +21,16 @@ def test_surprise_is_found_and_measured_beside_adaptation():
     assert 0 < height.low < 1.5 < height.high
 
 
-def test_p_values_of_adapting_listeners_are_not_small():
+@pytest.mark.parametrize("offset", [0, 1e-3])
+def test_p_values_of_adapting_listeners_are_not_small(offset):
     p_values = []
     for seed in range(20):
         heard = sequence(seed=seed)
         rising = np.diff(heard.symbols, prepend=0) % 3 == 1
         sizes = (10 * recovered(heard) + 5 * rising) * GAINS[heard.run_numbers]
-        p_values.append(SurpriseRegression(heard, beats(sizes, seed, noise_uv=1)).p_value(0))
+        responses = beats(sizes, seed, noise_uv=1)
+        responses.beats[:] += offset
+        p_values.append(SurpriseRegression(heard, responses).p_value(0))
     assert min(p_values) > 0.002 and np.median(p_values) > 0.3
 
 

@@ -69,11 +69,15 @@ class Beats:
         """Of each channel's usable epochs among these."""
         return self.values[:, rows].sum(axis=1) / self.valid[:, rows].sum(axis=1)[:, None].clip(1)
 
-    def less_means(self, strata: np.ndarray) -> np.ndarray:
-        """Each epoch less the mean of its stratum."""
+    def stratum_means(self, strata: np.ndarray) -> np.ndarray:
+        """For each epoch, the mean of its stratum."""
         numbers, strata = np.unique(strata, return_inverse=True)
         means = np.stack([self.means(np.flatnonzero(strata == n)) for n in range(len(numbers))], axis=1)
-        fit = means.astype(np.float32).take(strata, axis=1)
+        return means.astype(np.float32).take(strata, axis=1)
+
+    def less_means(self, strata: np.ndarray) -> np.ndarray:
+        """Each epoch less the mean of its stratum."""
+        fit = self.stratum_means(strata)
         return self._above_rounding(self.without_mains(np.subtract(self.values, fit, out=fit)))
 
     def less_terms(self, strata: np.ndarray, terms: np.ndarray) -> np.ndarray:

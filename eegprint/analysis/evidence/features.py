@@ -13,6 +13,8 @@ BAND_EDGES = (0, 4, 8, 13, 30, 60, np.inf)
 """The usual bands of the EEG, in Hz."""
 BUMP_WIDTHS = (0.015, 0.03, 0.06, 0.12)
 """Standard deviations in seconds, chosen to run from the early auditory waves to the P3."""
+MOST_BUMPS = 70
+"""Of one width. Chosen: a limit on the work, which widens the narrowest in beats of over a second."""
 BLOCK = 48
 """Epochs are compared within blocks of this many, so that slow drift cannot pass for an effect. Tuned by
 the drifting case of benchmarks/calibration.py."""
@@ -42,7 +44,7 @@ def cosines(epochs: np.ndarray) -> np.ndarray:
 def powers(coefficients: np.ndarray, n_times: int, sfreq: float) -> np.ndarray:
     """Log power in all, in the slope relative to that (Hjorth's mobility), and in each band."""
     fraction = np.arange(coefficients.shape[-1]) / n_times
-    band = np.digitize(fraction * sfreq / 2, BAND_EDGES)
+    band = np.digitize(frequencies(n_times, sfreq)[: len(fraction)], BAND_EDGES)
     weights = [np.ones_like(fraction), np.sin(np.pi * fraction / 2) ** 2]
     weights += [band == one for one in np.unique(band[1:])]
     sums = coefficients[..., 1:] ** 2 @ np.array(weights, coefficients.dtype)[:, 1:].T
@@ -80,7 +82,24 @@ def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     counts, ordered = np.bincount(groups), values.take(np.argsort(groups, kind="stable"), axis=0)
     ends, ones = counts.cumsum().tolist(), np.ones(counts.max(initial=0), np.result_type(values, np.float32))
     sums = [ones[: stop - start] @ ordered[start:stop] for start, stop in pairwise([0, *ends])]
-    return np.reshape(sums, (len(counts), values.shape[1])) / counts[:, None].clip(1)
+    return np.reshape(sums, (len(counts), values.shape[1])) / counts[:, None].clip(1).astype(ones.dtype)
+
+
+def orthonormal(columns: np.ndarray, least: float = 1e-7) -> np.ndarray:
+    """A basis of the columns' span, less the directions in which their squared length is under `least`."""
+    return columns @ inverse_root(columns.T @ columns, least)
+
+
+def inverse_root(gram: np.ndarray, least: float) -> np.ndarray:
+    """It makes columns with this Gram matrix `orthonormal`."""
+    values, vectors = np.linalg.eigh(gram)
+    return vectors[:, values > least] / np.sqrt(values[values > least])
+
+
+def unit_columns(columns: np.ndarray) -> np.ndarray:
+    """For columns made of counts. Those that hold only rounding errors are dropped."""
+    lengths = np.linalg.norm(columns, axis=0)
+    return columns[:, lengths > 1e-6] / lengths[lengths > 1e-6]
 
 
 def unexplained(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
@@ -141,11 +160,18 @@ def whiteners(residuals: np.ndarray) -> np.ndarray:
     return (scale[..., None] * matrix).astype(residuals.dtype)
 
 
+def bells(times: np.ndarray, peaks: np.ndarray, width: float) -> np.ndarray:
+    """(peaks, times): Gaussians of height 1, whose standard deviation is `width`."""
+    return np.exp(-0.5 * ((times - peaks[:, None]) / width) ** 2)
+
+
+def bump_shapes(times: np.ndarray, spacing: float = 1.0) -> np.ndarray:
+    """(bumps, times): bells of each width, whose peaks lie `spacing` widths apart."""
+    widths = np.maximum(BUMP_WIDTHS, np.ptp(times) / MOST_BUMPS)
+    return np.vstack([bells(times, np.arange(times[0], times[-1], spacing * one), one) for one in widths])
+
+
 @lru_cache(maxsize=8)
 def bumps(n_times: int, sfreq: float) -> np.ndarray:
-    """Bumps of every width and latency, and a plain shift of level, as cosine coefficients."""
-    times = np.arange(n_times) / sfreq
-    shapes = [np.ones(n_times)]
-    for width in np.maximum(BUMP_WIDTHS, times[-1] / 70):
-        shapes += [np.exp(-0.5 * ((times - peak) / width) ** 2) for peak in np.arange(0, times[-1], width)]
-    return cosines(np.array(shapes)).astype(np.float32)
+    """A plain shift of level, and the `bump_shapes`, as cosine coefficients."""
+    return cosines(np.vstack([np.ones(n_times), bump_shapes(np.arange(n_times) / sfreq)])).astype(np.float32)

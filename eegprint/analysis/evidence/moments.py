@@ -34,12 +34,12 @@ def moments(family: Family, values: np.ndarray, design: Design) -> np.ndarray:
     covariance = transposed(by_unit) @ by_unit
     variance = np.diagonal(covariance, axis1=1, axis2=2)[:, None]
     inflation = 1 + 2 * design.lingering @ family.memory
+    weights = family.weights * ratio(variance > 1e-6, variance)
+    first, second, third = _traces(by_unit, covariance, weights)
+
     np.square(values, out=values)
     own = _weighted_sums(ratio(design.leverage, usual), values)
-
-    weights = family.weights * ratio(variance > 1e-6, variance)
     excess = (differences**2 / inflation.clip(1) - own) @ transposed(weights)
-    first, second, third = _traces(covariance, weights)
     lengths = by_unit @ transposed(weights)
     per_epoch = ratio(np.einsum("unw,unw->uw", lengths, lengths), first**2)
     third += first * per_epoch * (2 * first**2 * per_epoch - 3 * second)
@@ -74,11 +74,17 @@ def _weighted_sums(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.tensordot(weights.T.astype(np.float32), values, 1).swapaxes(0, 1)
 
 
-def _traces(covariance: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _traces(
+    rows: np.ndarray, covariance: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Of the first three powers of each unit's covariance, under each row of its weights."""
-    roots = np.sqrt(weights)
-    scaled = covariance[:, None] * roots[..., None]
-    scaled *= roots[..., None, :]
-    squared = scaled @ scaled
+    roots = np.sqrt(weights)[:, :, None]
+    if rows.shape[1] < rows.shape[2]:  # the products between the rows are fewer, and have the same traces
+        weighted = rows[:, None] * roots
+        scaled = weighted @ transposed(weighted)
+    else:
+        scaled = covariance[:, None] * roots
+        scaled *= transposed(roots)
+    squared = scaled @ transposed(scaled)  # it is symmetric, and BLAS does half the work if it is told so
     first, second = (np.trace(power, axis1=2, axis2=3) for power in (scaled, squared))
     return first, second, np.einsum("uwij,uwij->uw", squared, scaled)

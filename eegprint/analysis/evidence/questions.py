@@ -10,9 +10,10 @@ import numpy as np
 from eegprint.analysis.evidence import features
 from eegprint.analysis.evidence.beats import Beats
 from eegprint.analysis.evidence.cycle import cycle_strata
+from eegprint.analysis.evidence.features import orthonormal
 from eegprint.analysis.evidence.leak import USUAL_CUTOFF, leak_waveforms
 from eegprint.analysis.evidence.spatial import Components
-from eegprint.analysis.evidence.tester import Sums, Tester, orthonormal
+from eegprint.analysis.evidence.tester import Sums, Tester
 from eegprint.core.records import LONGEST_HISTORY
 from eegprint.core.settings import ALPHA
 from eegprint.core.symbols import MAX_SYMBOLS, number
@@ -143,8 +144,7 @@ class Evidence:
         tester = self._tester_for(history)
         rows = np.flatnonzero(weights.any(axis=1))
         sums = tester.within(rows, weights[rows] / np.linalg.norm(weights, axis=0), self._blocks[rows])
-        strengths = [tester.strength(sums.of(slice(n, n + 1)), powers=False) for n in range(weights.shape[1])]
-        return self._p_values(np.array(strengths).clip(1))[:, -1]
+        return self._p_values(tester.strengths(sums, powers=False).clip(1))[:, -1]
 
     def splitting(self, unit: int) -> set[str]:
         """Given history, the endings whose earlier symbol matters: those that pass a test, or the best."""
@@ -163,8 +163,6 @@ class Evidence:
 
     @cached_property
     def _splits(self) -> dict[str, Split]:
-        if self._depth == 1:
-            return {}
         endings = sorted({string[cut:] for string in self._strings.tolist() for cut in range(1, self._depth)})
         tester = self._tester_for(history=True)
         splits = {ending: self._split(tester, ending, self._blocks) for ending in endings}
@@ -200,10 +198,10 @@ class Evidence:
         basis = orthonormal(each)
         if not (n := basis.shape[1]):
             return None
-        lengths = np.linalg.norm(each, axis=0)
-        each = each[:, lengths > 1e-6] / lengths[lengths > 1e-6] if n > 1 else each[:, :0]
-        sums = tester.within(rows, np.hstack([basis, each]), strata[rows])
-        strength = tester.strength(sums.of(slice(n)))
-        if alone := [tester.strength(sums.of(slice(n + one, n + one + 1))) for one in range(each.shape[1])]:
-            strength = (strength + np.mean(alone, axis=0)) / 2
-        return Split(sums.of(slice(n)), strength)
+        if n == 1:
+            sums = tester.within(rows, basis, strata[rows])
+            return Split(sums, tester.strength(sums))
+        sums = tester.within(rows, np.hstack([basis, features.unit_columns(each)]), strata[rows])
+        together, alone = sums.of(slice(n)), sums.of(slice(n, None))
+        strengths = tester.strengths(Sums.joined([together.total(), alone]))
+        return Split(together, (strengths[0] + strengths[1:].mean(axis=0)) / 2)

@@ -146,7 +146,7 @@ def _power_scores(residuals: np.ndarray, beats: Beats, leak: np.ndarray) -> np.n
     typical = weights @ logs
     logs = (logs - typical) * present
     spread = weights @ np.abs(logs)
-    filled = (typical > typical[..., :1] + np.log(1e-3)) | (np.arange(logs.shape[-1]) < 2)
+    filled = features.has_power(typical)[:, None]
     return (logs * ratio(filled & (spread > 1e-3), spread)).clip(-3.5, 3.5)
 
 

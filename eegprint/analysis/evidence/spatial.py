@@ -25,11 +25,7 @@ class Components:
         n_chosen = min(n_epochs, LEARNED_FROM // n_cosines + n_channels)
         chosen = np.linspace(0, n_epochs - 1, n_chosen).astype(int)
         sample, valid = residuals.take(chosen, axis=1), valid[:, chosen]
-        lengths = np.sqrt(squared_lengths(sample))
-        shortening = features.shortening(lengths, 2.0)
-        scale = ratio(1, np.sqrt(squared_lengths(lengths * shortening) / valid.sum(axis=1).clip(1)))
-        self._scale = scale.astype(np.float32)[:, None, None]
-        sample *= shortening[..., None] * self._scale
+        self._scale = equalise(sample, valid)[:, None, None]
         self.in_time = features.whiteners(sample.reshape(-1, n_cosines))
         """Whitens the cosines of all channels alike."""
         sample = sample @ self.in_time
@@ -41,10 +37,7 @@ class Components:
         for _ in range(FILLING_ROUNDS if holed.size else 1):
             self._precision = np.linalg.inv(covariance + RIDGE * np.eye(n_channels))
             covariance = (of_whole + _products(self._filled(holed, valid[:, ~is_whole]))) / n_values
-        variances, vectors = np.linalg.eigh(covariance)
-        kept = np.flatnonzero(variances > SMALLEST_VARIANCE * variances[-1])[::-1][:MAX_COMPONENTS]
-        self.variances = variances[kept]
-        self._unmixing = (vectors[:, kept] / np.sqrt(self.variances)).T.astype(np.float32)
+        self.variances, self._unmixing = principal_components(covariance, MAX_COMPONENTS)
 
     def __call__(self, values: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """(components, epochs, cosines), from values that are centred as the residuals were."""
@@ -63,6 +56,23 @@ class Components:
             )
             values[np.ix_(~known, epochs)] = np.tensordot(weights, values[np.ix_(known, epochs)], 1)
         return values
+
+
+def equalise(residuals: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """Shortens artefacts and gives all channels one size, in place. It returns each channel's factor."""
+    lengths = np.sqrt(squared_lengths(residuals))
+    shortening = features.shortening(lengths, 2.0)
+    variances = squared_lengths(lengths * shortening) / valid.sum(axis=1).clip(1)
+    scale = ratio(1, np.sqrt(variances)).astype(np.float32)
+    residuals *= (shortening * scale[:, None])[..., None]
+    return scale
+
+
+def principal_components(covariance: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Their variances, largest first, and the mixture of the channels that gives each a variance of 1."""
+    variances, vectors = np.linalg.eigh(covariance)
+    kept = np.flatnonzero(variances > SMALLEST_VARIANCE * variances[-1])[::-1][:most]
+    return variances[kept], (vectors[:, kept] / np.sqrt(variances[kept])).T.astype(np.float32)
 
 
 def _products(sample: np.ndarray) -> np.ndarray:

@@ -14,7 +14,13 @@ from eegprint.analysis.evidence import features
 from eegprint.analysis.evidence.beats import Beats
 from eegprint.analysis.evidence.features import squared_lengths
 from eegprint.analysis.evidence.moments import Design, moments, tail
-from eegprint.analysis.evidence.scores import Waves, electrode_families, lagged_products, pooled_families
+from eegprint.analysis.evidence.scores import (
+    Family,
+    Waves,
+    electrode_families,
+    lagged_products,
+    pooled_families,
+)
 from eegprint.analysis.evidence.spatial import Components
 
 SINGLE_SHARE = 0.3
@@ -31,6 +37,10 @@ class Sums:
 
     def of(self, contrasts: slice) -> "Sums":
         return Sums([one[:, contrasts] for one in self.families])
+
+    def total(self) -> "Sums":
+        """All the contrasts as one."""
+        return Sums([one.sum(axis=1, keepdims=True) for one in self.families])
 
     @staticmethod
     def joined(parts: Sequence["Sums"]) -> "Sums":
@@ -59,11 +69,12 @@ class Tester:
         _, patterns = np.unique(np.packbits(self._present[pooled].T, axis=1), axis=0, return_inverse=True)
         self._alike = patterns.ravel() == np.bincount(patterns.ravel()).argmax()
         """The epochs that have the usual set of channels."""
-        self._families = electrode_families(Waves(residuals, beats, strings, leak))
-        self._n_single = len(self._families)
+        self._of_electrodes = electrode_families(Waves(residuals, beats, strings, leak))
+        self._of_head: list[Family] = []
         if len(components.variances) > 1:
             mixed = components(residuals[pooled], beats.valid[pooled])
-            self._families += pooled_families(Waves(mixed, beats, strings, leak), components, self._alike)
+            self._of_head = pooled_families(Waves(mixed, beats, strings, leak), components, self._alike)
+        self._families = self._of_electrodes + self._of_head
 
     def within(self, rows: np.ndarray, contrasts: np.ndarray, strata: np.ndarray) -> Sums:
         """For unit contrasts of these rows, each summing to 0 in every stratum."""
@@ -73,13 +84,15 @@ class Tester:
         leverage = contrasts**2 * (sizes / np.maximum(sizes - 1, 1))[strata, None]
         usual = features.group_means(leverage, strata).mean(axis=1)[strata]
         design = Design(contrasts, leverage, usual, self._lingering(rows, contrasts))
-        parts, present = [], self._present.T[rows]
-        for n, family in enumerate(self._families):
-            values = family.values[rows]
-            pooled = self._alike[rows] if family.is_power else np.ones(len(rows), bool)
-            _centre(values, sizes, present if n < self._n_single else pooled[:, None])
-            parts.append(moments(family, values, design))
-        return Sums(parts)
+        present, everywhere = self._present.T[rows], np.ones((len(rows), 1), bool)
+        presences = [present] * len(self._of_electrodes)
+        presences += [self._alike[rows, None] if one.is_power else everywhere for one in self._of_head]
+        return Sums(
+            [
+                moments(family, _centred(family.values[rows], sizes, here), design)
+                for family, here in zip(self._families, presences, strict=True)
+            ]
+        )
 
     def beside(self, terms: np.ndarray, contrasts: np.ndarray, blocks: np.ndarray) -> Sums:
         """For unit contrasts of all rows, orthogonal to the blocks and to the null model's other terms."""
@@ -89,27 +102,37 @@ class Tester:
         design = Design(contrasts, leverage, usual, self._lingering(rows, contrasts))
         return Sums([moments(one, features.unexplained(one.values, terms), design) for one in self._families])
 
-    def strength(self, sums: Sums, powers: bool = True) -> np.ndarray:
-        """The weighted mean of 1/p over all tests of these contrasts together."""
-        by_unit = [
-            (1 / tail(*one.sum(axis=1))) @ family.shares * (powers or not family.is_power)
-            for one, family in zip(sums.families, self._families, strict=True)
-        ]
-        single = np.sum(by_unit[: self._n_single], axis=0)
-        head = single[self._pooled].mean() if len(self._pooled) else 1.0
-        if pooled := by_unit[self._n_single :]:
-            head = SINGLE_SHARE * head + (1 - SINGLE_SHARE) * sum(one.mean() for one in pooled)
-        return np.r_[single, head]
+    def strengths(self, sums: Sums, powers: bool = True) -> np.ndarray:
+        """(contrasts, channels and the head): the weighted mean of 1/p over all the tests of each."""
+        single, pooled = [], []
+        for n, (family, own) in enumerate(zip(self._families, sums.families, strict=True)):
+            if powers or not family.is_power:
+                by_unit = 1 / tail(*own) @ family.shares
+                if n < len(self._of_electrodes):
+                    single.append(by_unit)
+                else:
+                    pooled.append(by_unit.mean(axis=1))
+        channels = np.sum(single, axis=0)
+        head = channels[:, self._pooled].mean(axis=1) if len(self._pooled) else np.ones(len(channels))
+        if pooled:
+            head = SINGLE_SHARE * head + (1 - SINGLE_SHARE) * np.sum(pooled, axis=0)
+        return np.column_stack([channels, head])
+
+    def strength(self, sums: Sums) -> np.ndarray:
+        """That of these contrasts together."""
+        return self.strengths(sums.total())[0]
 
     def effect(self, sums: Sums) -> np.ndarray:
         """A lower bound on the root of the shares of variance explained, summed over smooth directions."""
-        excess, second, _ = np.concatenate(
-            [one.sum(axis=1)[..., 0] for one in sums.families[:: self._n_single]], axis=1
-        )
-        sizes = np.sqrt((excess - ASSURED * np.sqrt(2 * second)).clip(0) / self._n_epochs)
-        if len(self._families) > self._n_single:
-            return sizes
-        return np.r_[sizes, sizes[self._pooled].max(initial=0)]
+
+        def sizes(smooth: np.ndarray) -> np.ndarray:
+            excess, second, _ = smooth.sum(axis=1)[..., 0]
+            return np.sqrt((excess - ASSURED * np.sqrt(2 * second)).clip(0) / self._n_epochs)
+
+        channels = sizes(sums.families[0])
+        if self._of_head:
+            return np.r_[channels, sizes(sums.families[len(self._of_electrodes)])]
+        return np.r_[channels, channels[self._pooled].max(initial=0)]
 
     def _lingering(self, rows: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
         in_time = np.zeros((self._n_epochs, contrasts.shape[1]), np.float32)
@@ -117,17 +140,13 @@ class Tester:
         return lagged_products(in_time).T
 
 
-def _centre(values: np.ndarray, sizes: np.ndarray, present: np.ndarray) -> None:
+def _centred(values: np.ndarray, sizes: np.ndarray, present: np.ndarray) -> np.ndarray:
     """Takes out each stratum's mean in place. Absent epochs stay 0, so that absence itself shows nothing."""
-    for start, stop in pairwise(np.r_[0, sizes.cumsum()]):
-        block, here = values[start:stop], present[start:stop]
-        block -= block.sum(axis=0) / here.sum(axis=0, dtype=np.float32).clip(1)[:, None]
-        if not here.all():
-            block[~np.broadcast_to(here, block.shape[:2])] = 0
-
-
-def orthonormal(columns: np.ndarray) -> np.ndarray:
-    """A basis of the columns' span, for columns made of counts."""
-    values, vectors = np.linalg.eigh(columns.T @ columns)
-    kept = values > 1e-7
-    return columns @ (vectors[:, kept] / np.sqrt(values[kept]))
+    edges = [0, *sizes.cumsum().tolist()]
+    counts = np.add.reduceat(present, edges[:-1], dtype=np.float32).clip(1)[..., None]
+    for (start, stop), count in zip(pairwise(edges), counts, strict=True):
+        stratum = values[start:stop]
+        stratum -= stratum.sum(axis=0) / count
+    if not present.all():
+        values[~np.broadcast_to(present, values.shape[:2])] = 0
+    return values

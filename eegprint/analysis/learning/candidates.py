@@ -10,7 +10,7 @@ from eegprint.analysis.entropy.weighting import ContextWeighting
 from eegprint.analysis.evidence.features import indicators
 from eegprint.analysis.learning.design import tree_problem
 from eegprint.analysis.learning.sequence import HeardSequence
-from eegprint.analysis.learning.terms import MOST_CROSSED, SensoryTerms
+from eegprint.analysis.learning.terms import MOST_CROSSED, OVERLAP_LAGS, SensoryTerms
 from eegprint.core.observer import LeakyObserver, Statistic
 
 CURRENT = "current stimulus"
@@ -40,7 +40,8 @@ def candidates(heard: HeardSequence) -> Iterator[CandidateModel]:
     """Each also has a response for the current stimulus, which is left to the caller."""
     terms = SensoryTerms(heard)
     yield CandidateModel(CURRENT, [np.zeros((len(heard), 1))])
-    yield CandidateModel("overlap", [terms.overlap[:, : terms.overlap.shape[1] * n // 7] for n in (1, 2, 7)])
+    by_lag = np.hsplit(terms.overlap, OVERLAP_LAGS)
+    yield CandidateModel("overlap", [np.hstack(by_lag[:lags]) for lags in (1, 2, OVERLAP_LAGS)])
     depletion = [*terms.depletion.T[:, :, None], terms.depletion]
     yield CandidateModel("adaptation", [*depletion, np.hstack([terms.depletion, terms.adaptation])])
     for name, length in CHAINS.items():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from eegprint.analysis.evidence.features import inverse_root, orthonormal, unit_columns
 from eegprint.analysis.learning.candidates import CHAINS, CURRENT, CandidateModel
 from eegprint.analysis.learning.design import tree_problem
 from eegprint.analysis.learning.responses import Responses
@@ -21,6 +22,8 @@ TIED = 2.0
 """Chosen: the standard errors by which a model may trail the first and still be level with it."""
 MIMICKED = 0.95
 """Chosen: the share of one model's variance that another must be able to give."""
+LEAST_TRAINED = 0.05
+"""Chosen: a direction of a model with a smaller share in the training epochs is left out of that fold."""
 MOST_SOURCES, SWEEPS = 6, 12
 """Chosen: a model's effect is a sum of so many scalp patterns with a time course, each refined so often."""
 
@@ -44,7 +47,7 @@ def compare(heard: HeardSequence, responses: Responses, models: Sequence[Candida
     groups = (heard.blocks * heard.n_symbols + heard.symbols)[places]
     current = Projection(groups, np.empty((len(places), 0)))
     noise = responses.noise(current.residuals(responses.coefficients(groups)))
-    beats = noise.even_components()
+    beats = noise.even_components().astype(float)
     fits = [
         _fit(model, [current.residuals(columns[places]) for columns in model.variants], beats)
         for model in models
@@ -57,14 +60,14 @@ def compare(heard: HeardSequence, responses: Responses, models: Sequence[Candida
 
 def _fit(model: CandidateModel, variants: list[np.ndarray], beats: np.ndarray) -> _Fit:
     chunks, flat = np.arange(len(beats)) // CHUNK, beats.reshape(len(beats), -1)
-    bases = [_basis(columns) for columns in variants]
+    bases = [orthonormal(unit_columns(columns), 1e-6) for columns in variants]
     products = [basis.T @ flat for basis in bases]
     gains = np.zeros(len(beats))
     for fold in range(FOLDS):
         held = chunks % FOLDS == fold
         tries = []
         for basis, product in zip(bases, products, strict=True):
-            rescaled = _inverse_root(np.eye(basis.shape[1]) - basis[held].T @ basis[held])
+            rescaled = inverse_root(np.eye(basis.shape[1]) - basis[held].T @ basis[held], LEAST_TRAINED)
             weights, worth = _denoised(rescaled.T @ (product - basis[held].T @ flat[held]), beats.shape[1:])
             tries.append((worth, basis[held] @ rescaled, weights))
         _, columns, weights = max(tries, key=lambda one: one[0])
@@ -104,18 +107,6 @@ def _strongest_source(weights: np.ndarray) -> np.ndarray:
         pattern = np.outer(scalp[:, 0], course[0])
         mix = flat @ pattern.ravel()
     return mix[:, None, None] * pattern
-
-
-def _inverse_root(gram: np.ndarray, least: float = 0.05) -> np.ndarray:
-    """It makes columns with this Gram matrix orthonormal, and drops the directions that they hardly have."""
-    values, vectors = np.linalg.eigh(gram)
-    return vectors[:, values > least] / np.sqrt(values[values > least])
-
-
-def _basis(columns: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(columns, axis=0)
-    columns = columns[:, lengths > 1e-6] / lengths[lengths > 1e-6]
-    return columns @ _inverse_root(columns.T @ columns, 1e-6)
 
 
 def _score(fit: _Fit, ranked: list[_Fit]) -> ModelScore:

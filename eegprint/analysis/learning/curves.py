@@ -23,6 +23,8 @@ MOST_BITS = 8.0
 STEADINESS = 0.05
 """The share of the effect that is added to each error, since capped artefacts and measured gains scale it
 a little. Tuned by the curves of benchmarks/prediction.py, where a large steady effect seemed to change."""
+GROWTH_TESTS = 2
+"""Over the session and along a run. Their p-values and intervals allow for both."""
 Z = float(special.ndtri(1 - ALPHA / 2))
 TOO_FAINT = "The effect is too faint to be followed through parts of the session."
 
@@ -36,7 +38,9 @@ class _Slope(NamedTuple):
 
     def growth(self, scale: float) -> Growth:
         two_sided = 2 * special.ndtr(-abs(self.value) / self.error)
-        return Growth(self.scaled(scale), min(1.0, 2 * float(two_sided)))
+        reach = special.ndtri(1 - ALPHA / 2 / GROWTH_TESTS)
+        change = Measured.around(scale * self.value, scale * reach * self.error)
+        return Growth(change, min(1.0, GROWTH_TESTS * float(two_sided)))
 
 
 def learning_curves(regression: SurpriseRegression, height_uv: float) -> LearningCurves:
@@ -133,9 +137,6 @@ class _Meter:
 
 def surprise_by_last_rule(heard: HeardSequence) -> np.ndarray:
     """Under the rule before the present one, or under the present one where that gives no chance."""
-    bits = heard.surprise.copy()
-    for place, before in enumerate((np.arange(len(heard)) - heard.since_change - 1).tolist()):
-        tree = heard.trees[heard.conditions[before]] if before >= 0 else None
-        if tree and (chance := tree.probability(heard.histories[place])) is not None:
-            bits[place] = -math.log2(max(chance, 2**-MOST_BITS))
-    return bits
+    before = np.arange(len(heard)) - heard.since_change - 1
+    bits = heard.surprise_under([heard.conditions[place] for place in before.clip(0)]).clip(max=MOST_BITS)
+    return np.where((before < 0) | np.isnan(bits), heard.surprise, bits)

@@ -1,15 +1,17 @@
 """Whether one weighted sum of the beats is larger than sums whose weights had their signs flipped."""
 
 import numpy as np
-from scipy import special
 
-from eegprint.analysis.learning.responses import FLOOR, NoiseShape
+from eegprint.analysis.evidence.moments import tail
+from eegprint.analysis.learning.responses import NoiseShape
 
 FLIPS = 999
 SHORTEST_STRETCH, MOST_STRETCHES = 4, 150
 """Chosen: neighbouring beats share slow noise and alpha, so whole stretches of them are flipped together."""
 POWERS = np.array([0.0, 0.5, 1.0])
 """Components count as these powers of their variance. No one suits every scalp pattern and every noise."""
+FLOOR = 1e-3
+"""Of the mean variance. Chosen: directions that a reference or ICA emptied hold only rounding."""
 SMOOTH_SHARE = 0.3
 """Chosen: of the evidence, for waves of several deflections. The rest is for single ones."""
 FEWEST_LARGER = 20
@@ -19,17 +21,18 @@ FEWEST_LARGER = 20
 def flipped(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """(n, FLIPS)"""
     stretch = np.arange(len(weights)) // max(SHORTEST_STRETCH, len(weights) // MOST_STRETCHES)
-    return weights[:, None] * rng.choice([-1.0, 1.0], (stretch[-1] + 1, FLIPS))[stretch]
+    signs = rng.choice([-1.0, 1.0], (stretch[-1] + 1, FLIPS)).astype(np.float32)
+    return weights[:, None].astype(np.float32) * signs[stretch]
 
 
 def flip_p_value(noise: NoiseShape, weights: np.ndarray) -> float:
     """`weights` is (n, 1 + flips), with the true ones first. All channels and times count as one test."""
     n = len(weights)
-    values = noise.white.astype(np.float32)
+    values = noise.white
     units = (weights / np.linalg.norm(weights, axis=0)).astype(np.float32)
     sums = (units.T @ values.reshape(n, -1)).reshape(-1, *values.shape[1:])
 
-    filters = np.vstack([noise.bumps, noise.smooth]).astype(np.float32)
+    filters = np.vstack([noise.bumps, noise.smooth])
     scores = np.tensordot(filters, values, (1, 2))
     variances, axes = np.linalg.eigh((scores.transpose(0, 2, 1) @ scores).astype(float) / n)
     variances = (variances / variances.mean(axis=1, keepdims=True).clip(1e-30)).clip(0)
@@ -56,8 +59,7 @@ def _tails(statistics: np.ndarray, eigenvalues: np.ndarray) -> np.ndarray:
     """
     first, second, third = (np.sum(eigenvalues**power, axis=1)[:, None].clip(1e-30) for power in (1, 2, 3))
     scaled = statistics * first / statistics.mean(axis=1, keepdims=True).clip(1e-30)
-    freedom = second**3 / third**2
-    return special.chdtrc(freedom, (freedom + (scaled - first) * second / third).clip(0)).clip(1e-100)
+    return tail(*np.broadcast_arrays(scaled - first, second, third))
 
 
 def _calibrated(evidence: np.ndarray) -> float:

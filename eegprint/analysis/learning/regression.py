@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import special
 
+from eegprint.analysis.evidence.features import ratio
 from eegprint.analysis.learning.design import sensory_projection, shortage
 from eegprint.analysis.learning.flips import flip_p_value, flipped
 from eegprint.analysis.learning.gains import block_gains
@@ -33,18 +34,21 @@ class SurpriseRegression:
 
         coefficients = _with_tolerance(self.responses.coefficients(self.pairs))
         noise = self.responses.noise(strictest.residuals(coefficients))
-        components = noise.components(noise.whitened(coefficients))
+        # A beat's level may hold an electrode's offset, which no gain multiplies.
+        is_wave = np.arange(coefficients.shape[2]) > 0
+        components = noise.components(noise.whitened(coefficients * is_wave))
         steady = Projection(
             self.pairs, np.hstack([self.terms.steady, *self.terms.neighbours(EARLIER + LATER)])[self.places]
         )
-        sizes = np.tensordot(components, components.mean(axis=0))
+        sizes = np.tensordot(components, components.mean(axis=0)).astype(float)
         self.gains = block_gains(sizes, steady, heard.blocks[self.places])
         """Of each epoch's run."""
 
         sizes /= self.gains
-        lags = self._spilling(components / self.gains[:, None, None], sizes - steady.residuals(sizes))
+        gains = self.gains[:, None, None].astype(np.float32)
+        lags = self._spilling(components / gains, sizes - steady.residuals(sizes))
         self.projection = sensory_projection(self.terms, self.places, lags)
-        self.noise = self.responses.noise(self.projection.residuals(coefficients / self.gains[:, None, None]))
+        self.noise = self.responses.noise(self.projection.residuals(coefficients / gains))
         """What the sensory terms leave of the beats."""
         self.unexplained = self.projection.residuals(self.surprise)
         """What they leave of surprise."""
@@ -97,11 +101,10 @@ def _with_tolerance(coefficients: np.ndarray) -> np.ndarray:
     noise = np.random.default_rng(0).normal(0, TOLERANCE * sizes[0], coefficients[:, :1].shape)
     scalp = scalps[:, :1] * np.sign(scalps[np.abs(scalps[:, 0]).argmax(), 0])
     spectrum = coefficients.std(axis=0).mean(axis=0)
-    return coefficients + scalp * noise * spectrum / spectrum.max()
+    return coefficients + scalp * (noise * spectrum / spectrum.max()).astype(np.float32)
 
 
 def _explained_p_value(basis: np.ndarray, values: np.ndarray, freedom: int) -> float:
     """Whether orthonormal columns explain any of these independent ones."""
-    variances = (np.sum(values**2, axis=0) / freedom).clip(np.finfo(float).tiny)
-    squares = (basis.T @ values) ** 2 / variances
+    squares = ratio((basis.T @ values) ** 2, np.sum(values**2, axis=0) / freedom)
     return float(special.chdtrc(squares.size, squares.sum()))

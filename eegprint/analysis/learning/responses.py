@@ -5,7 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from eegprint.analysis.evidence.features import BUMP_WIDTHS, capped, centred, cosines, whitener
+from eegprint.analysis.evidence.beats import Beats
+from eegprint.analysis.evidence.features import bump_shapes, capped, cosines, ratio, whitener
+from eegprint.analysis.evidence.spatial import equalise, principal_components
 
 HIGHEST_HZ = 30.0
 """Chosen: the published low-pass, above which evoked responses hold little."""
@@ -15,8 +17,6 @@ SMOOTH_SHAPES = 10
 """Chosen: so many directions in time hold nearly all of every bump."""
 MOST_COMPONENTS = 32
 """Chosen: a scalp pattern is smooth, and each further component adds noise to its estimate."""
-FLOOR = 1e-3
-"""Of the mean variance. Chosen: directions that a reference or ICA emptied hold only rounding."""
 NOISE_SAMPLE = 20_000
 """Chosen: rows enough to learn the noise's spectrum."""
 
@@ -35,6 +35,8 @@ class Responses:
     def where(self, kept: np.ndarray) -> "Responses":
         """`kept` is true or false for each stimulus of the sequence."""
         rows = kept[self.places]
+        if rows.all():
+            return self
         return replace(self, places=self.places[rows], beats=self.beats[rows], valid=self.valid[rows])
 
     @cached_property
@@ -44,35 +46,42 @@ class Responses:
         return np.flatnonzero(varies & (self.valid.mean(axis=0) >= 0.5))
 
     @cached_property
+    def _slow(self) -> Beats:
+        """The usable channels, as if they had been resampled to hold `HIGHEST_HZ` and no more."""
+        to_cosines = self._to_cosines.astype(self.beats.dtype)
+        spectra = np.tensordot(self.beats, to_cosines, 1)[:, self.usable]
+        rate = to_cosines.shape[1] / len(self.times) / np.diff(self.times).mean()
+        return Beats.of(spectra, self.valid[:, self.usable], rate)
+
+    @cached_property
     def _to_cosines(self) -> np.ndarray:
         highest = int(2 * HIGHEST_HZ * np.ptp(self.times)) + 2
         return cosines(np.eye(len(self.times)))[:, :highest]
 
     def coefficients(self, groups: np.ndarray) -> np.ndarray:
         """(n, usable channels, cosines). Holes get their group's mean, and wild epochs are drawn to it."""
-        values = np.tensordot(self.beats.take(self.usable, axis=1), self._to_cosines, 1)
-        valid, groups = self.valid[:, self.usable, None], np.unique(groups, return_inverse=True)[1]
-        values = np.where(valid, values, 0)
-        means = _group_mean(values, groups) / _group_mean(valid.astype(float), groups).clip(1e-9)
-        deviations = np.where(valid, values - means, 0)
-        return means + capped(deviations.reshape(len(values), -1), WILD).reshape(values.shape)
+        deviations = _capped_whole(self._slow.less_means(groups).swapaxes(0, 1), WILD)
+        deviations += self._slow.stratum_means(groups).swapaxes(0, 1)
+        return deviations
 
     def noise(self, residuals: np.ndarray) -> "NoiseShape":
         """From `coefficients` less a fit."""
-        return NoiseShape(residuals * self.valid[:, self.usable, None], self.times, self._to_cosines)
+        to_cosines = self._to_cosines[:, : residuals.shape[2]]
+        return NoiseShape(residuals, self.valid[:, self.usable], self.times, to_cosines)
 
 
 class NoiseShape:
     """The noise of the beats, as one spectrum in time and one covariance over the scalp."""
 
-    def __init__(self, residuals: np.ndarray, times: np.ndarray, to_cosines: np.ndarray) -> None:
-        self._to_cosines = to_cosines
-        self.scales = np.sqrt(np.mean(residuals**2, axis=(0, 2))).clip(np.finfo(float).tiny)
-        """Of each channel."""
-        sample = residuals[:: residuals[..., 0].size // NOISE_SAMPLE + 1] / self.scales[:, None]
+    def __init__(
+        self, residuals: np.ndarray, valid: np.ndarray, times: np.ndarray, to_cosines: np.ndarray
+    ) -> None:
+        residuals, step = residuals * valid[..., None], valid.size // NOISE_SAMPLE + 1
+        sample = residuals[::step].swapaxes(0, 1).copy()
+        self._scale = equalise(sample, valid[::step].T)[:, None]
         self._to_white = whitener(sample.reshape(-1, sample.shape[2]))
-        white = self.whitened(residuals)
-        self.white = capped(white.reshape(len(white), -1), LONGEST).reshape(white.shape)
+        self._samples_to_white = to_cosines @ self._to_white
+        self.white = _capped_whole(self.whitened(residuals), LONGEST)
         """The residuals, (n, channels, directions in time), white in time and of one size on each channel."""
         self.bumps = self.matched(bump_shapes(times))
         """(bumps, directions in time): the filter that is matched to a wave of each width and latency."""
@@ -81,25 +90,23 @@ class NoiseShape:
 
     def matched(self, shapes: np.ndarray) -> np.ndarray:
         """The filter of unit length that best sees each of these waves in `white`."""
-        filters = shapes @ self._to_cosines @ self._to_white
-        return filters / np.linalg.norm(filters, axis=1, keepdims=True).clip(np.finfo(float).tiny)
+        filters = shapes @ self._samples_to_white
+        return ratio(filters, np.linalg.norm(filters, axis=1, keepdims=True)).astype(np.float32)
 
     def height_filter(self, shape: np.ndarray) -> np.ndarray:
         """The weights of a beat's samples that measure the height of this wave with the least noise."""
-        to_white = self._to_cosines @ self._to_white
-        seen = shape @ to_white
-        return to_white @ seen / max(seen @ seen, np.finfo(float).tiny)
+        seen = shape @ self._samples_to_white
+        return ratio(self._samples_to_white @ seen, seen @ seen)
 
     def whitened(self, coefficients: np.ndarray) -> np.ndarray:
-        return np.tensordot(coefficients / self.scales[:, None], self._to_white, 1)
+        return np.tensordot(coefficients * self._scale, self._to_white, 1)
 
     @cached_property
     def unmixing(self) -> np.ndarray:
-        """(components, channels): it makes the noise white over the scalp too."""
+        """(components, channels): it makes the noise of smooth waves white over the scalp too."""
         values = np.tensordot(self.white, self.smooth.T, 1)
-        variances, axes = np.linalg.eigh(np.tensordot(values, values, ((0, 2), (0, 2))) / values[:, 0].size)
-        kept = np.flatnonzero(variances > FLOOR * variances.mean())[-MOST_COMPONENTS:]
-        return (axes[:, kept] / np.sqrt(variances[kept])).T
+        covariance = np.tensordot(values, values, ((0, 2), (0, 2))).astype(float) / values[:, 0].size
+        return principal_components(covariance, MOST_COMPONENTS)[1]
 
     def components(self, white: np.ndarray) -> np.ndarray:
         """(..., components, shapes), in which the noise is independent and of unit size."""
@@ -115,16 +122,6 @@ class NoiseShape:
         return components - excess.reshape(components.shape)
 
 
-def _group_mean(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Each row replaced by the mean of its group."""
-    return values - centred(values.reshape(len(values), -1), groups).reshape(values.shape)
-
-
-def bump_shapes(times: np.ndarray, spacing: float = 1.0) -> np.ndarray:
-    """(bumps, times): Gaussians of each width, whose peaks lie `spacing` widths apart."""
-    shapes = [
-        np.exp(-0.5 * ((times - peak) / width) ** 2)
-        for width in np.maximum(BUMP_WIDTHS, np.ptp(times) / 40)
-        for peak in np.arange(times[0], times[-1], spacing * width)
-    ]
-    return np.array(shapes)
+def _capped_whole(epochs: np.ndarray, limit: float) -> np.ndarray:
+    """`capped`, with all of an epoch's channels together."""
+    return capped(epochs.reshape(len(epochs), -1), limit).reshape(epochs.shape)

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from eegprint.analysis.waves.contrasts import surprise_bits
 from eegprint.core.records import LONGEST_HISTORY
 from eegprint.core.symbols import spelled
 from eegprint.core.tree import ContextTree
@@ -54,11 +55,14 @@ class HeardSequence:
     @cached_property
     def surprise(self) -> np.ndarray:
         """Bits under each stimulus's own tree. NaN where the chance is unknown, and infinite at 0."""
-        bits = np.full(len(self), np.nan)
-        for place, (history, condition) in enumerate(zip(self.histories, self.conditions, strict=True)):
-            tree = self.trees.get(condition)
-            if tree and (chance := tree.probability(history)) is not None:
-                bits[place] = -math.log2(chance) if chance else math.inf
+        return self.surprise_under(self.conditions)
+
+    def surprise_under(self, conditions: Sequence[str]) -> np.ndarray:
+        """Like `surprise`, under the tree of the condition that is given for each stimulus."""
+        bits, names = np.empty(len(self)), np.array(conditions)
+        for name in set(conditions):
+            places = np.flatnonzero(names == name)
+            bits[places] = surprise_bits([self.histories[place] for place in places], self.trees.get(name))
         return bits
 
     @cached_property

@@ -3,9 +3,8 @@
 import numpy as np
 from scipy import special
 
-from eegprint.analysis.evidence.features import indicators
+from eegprint.analysis.evidence.features import bump_shapes, indicators
 from eegprint.analysis.learning.regression import SurpriseRegression
-from eegprint.analysis.learning.responses import bump_shapes
 from eegprint.analysis.waves.describe import from_onset
 from eegprint.analysis.waves.linear import LinearModel, coefficient_weights, without_artefacts
 from eegprint.core.learning import Measured
@@ -27,7 +26,7 @@ def surprise_size(regression: SurpriseRegression) -> tuple[Wave, Measured] | tup
 
     # All channels together see the deflection's latency and width sooner than any one does.
     shapes = bump_shapes(responses.times, spacing=0.5)
-    seen = np.tensordot(regression.unexplained, noise.white, 1) @ noise.matched(shapes).T
+    seen = np.tensordot(regression.unexplained.astype(np.float32), noise.white, 1) @ noise.matched(shapes).T
     shape = shapes[np.sum((noise.unmixing @ seen) ** 2, axis=0).argmax()]
     heights = LinearModel((beats @ noise.height_filter(shape))[..., None], valid, design).estimate(weights)
     if estimate is None or heights is None:

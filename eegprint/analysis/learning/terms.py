@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from eegprint.analysis.evidence.features import centred, indicators
+from eegprint.analysis.evidence.features import centred, indicators, orthonormal, unexplained, unit_columns
 from eegprint.analysis.learning.sequence import HeardSequence
 
 OVERLAP_LAGS = 7
@@ -91,20 +91,14 @@ class Projection:
 
     def __init__(self, groups: np.ndarray, columns: np.ndarray) -> None:
         self._groups = np.unique(groups, return_inverse=True)[1]
-        columns = centred(columns, self._groups)
-        lengths = np.linalg.norm(columns, axis=0)
-        columns = columns[:, lengths > 1e-6] / lengths[lengths > 1e-6]
-        values, vectors = np.linalg.eigh(columns.T @ columns)
-        independent = values > 1e-9
-        self.basis = columns @ (vectors[:, independent] / np.sqrt(values[independent]))
+        self.basis = orthonormal(unit_columns(centred(columns, self._groups)), 1e-9)
         self.freedom = len(groups) - int(self._groups.max()) - 1 - self.basis.shape[1]
         """The degrees of freedom that are left."""
 
     def residuals(self, values: np.ndarray) -> np.ndarray:
         """`values` has a row for each stimulus, of any shape."""
         rows = centred(values.reshape(len(values), -1), self._groups)
-        rows -= self.basis @ (self.basis.T @ rows)
-        return rows.reshape(values.shape)
+        return unexplained(rows, self.basis).reshape(values.shape)
 
     @cached_property
     def leverage(self) -> np.ndarray:

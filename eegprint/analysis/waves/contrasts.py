@@ -91,11 +91,21 @@ def comparison(
     )
 
 
+def surprise_bits(histories: Sequence[str], tree: ContextTree | None) -> np.ndarray:
+    """Of each history's last symbol. It is NaN where the chance is unknown, and infinite where that is 0."""
+    if tree is None:
+        return np.full(len(histories), np.nan)
+    endings = [history[-tree.height - 1 :] for history in histories]
+    chances = {ending: tree.probability(ending) for ending in set(endings)}
+    with np.errstate(divide="ignore"):
+        return -np.log2(np.array([chances[ending] for ending in endings], float))
+
+
 def _surprise(histories: Sequence[str], tree: ContextTree | None) -> Comparison:
     """A stimulus that the tree calls impossible has no finite surprise, and is left out."""
-    chances = np.array([(tree and tree.probability(history)) or 0.0 for history in histories], float)
-    members = chances > 0
-    bits = -np.log2(np.where(members, chances, 1))
+    bits = surprise_bits(histories, tree)
+    members = np.isfinite(bits)
+    bits[~members] = 0
     problem = ""
     if tree is None:
         problem = "Surprise needs the stimulus tree. Give it with --tree."

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from eegprint.analysis.evidence.features import bells
 from eegprint.analysis.waves.band import Estimate
 from eegprint.core.waves import Wave
 
@@ -23,7 +24,7 @@ ONSET = 0.02
 
 def described(estimate: Estimate, names: Sequence[str], times: np.ndarray) -> Wave:
     """`names` are those of all channels, estimated or not."""
-    kernel = _bumps(times, SMOOTHING)
+    kernel = bells(times, times, SMOOTHING)
     smooth, sizes = np.array([estimate.t, estimate.values]) @ kernel / kernel.sum(axis=0).max()
     matched = _matched(estimate, times, np.sign(sizes))
     plain = np.abs(sizes) / np.median(estimate.errors, axis=1, keepdims=True)
@@ -50,15 +51,11 @@ def _matched(estimate: Estimate, times: np.ndarray, signs: np.ndarray) -> np.nda
     best = np.zeros_like(estimate.values)
     for width in (SMOOTHING, 2 * SMOOTHING, 4 * SMOOTHING):
         # Less its start, a bump can be seen in beats that are measured from their first moments too.
-        bumps = from_onset(_bumps(times, width), times).T
+        bumps = from_onset(bells(times, times, width), times).T
         filters = np.linalg.solve(covariance, bumps)
         z = estimate.values / scales @ filters / np.sqrt(np.sum(bumps * filters, axis=0)).clip(1e-12)
         best = np.maximum(best, signs * z)
     return best
-
-
-def _bumps(times: np.ndarray, width: float) -> np.ndarray:
-    return np.exp(-0.5 * ((times[:, None] - times) / width) ** 2)
 
 
 def from_onset(beats: np.ndarray, times: np.ndarray) -> np.ndarray:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from eegprint.analysis.evidence.beats import ROUNDING
-from eegprint.analysis.evidence.features import patterns, squared_lengths, unexplained
+from eegprint.analysis.evidence.features import orthonormal, patterns, squared_lengths, unexplained
 from eegprint.analysis.evidence.scores import LAGS, lagged_products
-from eegprint.analysis.evidence.tester import orthonormal
 from eegprint.analysis.waves.band import Estimate, path_length
 
 EXTRA_FREEDOM = 1.5

@@ -76,12 +76,9 @@ def _views(rows: np.ndarray, times: np.ndarray) -> np.ndarray:
     """(bumps, n, channels): each row through each bump's matched filter, with columns of unit length."""
     n, n_channels, _ = rows.shape
     span = times[-1] - times[0]
-    bumps = np.array(
-        [
-            np.exp(-0.5 * ((times - peak) / width) ** 2)
-            for width in np.maximum(BUMP_WIDTHS, span / 40)
-            for peak in np.arange(times[0], times[-1] + width / 2, width)
-        ]
+    widths = np.maximum(BUMP_WIDTHS, span / 40)
+    bumps = np.vstack(
+        [features.bells(times, np.arange(times[0], times[-1] + one / 2, one), one) for one in widths]
     )
     slowest = int(span / BUMP_WIDTHS[0]) + 2
     cosines = features.cosines(rows.reshape(n * n_channels, -1))[:, :slowest]
