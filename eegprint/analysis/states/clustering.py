@@ -1,5 +1,6 @@
 """k-means on the windows' features, and the choice of k."""
 
+import warnings
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -50,7 +51,9 @@ def cluster(features: np.ndarray, k: int | None, seed: int) -> StateClusters:
     tried = sorted({*range(2, min(MOST_STATES, possible) + 1), k or 1} - {1})
     rng = np.random.default_rng(seed)
     state, compared = int(rng.integers(2**32)), rng.permutation(len(features))[:MOST_COMPARED]
-    with threadpool_limits(1):  # Sums over several threads round differently.
+    with threadpool_limits(1), warnings.catch_warnings():  # Sums over several threads round differently.
+        # Some systems do not tell, and with one thread it does not matter.
+        warnings.filterwarnings("ignore", "Could not find the number of physical cores")
         if tried and min(features.shape) > MOST_DIMENSIONS:
             features = PCA(MOST_DIMENSIONS, random_state=state).fit_transform(features)
         fits = {n: _fit(features, n, state, compared) for n in tried}
