@@ -66,6 +66,7 @@ FILTERS = {
     "Butterworth": partial(signal.sosfiltfilt, signal.butter(4, (1, 30), "band", fs=REST_RATE, output="sos")),
     "causal": partial(signal.sosfilt, signal.butter(2, (1, 30), "band", fs=REST_RATE, output="sos")),
     "2 Hz": partial(signal.sosfiltfilt, signal.butter(2, (2, 20), "band", fs=REST_RATE, output="sos")),
+    "3 Hz": partial(signal.sosfiltfilt, signal.butter(4, (3, 20), "band", fs=REST_RATE, output="sos")),
 }
 NOISE, SENSORY = Case("difference"), Case(sensory=10)
 CASES = {
@@ -85,6 +86,7 @@ CASES = {
     "sensory, damaged": replace(SENSORY, damaged=True),
     "sensory, continuous": replace(SENSORY, form="continuous"),
     **{f"filtered, {name}": replace(SENSORY, filter=name) for name in FILTERS},
+    "filtered, 25 µV at 3 Hz": replace(SENSORY, filter="3 Hz", sensory=25),
     "filtered, 5 µV": replace(SENSORY, filter="Butterworth", sensory=5),
     "filtered, 40 µV": replace(SENSORY, filter="Butterworth", sensory=40),
     "filtered, baselined, 1 channel": Case(channels=1, sensory=20, filter="Butterworth", form="baselined"),
@@ -93,6 +95,7 @@ CASES = {
     "overlap, filtered": Case("beyond overlap", sensory=10, tail=10, filter="Butterworth"),
     "found, no sensory response": Case(context=5, filter="Butterworth"),
     "found, filtered": replace(SENSORY, context=5, filter="Butterworth"),
+    "found, at 3 Hz": replace(SENSORY, context=5, filter="3 Hz"),
     "found, damaged": replace(SENSORY, context=5, filter="Butterworth", damaged=True),
     "found, beyond overlap": Case("beyond overlap", sensory=10, context=10, filter="Butterworth"),
 }

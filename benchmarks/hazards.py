@@ -215,13 +215,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--only", default="", help="run the hazards whose name holds this")
+    parser.add_argument("--seed", type=int, default=FIRST_SEED)
     parser.add_argument("--jobs", type=int, help="the number of processes")
     parser.add_argument("--tiny", action="store_true", help="one draw of two hazards, to check the script")
     options = parser.parse_args()
     runs, only = (1, "Stamps") if options.tiny else (options.runs, options.only)
     print(f"{'Hazard':<35}{'False history':<26}{'Context found':<26}Used")
     for name in [name for name in HAZARDS if only in name]:
-        jobs = [(name, FIRST_SEED + n) for n in range(runs)]
+        jobs = [(name, options.seed + n) for n in range(runs)]
         workers = Workers(1 if options.tiny else options.jobs)
         false, true, used = np.sum([result for _, result in workers.map(trial, jobs, name)], axis=0)
         print(

@@ -146,9 +146,9 @@ def test_bad_data_give_neither_a_false_finding_nor_a_lost_one(kind):
     ).all()
 
 
-def high_passed(epochs, both_ways):
+def high_passed(epochs, both_ways, cutoff=1):
     stream = np.hstack(list(epochs))
-    sos = signal.butter(4, 1, "high", fs=SFREQ, output="sos")
+    sos = signal.butter(4, cutoff, "high", fs=SFREQ, output="sos")
     stream = (signal.sosfiltfilt if both_ways else signal.sosfilt)(sos, stream)
     return stream.reshape(len(stream), len(epochs), -1).swapaxes(0, 1)
 
@@ -162,6 +162,20 @@ def test_an_earlier_filter_makes_no_history_and_hides_none(both_ways, monkeypatc
     epochs[carries] += WAVE
     assert verdicts_of(high_passed(epochs, both_ways), symbols)[1] == "history"
     monkeypatch.setattr(leak, "MOST_LEFT_OUT", 0)
+    assert verdicts_of(sensory, symbols)[1] == "history"
+
+
+@pytest.mark.parametrize("cutoff", [2, 3])
+def test_a_higher_cutoff_that_nobody_stated_is_read_from_the_noise(cutoff, monkeypatch):
+    symbols, epochs, carries = noise(6, channels=3)
+    epochs += 4 * symbols[:, None, None] * WAVE
+    assert evidence_of(epochs, symbols).cutoff == leak.USUAL_CUTOFF
+    sensory = high_passed(epochs, True, cutoff)
+    assert cutoff <= evidence_of(sensory, symbols).cutoff <= 1.7 * cutoff
+    assert verdicts_of(sensory, symbols)[1] == "last-stimulus"
+    epochs[carries] += 2 * WAVE
+    assert verdicts_of(high_passed(epochs, True, cutoff), symbols)[1] == "history"
+    monkeypatch.setattr(leak, "WEAKENED", 0)
     assert verdicts_of(sensory, symbols)[1] == "history"
 
 

@@ -5,11 +5,13 @@ every filter that the data allow, and the few waveforms that could then pass for
 the tests. Where the responses are alike, nothing is left out.
 """
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 from scipy import fft
 
+from eegprint.analysis.evidence import features
 from eegprint.analysis.evidence.beats import Beats
 from eegprint.analysis.evidence.spatial import Components
 
@@ -25,6 +27,14 @@ HALF_STRETCH = 24
 """Chosen: the halves of the data take turns after so many epochs, which few noises outlast."""
 MOST_LEFT_OUT = 10
 """Chosen: by then a leak is below what 32-bit samples hold."""
+BELOW_ALPHA_HZ, WEAKENED = 7.0, 0.6
+"""A cosine with under this share of the largest variance below alpha has been through a high-pass. Tuned by
+benchmarks/calibration.py, where a cutoff of 2 Hz leaves the slowest 0.4 to 0.5, and one of 1 Hz all."""
+TRIED_SHARES, FINER_SHARES = (1, 0.5, 0.2), (1, 0.8, 0.65, 0.5, 0.2)
+"""The cutoffs that are tried, as shares of the highest. A filter above the usual one rings within a beat, so
+it must be matched more closely. Tuned by benchmarks/calibration.py."""
+UNDOING_RIDGE = 0.01
+"""Chosen: undoing a filter magnifies a measured response, and its noise, at most five times."""
 DRIFT_BEATS = 16
 """Chosen: drift is measured over about seven seconds, which no usual high-pass lets through."""
 
@@ -44,6 +54,19 @@ def highest_cutoff(levels: np.ndarray, coverage: float, stated: float) -> float:
     # White noise makes the two equal.
     drifts = np.sum(slow * coverage**2 > 0.5 * quick) > np.count_nonzero(quick) / 2
     return max(stated, UNSEEN_CUTOFF if drifts else USUAL_CUTOFF)
+
+
+def evident_cutoff(beats: Beats, pooled: np.ndarray, strings: np.ndarray) -> float:
+    """The high-pass that the noise itself shows, or 0. Unfiltered EEG is largest in its slowest cosine."""
+    frequencies = features.frequencies(beats.n_times, beats.sfreq)[: beats.values.shape[-1]]
+    frequencies = frequencies[frequencies <= BELOW_ALPHA_HZ]
+    if len(frequencies) < 3:
+        return 0.0
+    slow = replace(beats, values=beats.values[..., : len(frequencies)]).only(pooled.tolist())
+    variances = np.sum(features.capped(slow.less_means(strings)[..., 1:], 2.0) ** 2, axis=1)
+    usual = features.ratio(variances, variances.max(axis=1, keepdims=True)).sum(axis=0)
+    n_weakened = np.argmax(usual >= WEAKENED * usual.max())
+    return float(frequencies[1 + n_weakened]) if n_weakened else 0.0
 
 
 def leak_waveforms(
@@ -107,13 +130,18 @@ def leak_maps(n_times: int, n_cosines: int, sfreq: float, cutoff: float) -> np.n
         kernel = fft.irfft(gain)
         spread = np.array([kernel[delays + neighbour * interval] @ basis.T for neighbour in NEIGHBOURS])
         maps += [response @ spread for response in restored]
+        if cutoff > USUAL_CUTOFF:
+            # Such a filter takes more than the level, so the response is worked back from what it left.
+            own = basis @ kernel[delays] @ basis[1:].T
+            undone = np.linalg.solve(own @ own.T + UNDOING_RIDGE * np.eye(n_cosines), own).T
+            maps.append(np.vstack([np.zeros(n_cosines), undone]) @ basis @ spread)
     return np.array(maps)
 
 
 def _gains(frequencies: np.ndarray, cutoff: float) -> list[np.ndarray]:
     """Butterworth high-passes up to the cutoff, run forward only and run both ways."""
     gains = []
-    for share in (1, 0.5, 0.2):
+    for share in TRIED_SHARES if cutoff <= USUAL_CUTOFF else FINER_SHARES:
         s = 1j * frequencies / (share * cutoff)
         for order in (1, 2, 4):
             poles = np.exp(1j * np.pi * (2 * np.arange(order) + order + 1) / (2 * order))

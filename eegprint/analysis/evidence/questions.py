@@ -11,7 +11,7 @@ from eegprint.analysis.evidence import features
 from eegprint.analysis.evidence.beats import Beats
 from eegprint.analysis.evidence.cycle import cycle_strata
 from eegprint.analysis.evidence.features import orthonormal
-from eegprint.analysis.evidence.leak import USUAL_CUTOFF, leak_waveforms
+from eegprint.analysis.evidence.leak import USUAL_CUTOFF, evident_cutoff, leak_waveforms
 from eegprint.analysis.evidence.spatial import Components
 from eegprint.analysis.evidence.tester import Sums, Tester
 from eegprint.core.records import LONGEST_HISTORY
@@ -69,11 +69,12 @@ class Evidence:
         cutoff: float = USUAL_CUTOFF,
         places: np.ndarray | None = None,
     ) -> None:
-        self._beats, self._histories, self._depth, self.cutoff = beats, histories, depth, cutoff
+        self._beats, self._histories, self._depth = beats, histories, depth
         self._pooled = np.arange(len(beats.values)) if pooled is None else pooled
         self._strings, self._string_of = np.unique(
             [history[-depth:] for history in histories], return_inverse=True
         )
+        self.cutoff = max(cutoff, evident_cutoff(beats, self._pooled, self._string_of))
         self._last = self._before("")
         self._blocks = features.blocks(len(histories))
         self._places = np.arange(len(histories)) if places is None else places
