@@ -3,6 +3,7 @@
 python benchmarks/calibration.py [--runs 200] [--only WORDS] [--tiny]
 
 The cases named "found" plant a true effect of context in the same data, and count how often it is found.
+In those named "in step", a pulse or the mains has nearly a multiple of the rate of the stimuli's cycle.
 """
 
 import argparse
@@ -56,7 +57,6 @@ class Case:
     damaged: bool = False
     """One huge artefact, two bridged electrodes, and three that come and go."""
     mains: bool = False
-    """A hum that strays around a multiple of the cycle's rate."""
     pulse: float = 0
     """The share by which a pulse's intervals vary. Its rate is within 1% of a multiple of the cycle's."""
 
@@ -79,7 +79,7 @@ CASES = {
     "in step, steady pulse": replace(NOISE, channels=6, pulse=0.01),
     "in step, jittered": replace(NOISE, channels=6, pulse=0.01, steps=(84, 93), jitter=16),
     "in step, usual pulse": replace(NOISE, channels=6, pulse=0.04),
-    "in step, mains": replace(NOISE, channels=6, mains=True),
+    "in step, mains": replace(NOISE, channels=6, tree="quaternary", steps=(72, 72), mains=True),
     "noise, drifting": replace(NOISE, drift=True),
     "sensory, independent stimuli": replace(SENSORY, tree="independent"),
     "noise, 64 channels and 50 stimuli": replace(NOISE, channels=64, stimuli=50),
@@ -112,12 +112,12 @@ def pulse(rng: np.random.Generator, cycle: float, variation: float, n_samples: i
     return 2 * wave(since, 0.05, 0.01) + wave(since, 0.3, 0.1)
 
 
-def mains(rng: np.random.Generator, cycle: float, n_samples: int) -> np.ndarray:
-    """It strays by 0.02 Hz, over about a minute, from the multiple of the cycle's rate nearest to 50 Hz."""
+def mains(rng: np.random.Generator, n_samples: int) -> np.ndarray:
+    """It strays from 50 Hz by about 0.02 Hz, for about a minute at a time."""
     kept = np.exp(-1 / (60 * REST_RATE))
     steps = rng.normal(0, 0.02 * np.sqrt(1 - kept**2), n_samples)
     strays = signal.lfilter([1], [1, -kept], steps, zi=rng.normal(0, 0.02, 1))[0]
-    return np.sin(2 * np.pi * (rng.random() + np.cumsum(round(50 * cycle) / cycle + strays) / REST_RATE))
+    return np.sin(2 * np.pi * (rng.random() + np.cumsum(50 + strays) / REST_RATE))
 
 
 def records(case: Case, seed: int, made_up: bool) -> Iterator[Record]:
@@ -138,12 +138,12 @@ def records(case: Case, seed: int, made_up: bool) -> Iterator[Record]:
     if case.drift:
         eeg = eeg * np.exp(rng.normal(size=len(source)).cumsum() / np.sqrt(len(source)))
     eeg = eeg + np.outer(pattern, source)
-    cycle = np.diff(onsets[symbols == 2]).mean() / REST_RATE
     if case.pulse:
+        cycle = np.diff(onsets[symbols == 2]).mean() / REST_RATE
         heart = pulse(rng, cycle, case.pulse, len(source))
         eeg = eeg + np.outer(PULSE_VOLTS * rng.uniform(-1, 1, len(eeg)), heart)
     if case.mains:
-        eeg = eeg + np.outer(MAINS_VOLTS * rng.uniform(-1, 1, len(eeg)), mains(rng, cycle, len(source)))
+        eeg = eeg + np.outer(MAINS_VOLTS * rng.uniform(-1, 1, len(eeg)), mains(rng, len(source)))
     if case.filter:
         eeg = FILTERS[case.filter](eeg)
     if case.form == "continuous":

@@ -9,23 +9,15 @@ from eegprint.analysis.evidence.questions import Evidence
 from eegprint.analysis.waves import contrasts
 from eegprint.analysis.waves.beats import TOO_SCATTERED, BeatContrasts, BeatSample, evoked_response
 from eegprint.analysis.waves.describe import onset_level
-from eegprint.core.records import Epoch
 from eegprint.core.waves import ContrastResult, EvokedResponse
 from eegprint.pipeline.epoch_store import EpochStore
+from eegprint.pipeline.pooled import pooled_beats
 from eegprint.stream.epoching.epocher import Epocher
 
 OUTLASTING = 0.03
 """Seconds. Chosen: a beat ends a little before the next stimulus, and so little is not worth a regression."""
 GLANCES, GLANCE_SHARE = (32, 64, 128), 0.05
 """Chosen: a set-up cannot wait for the first look, so the evoked response is tested at these counts too."""
-
-
-def stacked_beats(epochs: list[Epoch], rows: np.ndarray) -> np.ndarray:
-    """(epochs, rows, times), without a second copy of so much."""
-    beats = np.empty((len(epochs), len(rows), epochs[0].beat.shape[1]), epochs[0].beat.dtype)
-    for beat, epoch in zip(beats, epochs, strict=True):
-        beat[:] = epoch.beat[rows]
-    return beats
 
 
 class ContrastAnalysis:
@@ -98,11 +90,10 @@ class ContrastAnalysis:
     def _sample(self, n_stimuli: int) -> BeatSample | None:
         cleaner, acquisition = self._epocher.cleaner, self._epocher.acquisition
         epochs = self._store.until(n_stimuli)
-        rows = np.array([cleaner.names.index(name) for name in cleaner.pooled])
         if not epochs:
             return None
         times = epochs[0].beat_times(self._epocher.sfreq)
-        data = stacked_beats(epochs, rows)
+        data, valid = pooled_beats(epochs, self._epocher)
         # Only epochs that were cut elsewhere, from their stimulus on, keep their level.
         start = acquisition.epoch_start
         has_level = start is not None and start >= 0 and not acquisition.own_filter
@@ -110,7 +101,7 @@ class ContrastAnalysis:
             data -= onset_level(data, times)
         return BeatSample(
             data=data,
-            valid=np.array([epoch.valid for epoch in epochs])[:, rows],
+            valid=valid,
             names=cleaner.pooled,
             times=times,
             has_level=has_level,

@@ -14,6 +14,7 @@ from eegprint.core.contrast_names import is_column
 from eegprint.core.records import Epoch
 from eegprint.core.waves import ContrastResult
 from eegprint.pipeline.epoch_store import EpochStore
+from eegprint.pipeline.pooled import pooled_rows
 from eegprint.stream.epoching.epocher import Epocher
 
 SAMPLES_A_CYCLE = 4
@@ -62,8 +63,7 @@ def without_overlap(
 
 def _stitched(epochs: list[tuple[int, Epoch]], onsets: np.ndarray, epocher: Epocher) -> ContinuousEeg:
     """Each epoch, with its baseline put back, up to where the next stimulus's epoch starts."""
-    cleaner, settings, times = epocher.cleaner, epocher.settings, epocher.times
-    rows = [cleaner.names.index(name) for name in cleaner.pooled]
+    rows, settings, times = pooled_rows(epocher), epocher.settings, epocher.times
     step = max(1, int(epocher.sfreq / (SAMPLES_A_CYCLE * settings.lowpass)))
     moments, values, valid = [], [], []
     for place, epoch in epochs:

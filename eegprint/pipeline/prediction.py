@@ -15,8 +15,8 @@ from eegprint.analysis.learning.size import surprise_size
 from eegprint.core.learning import Prediction, PredictionLook
 from eegprint.core.records import Epoch, Outcome
 from eegprint.core.tree import ContextTree
-from eegprint.pipeline.contrasts import stacked_beats
 from eegprint.pipeline.epoch_store import EpochStore
+from eegprint.pipeline.pooled import pooled_beats
 from eegprint.stream.epoching.epocher import Epocher
 
 NO_LOOK = "There are too few stimuli for a first look."
@@ -96,12 +96,6 @@ def pooled_responses(outcomes: Sequence[Outcome], epocher: Epocher) -> Responses
     if not epochs:
         raise UntestableError(shortage(0, 0))
     shortest = min(epochs.values(), key=lambda epoch: epoch.beat.shape[1])
-    names = tuple(epocher.cleaner.pooled)
-    rows = np.array([epocher.cleaner.names.index(name) for name in names])
-    return Responses(
-        places=np.array(list(epochs)),
-        beats=stacked_beats([epoch.shortened(shortest.beat.shape[1]) for epoch in epochs.values()], rows),
-        valid=np.array([epoch.valid for epoch in epochs.values()])[:, rows],
-        names=names,
-        times=shortest.beat_times(epocher.sfreq),
-    )
+    beats, valid = pooled_beats([one.shortened(shortest.beat.shape[1]) for one in epochs.values()], epocher)
+    times = shortest.beat_times(epocher.sfreq)
+    return Responses(np.array(list(epochs)), beats, valid, epocher.cleaner.pooled, times)

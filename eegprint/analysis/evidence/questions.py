@@ -131,7 +131,7 @@ class Evidence:
         symbols = np.hstack([features.indicators(column) for column in padded.T])
         terms = orthonormal(features.centred(symbols, self._blocks))
         strings = features.centred(features.indicators(self._string_of), self._blocks)
-        design = orthonormal(strings - terms @ (terms.T @ strings))
+        design = orthonormal(features.unexplained(strings, terms))
         if not design.size:
             return self._nothing.p_values
         tester = self._tester(self._beats.less_terms(self._blocks, terms), self._string_of)
@@ -165,8 +165,7 @@ class Evidence:
     @cached_property
     def _splits(self) -> dict[str, Split]:
         endings = sorted({string[cut:] for string in self._strings.tolist() for cut in range(1, self._depth)})
-        tester = self._tester_for(history=True)
-        splits = {ending: self._split(tester, ending, self._blocks) for ending in endings}
+        splits = {one: self._split(self._tester_for(history=True), one, self._blocks) for one in endings}
         return {ending: split for ending, split in splits.items() if split}
 
     def _finding(self, strength: np.ndarray, effect: np.ndarray) -> Finding:

@@ -24,6 +24,7 @@ class Verdicts:
     def __init__(self, n_channels: int, n_claiming: int, depth: int) -> None:
         self._n_claiming, self._meanwhile = n_claiming, MEANWHILE if depth > 1 else 1.0
         self._lowest = np.ones((3, n_channels + 1))
+        """Each unit's smallest p-values so far: for a difference, for history, and for more than overlap."""
         self.looks: list[tuple[Look, ...]] = [()] * (n_channels + 1)
         self.splitting: list[set[str]] = [set() for _ in self.looks]
         """Under history, the endings whose earlier symbol matters."""
@@ -38,7 +39,7 @@ class Verdicts:
         if not testable[HEAD]:
             return
         response, history = evidence.response, evidence.history
-        for lowest, finding in zip(self._lowest, (response, history), strict=False):
+        for lowest, finding in zip(self._lowest[:2], (response, history), strict=True):
             np.minimum(lowest, finding.p_values / look.share, out=lowest, where=testable)
         if self._lowest[:2, HEAD].max() <= ALPHA:
             overlap = self._lowest[2]

@@ -18,6 +18,7 @@ from eegprint.core.learning import ModelRanking, ModelScore
 FOLDS, CHUNK = 5, 12
 """Chosen: chunks of neighbouring beats are held out together, since they share slow noise."""
 FEWEST_EPOCHS = 2 * FOLDS * CHUNK
+"""Derived: two chunks for each fold."""
 TIED = 2.0
 """Chosen: the standard errors by which a model may trail the first and still be level with it."""
 MIMICKED = 0.95

@@ -6,6 +6,7 @@ from eegprint.analysis.evidence.moments import tail
 from eegprint.analysis.learning.responses import NoiseShape
 
 FLIPS = 999
+"""Chosen: smaller p-values than so many can give are extrapolated."""
 SHORTEST_STRETCH, MOST_STRETCHES = 4, 150
 """Chosen: neighbouring beats share slow noise and alpha, so whole stretches of them are flipped together."""
 POWERS = np.array([0.0, 0.5, 1.0])

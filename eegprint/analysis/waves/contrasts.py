@@ -18,6 +18,7 @@ MOST_PAIRED = 4
 NAMED_SHARE = 0.9
 """Of the error rate, for the contrasts that the user names, however many default ones there are."""
 FEWEST_A_SIDE = 8
+"""Chosen: fewer epochs say too little of their own noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +71,8 @@ def comparison(
     first, second = sides(name)
     ours = np.array([history.endswith(first) for history in histories], bool)
     if second == REST:
-        theirs = ~ours & np.array(
-            [len(one) >= len(first) and one.endswith(first[1:]) for one in histories], bool
-        )
+        alike = [len(history) >= len(first) and history.endswith(first[1:]) for history in histories]
+        theirs = ~ours & np.array(alike, bool)
     else:
         theirs = np.array([history.endswith(second) for history in histories], bool)
     counts = (int(ours.sum()), int(theirs.sum()))
@@ -134,10 +134,10 @@ def _symbols(histories: Sequence[str]) -> np.ndarray:
 
 def shares(named: Sequence[Key], defaults: Sequence[Key]) -> dict[Key, float]:
     """Each contrast's share of the error rate."""
-    for_named = (NAMED_SHARE if defaults else 1.0) if named else 0.0
-    return {name: for_named / len(named) for name in named} | {
-        name: (1 - for_named) / len(defaults) for name in defaults
-    }
+    if not (named and defaults):
+        return {name: 1 / len(named or defaults) for name in (*named, *defaults)}
+    of_named = dict.fromkeys(named, NAMED_SHARE / len(named))
+    return of_named | dict.fromkeys(defaults, (1 - NAMED_SHARE) / len(defaults))
 
 
 def holm(p_values: Mapping[Key, float], weights: Mapping[Key, float]) -> dict[Key, float]:

@@ -41,11 +41,11 @@ class LinearModel:
     def estimates(self, weights: Sequence[np.ndarray], fewest: float) -> list[Estimate | None]:
         """The `estimate` for each set of weights, from one pass over the epochs."""
         every = np.stack([(own.reshape(len(own), -1) * self.valid).T for own in weights], axis=1)
-        fit = _Fit(self, every)
+        fit = _ChannelFits(self, every)
         return [fit.estimate(n, fewest) for n in range(len(weights))]
 
 
-class _Fit:
+class _ChannelFits:
     """Each channel's sums and noise, given weights shaped (channels, sums, n)."""
 
     def __init__(self, model: LinearModel, weights: np.ndarray) -> None:
