@@ -7,6 +7,7 @@ python benchmarks/p300.py [--draws 24] [--peer] [--tiny]
 2. Real non-target epochs are dealt to a rhythm, and some in one context are swapped for target epochs. The
    head's verdict is not told that context. A contrast names it, and so does MNE's cluster test with --peer.
    The shares of targets are those at which the effect is hard to find.
+3. The models of the sequence are ranked on the recordings as they are.
 """
 
 import warnings
@@ -70,6 +71,13 @@ def by_gap(runs: list[Run], shuffle: np.random.Generator | None) -> str:
     )
 
 
+def best_models(runs: list[Run]) -> str:
+    ranking = eegprint.analyze([labelled(run) for run in runs]).models()
+    first = ranking.models[0]
+    behind = [model.name for model in ranking.models if not model.tied]
+    return f"{ranking.epochs} epochs; {first.name}, {first.score:.1f} ± {first.error:.1f}; not tied: {behind}"
+
+
 def by_mne(epochs: np.ndarray, sfreq: float, sides: list[np.ndarray]) -> bool:
     """Most of these caps have no known positions, so neighbours in the list count as adjacent."""
     groups = [epochs[side, :, :: round(sfreq / 64)].swapaxes(1, 2) for side in sides]
@@ -114,6 +122,7 @@ def main(draws: int, peer: bool, tiny: bool) -> None:
     for name, runs in made_up() if tiny else people():
         print(f"{name}, for each doubling of the gap: {by_gap(runs, None)}")
         print(f"{name}, gaps shuffled: {by_gap(runs, np.random.default_rng(FIRST_SEED))}", flush=True)
+        print(f"{name}, models: {best_models(runs)}", flush=True)
         hits.append(moved(runs, SHARES[name], seeds, peer))
         print(f"{name}, moved P300 in {len(seeds)} draws: {dict(hits[-1])}", flush=True)
     for test in hits[0]:
