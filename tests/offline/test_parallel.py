@@ -39,7 +39,7 @@ def test_each_job_comes_back_with_its_own_result(jobs):
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_worker_has_one_blas_thread(jobs):
     def threads(matrix):
-        return {pool["num_threads"] for pool in threadpool_info()}
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
     assert [found for _, found in Workers(jobs).map(threads, MATRICES[:2])] == [{1}, {1}]
 
