@@ -23,7 +23,9 @@ OLDER_QT = "pyside6-essentials==6.8.*"
 """Later ones need a DLL of Windows that Wine 8 lacks."""
 OLDER_NUMPY = "numpy<2.5"
 """OpenBLAS 0.3.34 crashes on AMD's Zen 4 and 5 wherever OPENBLAS_CORETYPE asks for Haswell."""
-LEFT_OUT = "not (test_bids_is_valid or cluster_gives_the_same or test_a_job_that_fails or test_an_address_where)"
+LEFT_OUT = (
+    "not (test_bids_is_valid or cluster_gives_the_same or test_a_job_that_fails or test_an_address_where)"
+)
 """Under Wine 8 the BIDS validator's Deno crashes, and Dask never finishes."""
 ENVIRONMENT = os.environ | {
     "WINEPREFIX": str(HOME / "prefix"),

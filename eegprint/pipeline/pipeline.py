@@ -120,11 +120,9 @@ class Pipeline:
         if self._ended:
             return False
         with one_blas_thread():
-            conditions = self._conditions.values()
             return (
-                any(one.take_look() for one in conditions)
-                or self._test_prediction()
-                or any(one.refine() for one in conditions)
+                self._take_looks()
+                or any(one.refine() for one in self._conditions.values())
                 or self._test_blinks(final=False)
             )
 
@@ -211,12 +209,14 @@ class Pipeline:
         while self._prediction and (look := self._session_looks.pop(len(self.outcomes) - 1)):
             aside(partial(self._prediction.look, look))
 
-    def _test_prediction(self) -> bool:
+    def _take_looks(self) -> bool:
+        """The next that is due of a condition and, beside it, of the session."""
         look = self._session_looks.pop(len(self.outcomes))
-        if look and self._prediction:
-            self._prediction.look(look)
-            self._prediction.result()
-        return look is not None
+        with second_thread() as aside:
+            if look and self._prediction:
+                aside(partial(self._prediction.look, look))
+                aside(self._prediction.result)
+            return any(one.take_look() for one in self._conditions.values()) or look is not None
 
     def _conclude_prediction(self, aside: Aside) -> None:
         if self._prediction:
