@@ -1,6 +1,7 @@
 """Streams as the vendors' apps describe them, through real outlets, in our XDF and in another recorder's."""
 
 import struct
+import sys
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
@@ -133,6 +134,8 @@ def as_foreign(path, streams):
 @pytest.mark.realtime
 @pytest.mark.parametrize("vendor", VENDORS)
 def test_live_and_file_give_the_true_volts_and_events(tmp_path, vendor):
+    if vendor == "64-bit integers" and sys.platform == "win32":
+        pytest.skip("mne-lsl cannot send these on Windows")
     streams = [through_lsl(sent) for sent in VENDORS[vendor]]
     for write in (as_own, as_foreign):
         recording = opened(write(tmp_path / f"{write.__name__}.xdf", streams), labels=NAMED)
