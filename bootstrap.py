@@ -67,6 +67,8 @@ def install_project(extras: str) -> None:
     pip_install("--editable", f".{extras}")
     if extras and sys.version_info < (3, 12):
         pip_install("--no-deps", "--ignore-requires-python", *PEER_READER)
+    # pip does this for the libraries only, and some systems do not let Python do it as it runs.
+    subprocess.run([str(SCRIPTS / "python"), "-m", "compileall", "-q", "eegprint"], cwd=ROOT)
     stamp.touch()
 
 

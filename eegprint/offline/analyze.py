@@ -13,7 +13,6 @@ from eegprint.core.writing import check_writable
 from eegprint.offline import inputs
 from eegprint.offline.findings import Findings
 from eegprint.offline.participant import Choices, analyze_recordings
-from eegprint.offline.session_details import session_details
 from eegprint.offline.setting_arguments import Names, Tree, as_changes, as_trees, given, symbols_by_label
 from eegprint.stream.files import Reading
 
@@ -200,8 +199,11 @@ def analyze(
             changes["events"] = symbols_by_label({one.label: one.label for one in recording.markers})
 
     pipeline = analyze_recordings(recordings, changes, choices)
-    readers = [one.reader for one in recordings if one.reader]
-    details = session_details(readers) if readers else {}
+    details = {}
+    if readers := [one.reader for one in recordings if one.reader]:
+        from eegprint.offline.session_details import session_details  # it brings the XDF reader
+
+        details = session_details(readers)
     findings = Findings.of(pipeline, [one.path.name for one in recordings], recordings[0].info, details)
     if models:
         findings = replace(findings, ranking=findings.models())

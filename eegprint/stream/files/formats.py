@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from eegprint.stream.files import cnt, edf, eeglab, egi, epochs, neuromat, raws, text, xdf
+from eegprint.stream.files import cnt, edf, eeglab, egi, epochs, neuromat, raws
 from eegprint.stream.files.recording import Reading, Recording
 from eegprint.stream.files.signals import Signal
 
@@ -65,6 +65,18 @@ def _matlab(path: Path, reading: Reading) -> Signal | Recording:
     return neuromat.read_neuromat(path, reading, variables)
 
 
+def _xdf(path: Path, reading: Reading) -> Signal | Recording:
+    from eegprint.stream.files.xdf import read_xdf  # this and the text readers are slow to import
+
+    return read_xdf(path, reading)
+
+
+def _text(path: Path, reading: Reading) -> Signal | Recording:
+    from eegprint.stream.files.text import read_text
+
+    return read_text(path, reading)
+
+
 def _by_mne(name: str, *endings: str, reader: str = "read_raw", **traits: Any) -> Format:
     return Format(name, endings, lambda path, _: raws.read_with(reader, path, name), **traits)
 
@@ -81,9 +93,9 @@ FORMATS = (
     # ANT's library ends the whole process when it is given one of Neuroscan's files.
     Format("ANT", (".cnt",), lambda path, _: cnt.read_ant(path), (b"RIFF", b"RF64"), needs="antio"),
     Format("Neuroscan", (".cnt",), lambda path, _: cnt.read_neuroscan(path)),
-    Format("XDF", (".xdf",), xdf.read_xdf, takes=("stream",)),
+    Format("XDF", (".xdf",), _xdf, takes=("stream",)),
     Format("MATLAB", (".mat",), _matlab, takes=("sfreq",)),
-    Format("text", (".csv", ".tsv", ".txt"), text.read_text, takes=("sfreq",)),
+    Format("text", (".csv", ".tsv", ".txt"), _text, takes=("sfreq",)),
     _by_mne("Curry", ".cdt", needs="curryreader"),
     _by_mne("Curry", ".dat", reader="read_raw_curry", beside=".dap", needs="curryreader"),
     _by_mne("BCI2000", ".dat", reader="read_raw_bci2k", starts=(b"BCI2000V", b"HeaderLen")),

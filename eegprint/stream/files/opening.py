@@ -195,14 +195,16 @@ def _checked(recording: Recording, reading: Reading) -> Recording:
 
 
 def _read(path: Path, format_: "Format", reading: Reading) -> Recording:
-    from eegprint.stream.files import own
-    from eegprint.stream.xdf import is_recording as is_own
-
     def as_foreign() -> Recording:
         found = format_.read(path, reading)
         return found if isinstance(found, Recording) else _assembled(path, found, reading)
 
-    if format_.name != "XDF" or not is_own(path):
+    if format_.name != "XDF":
+        return as_foreign()
+    from eegprint.stream.files import own
+    from eegprint.stream.xdf import is_recording as is_own
+
+    if not is_own(path):
         return as_foreign()
     stored = own.read_own(path, reading)
     own_sources = [name.casefold() for name in stored.event_sources]
