@@ -60,7 +60,9 @@ def measure(n_epochs: int, n_channels: int, bridges: np.ndarray) -> str:
     epochs = np.random.default_rng(0).normal(size=(n_epochs, n_channels, SAMPLES))
     before = psutil.Process().memory_info().rss
     distance = ProjectiveDistance(bridges)
-    load = seconds(lambda: distance.extend(strings[:-TIMED], epochs[:-TIMED]))
+    last = n_epochs - TIMED - 1
+    load = seconds(lambda: distance.extend(strings[:last], epochs[:last]))
+    load += seconds(lambda: distance.add(strings[last], epochs[last]))  # the first one builds the index
     start = time.perf_counter()
     for string, epoch in zip(strings[-TIMED:], epochs[-TIMED:], strict=True):
         distance.add(string, epoch)
