@@ -11,12 +11,12 @@ import tempfile
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import mne
 import numpy as np
-from real_eeg import DATA, FIRST_SEED
+from real_eeg import FIRST_SEED, midline, random_intervals
 from scipy import signal
 from scipy.stats import binomtest
 
@@ -56,7 +56,7 @@ class Draw:
     ) -> Session:
         """The whole draw, or one of two parts, which share no noise."""
         rng = np.random.default_rng(self.seed)
-        noise = np.roll(resting(self.seed % 6), rng.integers(40_000), axis=1)
+        noise = np.roll(midline(self.seed % 6), rng.integers(40_000), axis=1)
         count, start = (STIMULI, 0) if part is None else (STIMULI // 2, part * noise.shape[1] // 2)
         chain = built_in(("ternary", "quaternary")[self.seed // 6 % 2])
         symbols = chain.sample(count, seed=2 * self.seed + (part or 0))
@@ -92,22 +92,6 @@ class Draw:
                 for place in np.flatnonzero(due == n):
                     writer.samples(markers, [[session.labels[place]]], [session.onsets[place]])
         return path
-
-
-@cache
-def resting(person: int) -> np.ndarray:
-    """Three minutes of one of six people, in µV."""
-    raw = mne.io.read_raw_edf(sorted((DATA / "rest").glob("Subject*.edf"))[person])
-    volts = raw.get_data([f"EEG {name}" for name in ("Fz", "Cz", "Pz", "O1")])[:, : -3 * 500]
-    return signal.resample_poly(volts * 1e6, 1, 2, axis=1)
-
-
-@cache
-def random_intervals() -> np.ndarray:
-    """Those of a real P300 experiment: 0.16 to 1.2 s, most of them short."""
-    flashes = np.load(DATA / "p300" / "bi2012_subject_01.npz")["stim"] > 0
-    intervals = np.diff(np.flatnonzero(np.diff(flashes.astype(int), prepend=0) > 0)) / 128
-    return intervals[intervals < 2]
 
 
 def wave(times: np.ndarray, peak: float) -> np.ndarray:

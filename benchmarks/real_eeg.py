@@ -6,6 +6,7 @@ from pathlib import Path
 
 import mne
 import numpy as np
+from scipy import signal
 from scipy.io import loadmat
 from scipy.stats import binomtest
 
@@ -43,6 +44,22 @@ def resting(n_channels: int) -> list[np.ndarray]:
         raw.crop(tmax=raw.times[-1] - 2.6).resample(REST_RATE, verbose="error")
         recordings.append(raw.get_data()[: 64 if n_channels > 19 else 19])
     return recordings
+
+
+@cache
+def midline(person: int) -> np.ndarray:
+    """Three minutes of one of six people, on four channels at 250 Hz, in µV."""
+    raw = mne.io.read_raw_edf(sorted((DATA / "rest").glob("Subject*.edf"))[person])
+    volts = raw.get_data([f"EEG {name}" for name in ("Fz", "Cz", "Pz", "O1")])[:, : -3 * 500]
+    return signal.resample_poly(volts * 1e6, 1, 2, axis=1)
+
+
+@cache
+def random_intervals() -> np.ndarray:
+    """Those of a real P300 experiment: 0.16 to 1.2 s, most of them short."""
+    flashes = np.load(DATA / "p300" / "bi2012_subject_01.npz")["stim"] > 0
+    intervals = np.diff(np.flatnonzero(np.diff(flashes.astype(int), prepend=0) > 0)) / 128
+    return intervals[intervals < 2]
 
 
 def rest_noise(
