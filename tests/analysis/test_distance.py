@@ -182,6 +182,8 @@ def test_statistics_of_each_direction():
     present = statistics[:, [0, 1, 3]][:, :, [0, 1, 3]]
     np.testing.assert_allclose(present, slow_statistics(projections, groups), atol=1e-12)
     assert not statistics[:, 2].any()
+    with pytest.raises(InputError, match="Number the groups"):
+        ks_statistics(projections, groups - 1)
 
 
 def test_a_whole_cap_fits_in_two_gigabytes():

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from eegprint.analysis.distance.index import BLOCK, Index
 from eegprint.analysis.distance.paths import rows_needed
 from eegprint.analysis.distance.ranks import in_batches
-from eegprint.analysis.distance.statistics import heights, scales
+from eegprint.analysis.distance.statistics import heights, real_numbers, scales
 from eegprint.analysis.distance.storage import with_room
 from eegprint.core.cores import n_cores
 from eegprint.core.errors import InputError
@@ -22,8 +22,6 @@ from eegprint.core.settings import MAX_STRINGS
 
 MAX_EPOCHS = 1_000_000
 """A path's words are numbered in 16 bits."""
-_LARGEST = 1e150
-"""Products of values below this cannot overflow."""
 _INSERT_UP_TO = 200
 """Sorting everything afresh costs about as much as this many insertions."""
 
@@ -44,7 +42,7 @@ class ProjectiveDistance:
     """
 
     def __init__(self, directions: ArrayLike, threads: int | None = None) -> None:
-        directions = _numbers(directions, "directions")
+        directions = real_numbers(directions, "directions")
         if directions.ndim != 2 or not directions.size:
             raise InputError(f"Give directions shaped (directions, times), not {directions.shape}.")
         self._directions = np.ascontiguousarray(directions.T)
@@ -81,7 +79,7 @@ class ProjectiveDistance:
         epochs : array, shape (n, times) or (n, channels, times)
             Their samples.
         """
-        epochs = _numbers(epochs, "epochs")
+        epochs = real_numbers(epochs, "epochs")
         if epochs.shape[:1] != (len(labels),):
             raise InputError(f"Give one epoch for each of the {len(labels)} labels.")
         if not len(labels):
@@ -184,13 +182,3 @@ def memory_needed(
     channel = keys + paths + 8 * n_epochs * n_times
     # A channel is held twice while it moves to larger arrays.
     return (n_channels + 1) * channel + 8 * n_times * n_directions
-
-
-def _numbers(values: ArrayLike | Sequence[ArrayLike], name: str) -> np.ndarray:
-    try:
-        array = np.asarray(values).astype(np.float64, casting="same_kind", copy=False)
-    except (TypeError, ValueError):
-        raise InputError(f"Give the {name} as a rectangular array of real numbers.") from None
-    if array.size and not (array.min() > -_LARGEST and array.max() < _LARGEST):
-        raise InputError(f"The {name} hold NaN, infinite or absurdly large values. Leave those {name} out.")
-    return array

@@ -1,14 +1,28 @@
 """The KS statistics between groups, from all their points at once."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numba import njit
+from numpy.typing import ArrayLike
+
+from eegprint.core.errors import InputError
+from eegprint.core.settings import MAX_STRINGS
+
+_LARGEST = 1e150
+"""Products of values below this cannot overflow."""
 
 
-def ks_statistics(projections: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def ks_statistics(projections: ArrayLike, groups: ArrayLike) -> np.ndarray:
     """The scaled KS statistics, shaped (M, S, S), of projections (M, n) in groups numbered 0 to S - 1.
 
     A group without points is at distance 0 from every other.
     """
+    projections, groups = real_numbers(projections, "projections"), np.asarray(groups)
+    if projections.ndim != 2 or groups.shape != projections.shape[1:]:
+        raise InputError("Give projections shaped (directions, epochs) and one group for each epoch.")
+    if groups.size and (groups.dtype.kind not in "iub" or groups.min() < 0 or groups.max() >= MAX_STRINGS):
+        raise InputError(f"Number the groups with whole numbers from 0 to at most {MAX_STRINGS - 1}.")
     return heights(projections, groups) * scales(np.bincount(groups))
 
 
@@ -23,6 +37,16 @@ def scales(counts: np.ndarray) -> np.ndarray:
     """The factors that turn each pair's height into sqrt(n m / (n + m)) sup |F - G|."""
     n = np.maximum(counts, 1.0)
     return 1 / np.sqrt(n[:, None] * n * (n[:, None] + n))
+
+
+def real_numbers(values: ArrayLike | Sequence[ArrayLike], name: str) -> np.ndarray:
+    try:
+        array = np.asarray(values).astype(np.float64, casting="same_kind", copy=False)
+    except (TypeError, ValueError):
+        raise InputError(f"Give the {name} as a rectangular array of real numbers.") from None
+    if array.size and not (array.min() > -_LARGEST and array.max() < _LARGEST):
+        raise InputError(f"The {name} hold NaN, infinite or absurdly large values. Leave those {name} out.")
+    return array
 
 
 @njit(nogil=True, cache=True)
