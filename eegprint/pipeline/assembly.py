@@ -14,6 +14,7 @@ from eegprint.analysis.evidence.verdicts import HEAD
 from eegprint.core.results import ChannelResult, Result
 from eegprint.pipeline import advice
 from eegprint.pipeline.condition import ConditionAnalysis
+from eegprint.pipeline.pooled import pooled_rows
 
 _contexts = lru_cache(maxsize=256)(contexts)
 """Every snapshot asks for every channel's tree, and they seldom change."""
@@ -65,7 +66,7 @@ def _findings(condition: ConditionAnalysis) -> tuple[ChannelResult, dict[str, Ch
         )
         return _with_verdict(described, condition, unit)
 
-    pooled = [tests.rows[unit] for unit in tests.pooled]
+    pooled = pooled_rows(condition.epocher)
     clarity = ratio(np.sqrt(_spread(means[pooled], counts[pooled])), tallies.sizes[pooled])
     clearest = pooled[np.argmax(np.where(tallies.varies[pooled], clarity, -1))]
     head = finding(HEAD, clearest, counts[HEAD])

@@ -9,6 +9,7 @@ from eegprint.analysis.order.sequence import StimulusRate
 from eegprint.pipeline.clusters import ClusterAnalysis
 from eegprint.pipeline.contrasts import ContrastAnalysis
 from eegprint.pipeline.epoch_store import EpochStore, Tallies
+from eegprint.pipeline.pooled import pooled_rows
 from eegprint.pipeline.threads import Aside, second_thread
 from eegprint.pipeline.verdicts import VerdictAnalysis
 from eegprint.stream.epoching.epocher import Epocher
@@ -28,8 +29,7 @@ class ConditionAnalysis:
         self.tests = VerdictAnalysis(store, epocher)
         self.contrasts = ContrastAnalysis(store, epocher)
         self.stimulus_rate = StimulusRate(store.histories)
-        pooled = [self.tests.rows[unit] for unit in self.tests.pooled]
-        self.tallies = Tallies(store, len(epocher.cleaner.names), pooled)
+        self.tallies = Tallies(store, len(epocher.cleaner.names), pooled_rows(epocher))
         self.clusters = ClusterAnalysis(store, epocher, self.tests, self.tallies, detailed)
         self._glanced = 0
 

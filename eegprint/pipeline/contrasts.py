@@ -106,7 +106,7 @@ class ContrastAnalysis:
             times=times,
             has_level=has_level,
             histories=[epoch.stimulus.history for epoch in epochs],
-            places=np.array([place for place, _ in self._store.epochs[: len(epochs)]]),
+            places=self._store.places(len(epochs)),
             symbols=np.array([stimulus.symbol for stimulus in self._store.stimuli[:n_stimuli]]),
             depth=self._store.settings.depth,
             values=[epoch.stimulus.values for epoch in epochs],

@@ -62,6 +62,10 @@ class EpochStore:
         """The epochs that the first stimuli gave."""
         return [one for _, one in self.epochs[: bisect_left(self.epochs, n_stimuli, key=lambda one: one[0])]]
 
+    def places(self, n_epochs: int) -> np.ndarray:
+        """Of the first epochs, among the stimuli."""
+        return np.array([place for place, _ in self.epochs[:n_epochs]])
+
     def string(self, epoch: Epoch) -> str:
         return epoch.stimulus.history[-self.settings.depth :]
 

@@ -11,6 +11,7 @@ from eegprint.analysis.evidence.questions import Evidence
 from eegprint.analysis.evidence.verdicts import HEAD, Verdicts
 from eegprint.core.records import Epoch
 from eegprint.pipeline.epoch_store import EpochStore, Spectra
+from eegprint.pipeline.pooled import pooled_rows
 from eegprint.stream.epoching.epocher import Epocher
 
 NO_LEAK = np.empty((0, 0))
@@ -45,7 +46,7 @@ class VerdictAnalysis:
             return None
         histories, depth = [epoch.stimulus.history for epoch in epochs], self._store.settings.depth
         pooled, cutoff = np.array(self.pooled), self._highest_cutoff(epochs)
-        places = np.array([place for place, _ in self._store.epochs[: len(epochs)]])
+        places = self._store.places(len(epochs))
         evidence = Evidence(self.sample.beats, histories, depth, pooled, cutoff, places)
         return evidence if evidence.testable[HEAD] else None
 
@@ -64,7 +65,7 @@ class VerdictAnalysis:
         return np.array([self._store.string(epoch) for epoch in epochs])
 
     def _highest_cutoff(self, epochs: list[Epoch]) -> float:
-        acquisition, rows = self._epocher.acquisition, [self.rows[unit] for unit in self.pooled]
+        acquisition, rows = self._epocher.acquisition, pooled_rows(self._epocher)
         levels = np.array([epoch.level[rows] for epoch in epochs if epoch.level is not None])
         interval = np.median(np.diff([epoch.stimulus.time for epoch in epochs]))
         beat = epochs[0].beat.shape[1] / self._epocher.sfreq

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from eegprint.analysis.clustering.groups import Groups
 from eegprint.analysis.evidence import features
 from eegprint.analysis.evidence.spatial import Components
 
@@ -25,8 +26,7 @@ class Mixture:
         members = features.indicators(groups).T * valid.any(axis=0)
         self._centre = valid[:, None] @ values / valid.sum(axis=1).clip(1)[:, None, None]
         values = (values - self._centre) * valid[..., None]
-        means = members @ values / (valid @ members.T).clip(1)[..., None]
-        residuals = (values - means[:, groups]) * valid[..., None]
+        residuals = Groups(groups, valid).centred(values)
         noise_free = np.abs(residuals).max() <= 1e-6 * np.abs(values).max()
         components = Components(values if noise_free else residuals, valid)
         if not len(components.variances):
